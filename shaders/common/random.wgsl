@@ -1,0 +1,51 @@
+// Randomness as a hash of what it is for, so that no order of work can change it.
+
+// Wellons's lowbias32 integer hash.
+fn mix_bits(bits: u32) -> u32 {
+    var x = bits;
+    x = (x ^ (x >> 16u)) * 0x7feb352du;
+    x = (x ^ (x >> 15u)) * 0x846ca68bu;
+    return x ^ (x >> 16u);
+}
+
+fn random_new(key: u32, number: u32) -> u32 {
+    return mix_bits(number) ^ key;
+}
+
+fn random_bits(random: ptr<function, u32>) -> u32 {
+    *random += 0x9e3779b9u;
+    return mix_bits(*random);
+}
+
+// From 0 up to 1.
+fn random_uniform(random: ptr<function, u32>) -> f32 {
+    return f32(random_bits(random) >> 8u) * (1.0 / 16777216.0);
+}
+
+// From -1 up to 1.
+fn random_signed(random: ptr<function, u32>) -> f32 {
+    return random_uniform(random) * 2.0 - 1.0;
+}
+
+fn random_in_cube(random: ptr<function, u32>) -> vec3f {
+    let x = random_signed(random);
+    let y = random_signed(random);
+    return vec3f(x, y, random_signed(random));
+}
+
+// A point at `radius` from the y axis and at `height` along it. Cosine and sine are Taylor series of a quarter
+// of the angle, doubled twice: a driver's own may be wrong in the fourth digit.
+fn random_around(random: ptr<function, u32>, radius: f32, height: f32) -> vec3f {
+    let x = random_signed(random) * 0.78539816;
+    let square = x * x;
+    let quarter = x * (((square * (-1.0 / 5040.0) + 1.0 / 120.0) * square - 1.0 / 6.0) * square + 1.0);
+    let cosine = 1.0 - quarter * quarter * 2.0;
+    let sine = quarter * sqrt(1.0 - quarter * quarter) * 2.0;
+    return vec3f((cosine * cosine - sine * sine) * radius, height, cosine * sine * 2.0 * radius);
+}
+
+// A unit vector whose y falls short of 1 by at most `depth`: 2 gives the whole sphere.
+fn random_in_cap(random: ptr<function, u32>, depth: f32) -> vec3f {
+    let fall = random_uniform(random) * depth;
+    return random_around(random, sqrt(fall * (2.0 - fall)), 1.0 - fall);
+}

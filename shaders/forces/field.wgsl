@@ -1,0 +1,90 @@
+// What the generators do at a place.
+
+// A point that feels the field for a step.
+struct Probe {
+    start: vec3f,
+    // Where it will be half way through the step.
+    middle: vec3f,
+    // How much of the step it exists for (s).
+    span: f32,
+    // Tells it apart, for random directions.
+    number: u32,
+}
+
+struct Field {
+    // m/s².
+    acceleration: vec3f,
+    // The air's velocity (m/s).
+    air: vec3f,
+    // Velocity gained at the start of the step (m/s).
+    kick: vec3f,
+}
+
+fn fade(force: Force, distance: f32) -> f32 {
+    return max(1.0 - distance * force.inverse_range, 0.0);
+}
+
+fn burst(force: Force, position: vec3f, number: u32) -> vec3f {
+    let offset = position - force.position;
+    let distance = safe_length(offset);
+    var random = random_new(force.key, number);
+    let anywhere = random_in_cap(&random, 2.0);
+    let away = select(anywhere, offset * (1.0 / distance), dot(offset, offset) > CENTER);
+    return away * (fade(force, distance) * force.strength);
+}
+
+fn vortex(force: Force, position: vec3f) -> vec3f {
+    let offset = position - force.position;
+    let axis = force.vector;
+    let radial = offset - axis * dot(offset, axis);
+    let distance = safe_length(radial);
+    let swirl = (cross(axis, radial) * force.strength - radial * force.pull) * (1.0 / distance);
+    return (swirl + axis * force.lift) * fade(force, distance);
+}
+
+fn wind(force: Force, position: vec3f, time: f32) -> vec3f {
+    var air = force.vector;
+    if force.strength > 0.0 {
+        air += gust(force, position, time);
+    }
+    if force.inverse_range > 0.0 {
+        air *= fade(force, length(position - force.position));
+    }
+    return air;
+}
+
+fn attractor(force: Force, position: vec3f) -> vec3f {
+    let offset = position - force.position;
+    let distance = safe_length(offset);
+    return offset * (fade(force, distance) * -force.strength / distance);
+}
+
+// The sum of the forces of the world and of one owner. `lists` is an address and a count for each.
+fn field(lists: vec4u, probe: Probe) -> Field {
+    var sum = Field();
+    for (var i = 0u; i < lists.y + lists.w; i++) {
+        let force = load_force(select(lists.z + (i - lists.y) * FORCE_QUADS, lists.x + i * FORCE_QUADS, i < lists.y));
+        if force.kind == VORTEX {
+            sum.acceleration += vortex(force, probe.middle);
+        } else if force.kind == WIND {
+            sum.air += wind(force, probe.middle, tick.time);
+        } else if force.kind == ATTRACTOR {
+            sum.acceleration += attractor(force, probe.middle);
+        } else if force.kind == TIMED_BURST && force.step == tick.step {
+            sum.kick += select(vec3f(), burst(force, probe.start, probe.number), probe.span >= force.lead);
+        }
+    }
+    return sum;
+}
+
+// The velocity that an emitter's own bursts give a particle born at `position`.
+fn birth_kick(lists: vec4u, position: vec3f, number: u32) -> vec3f {
+    var sum = vec3f();
+    for (var i = 0u; i < lists.w; i++) {
+        let force = load_force(lists.z + i * FORCE_QUADS);
+        if force.kind == BIRTH_BURST {
+            sum += burst(force, position, number);
+        }
+    }
+    return sum;
+}

@@ -1,0 +1,127 @@
+// Follows a particle's parabola through a step, bouncing at the time of each impact.
+
+struct Ball {
+    radius: f32,
+    grip: f32,
+    restitution: f32,
+}
+
+struct Flight {
+    position: vec3f,
+    velocity: vec3f,
+    acceleration: vec3f,
+    // The time left in the step (s).
+    left: f32,
+}
+
+fn advance(flight: Flight, time: f32) -> Flight {
+    let gained = flight.acceleration * time;
+    let position = flight.position + (flight.velocity + gained * 0.5) * time;
+    return Flight(position, flight.velocity + gained, flight.acceleration, flight.left - time);
+}
+
+struct Hit {
+    found: bool,
+    // From now (s); all that is left if there is no hit.
+    time: f32,
+    // Its distance is from the particle's skin.
+    surface: Surface,
+    friction: f32,
+    restitution: f32,
+}
+
+// Makes `hit` the impact with `collider`, if that comes sooner.
+fn sweep(ball: Ball, flight: Flight, collider: Collider, hit: ptr<function, Hit>) {
+    var offset = flight.position - collider.position;
+    var velocity = flight.velocity;
+    var time = 0.0;
+    for (var advances = 1u; advances <= MOST_ADVANCES; advances++) {
+        let surface = nearest_surface(collider, offset, tick.dt - flight.left + time);
+        let gap = surface.distance - ball.radius;
+        let left = (*hit).time - time;
+        let relative = velocity - surface.velocity;
+        let speed = dot(relative, surface.normal);
+        let pull = dot(flight.acceleration, surface.normal);
+        let sizes = abs(relative) + abs(flight.acceleration) * left;
+        let room = max(gap, 0.0) + (sizes.x + sizes.y + sizes.z) * left * GRAZE + 1e-9;
+        let ends_inside = room + (speed + pull * left * 0.5) * left < 0.0;
+        let turns_inside = (speed < 0.0) & (speed + pull * left > 0.0) & (speed * speed > pull * room * 2.0);
+        let overlaps = gap < -TOUCH;
+        if !(ends_inside | turns_inside | overlaps) {
+            return;
+        }
+        if overlaps | ((gap <= TOUCH) & (speed <= 0.0)) | (advances == MOST_ADVANCES) {
+            let restitution = (ball.restitution + collider.restitution) * 0.5;
+            *hit = Hit(true, time, Surface(gap, surface.normal, surface.velocity), ball.grip * collider.grip, restitution);
+            return;
+        }
+        // The first root of gap + speed·t + pull·t²/2, in the form that does not cancel.
+        let closing = speed < 0.0;
+        let sum = abs(speed) + sqrt(max(speed * speed - pull * max(gap, 0.0) * 2.0, 0.0));
+        let wait = min(select(sum, max(gap, 0.0) * 2.0, closing) / max(select(-pull, sum, closing), TINY), left);
+        offset += (velocity + flight.acceleration * (wait * 0.5)) * wait;
+        velocity += flight.acceleration * wait;
+        time += wait;
+    }
+}
+
+fn first_hit(ball: Ball, flight: Flight) -> Hit {
+    var hit = Hit(false, flight.left, Surface(), 0.0, 0.0);
+    // A parabola lies within the triangle of its ends and the meeting of their tangents.
+    let start = flight.position;
+    let apex = start + flight.velocity * (flight.left * 0.5);
+    let end = apex + (flight.velocity + flight.acceleration * flight.left) * (flight.left * 0.5);
+    var walk = walk_new(min(min(start, apex), end), max(max(start, apex), end), ball.radius + TOUCH);
+    loop {
+        let address = next_collider(&walk);
+        if address == 0u {
+            break;
+        }
+        sweep(ball, flight, load_collider(address), &hit);
+    }
+    return hit;
+}
+
+// Bounces off a surface, or comes to lie on it for the rest of the step. `support` is the last one lain on.
+fn respond(hit: Hit, flight: Flight, support: ptr<function, vec3f>) -> Flight {
+    let normal = hit.surface.normal;
+    let relative = flight.velocity - hit.surface.velocity;
+    let speed = dot(relative, normal);
+    var leaving = max(speed, 0.0) - min(speed, 0.0) * hit.restitution;
+    // A hop that would be over within two steps is no hop.
+    let rests = leaving <= dot(flight.acceleration, normal) * -tick.dt;
+    leaving = select(leaving, 0.0, rests);
+    var start = slide(relative, normal, hit.friction * max(leaving - speed, 0.0)) + normal * leaving;
+
+    var acceleration = flight.acceleration;
+    if rests {
+        let free = start + flight.acceleration * flight.left;
+        var end = slide(free, normal, hit.friction * max(-dot(free, normal), 0.0));
+        // Between two surfaces it can move only along their crease.
+        let crease = cross(normal, *support);
+        let squared = dot(crease, crease);
+        if squared > 1e-4 && dot(start + end, *support) < 0.0 {
+            start = crease * (dot(start, crease) / squared);
+            end = crease * (dot(end, crease) / squared);
+        }
+        acceleration = (end - start) * (1.0 / max(flight.left, 1e-9));
+        *support = normal;
+    }
+    let position = flight.position - normal * min(hit.surface.distance, 0.0);
+    return Flight(position, start + hit.surface.velocity, acceleration, flight.left);
+}
+
+// Takes `start` to the end of the step.
+fn fly(ball: Ball, start: Flight) -> Flight {
+    var flight = start;
+    var support = vec3f();
+    for (var bounce = 0u; bounce < MOST_BOUNCES; bounce++) {
+        let hit = first_hit(ball, flight);
+        flight = advance(flight, hit.time);
+        if !hit.found {
+            break;
+        }
+        flight = respond(hit, flight, &support);
+    }
+    return flight;
+}

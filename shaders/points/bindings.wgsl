@@ -1,0 +1,11 @@
+// What every simulation kernel binds first. A workgroup does one job of the launch.
+
+@group(0) @binding(0) var<uniform> launch: Launch;
+@group(0) @binding(1) var<uniform> tick: Tick;
+@group(0) @binding(2) var<storage, read> tables: array<vec4u>;
+@group(0) @binding(3) var<storage, read> colliders: array<vec4u>;
+
+// Workgroups come in rows, since one row holds at most 65,535. The last row may run past `launch.job_count`.
+fn job_index(group: vec3u) -> u32 {
+    return group.y * launch.row_length + group.x;
+}

@@ -1,0 +1,40 @@
+// Gravity, the force generators and the air. They are sensed once a step and act in every substep.
+
+struct Ambient {
+    // m/s².
+    acceleration: vec3f,
+    // The air's velocity.
+    air: vec3f,
+    // The surface's normal.
+    normal: vec3f,
+    // The deceleration along it, over the squared speed along it (1/m).
+    face_drag: f32,
+    // Velocity gained from bursts at the start of the step.
+    kick: vec3f,
+}
+
+// What a body with no fields feels.
+fn still_air(body: Body) -> Ambient {
+    return Ambient(body.gravity, vec3f(), vec3f(), 0.0, vec3f());
+}
+
+fn sense(body: Body, origin: vec3f, slot: u32, point: Point) -> Ambient {
+    let start = point.position + origin;
+    let felt = field(body.forces, Probe(start, start + point.velocity * (tick.dt * 0.5), tick.dt, slot));
+    var area = vec3f();
+    if body.face_drag > 0.0 {
+        area = area_vector(body, slot, point.position, 0.0);
+    }
+    let size = safe_length(area);
+    let face_drag = size * point.inverse_mass * body.face_drag;
+    return Ambient(felt.acceleration + body.gravity, felt.air, area * (1.0 / size), face_drag, felt.kick);
+}
+
+// Both kinds of drag are implicit, so the lightest cloth never overshoots the air.
+fn accelerate(body: Body, ambient: Ambient, point: Point) -> Point {
+    let gain = tick.h * body.drag_gain / (1.0 + body.drag * tick.h * body.drag_gain);
+    let velocity = point.velocity + (ambient.acceleration - (point.velocity - ambient.air) * body.drag) * gain;
+    let through = dot(velocity - ambient.air, ambient.normal);
+    let braking = ambient.face_drag * abs(through) * tick.h;
+    return with_velocity(point, velocity - ambient.normal * (through * braking / (braking + 1.0)));
+}

@@ -1,0 +1,151 @@
+// A body of many patches. Sums over it take two dispatches: each patch measures its own, and one workgroup folds them.
+
+fn neighbour(body: Body, slot: u32, ahead: f32) -> vec3f {
+    let point = points[body.first_point + slot];
+    return point.position + point.velocity * ahead;
+}
+
+fn this_job(group: vec3u) -> Job {
+    return load_job(launch.first_job + job_index(group));
+}
+
+// This thread's share of the patches' sums.
+fn gather_sums(body: Body, thread: u32) -> mat4x4f {
+    var sums = mat4x4f();
+    for (var index = thread; index < body.patch_count; index += WORKGROUP_SIZE) {
+        sums += load_matrix(body, FIRST_PATCH_SUMS + index);
+    }
+    return sums;
+}
+
+// Finishes the substep before `launch.substep`.
+fn end_substep(body: Body, slot: u32, before: Point) -> Point {
+    var point = before;
+    if has(body, GAS | MATCHING) && slot < body.slot_count {
+        let fit = load_matrix(body, SUPPORT_FIT);
+        let gradient = scratch[slot_scratch(body, GRADIENT_ROW, slot)].xyz;
+        point = apply_hold(body, Hold(fit[0], fit[1], fit[2].xyz, fit[2].w), load_rest(body, slot), gradient, point);
+    }
+    return collide_and_move(body, frames[body.frame].origin, f32(launch.substep - 1u) * tick.h, point);
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn measure_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = this_job(group);
+    let body = load_body(job.body);
+    let slot = job.index * WORKGROUP_SIZE + thread;
+    let point = load_point(body, slot);
+    if has(body, FIELDS) && slot < body.slot_count {
+        store_ambient(body, slot, sense(body, frames[body.frame].origin, slot, point));
+    }
+    let sums = sum_over_workgroup(thread, motion_terms(point, load_rest(body, slot).w), 0u, 4u);
+    if thread == 0u {
+        store_matrix(body, FIRST_PATCH_SUMS + job.index, sums);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn fold_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let body = load_body(this_job(group).body);
+    let sums = sum_over_workgroup(thread, gather_sums(body, thread), 0u, 4u);
+    if thread == 0u {
+        let m = fit_motion(body, sums);
+        frames[body.frame].origin += m.shift;
+        let fit = mat4x4f(vec4f(m.center, 0.0), vec4f(m.velocity, 0.0), vec4f(m.spin, 0.0), vec4f(m.shift, 0.0));
+        store_matrix(body, MOTION_FIT, fit);
+    }
+}
+
+// Ends what came before, begins a substep, and solves the springs within each patch.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = this_job(group);
+    let body = load_body(job.body);
+    let slot = job.index * WORKGROUP_SIZE + thread;
+    let ambient = load_ambient(body, slot);
+    var point = load_point(body, slot);
+    if launch.substep == 0u {
+        let fit = load_matrix(body, MOTION_FIT);
+        point = begin_step(body, Motion(fit[0].xyz, fit[1].xyz, fit[2].xyz, fit[3].xyz), point, ambient.kick);
+    } else {
+        point = end_substep(body, slot, point);
+    }
+    point = accelerate(body, ambient, point);
+    fill_tile(thread, point);
+    point.velocity = solve_springs(body, load_patch(job.patch_address), thread);
+    store_point(body, slot, point);
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn later_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = this_job(group);
+    let body = load_body(job.body);
+    let piece = load_patch(job.patch_address);
+    var slot = body.slot_count;
+    if thread < piece.slot_count {
+        slot = topology_word(body.topology + piece.slots, thread);
+    }
+    fill_tile(thread, load_point(body, slot));
+    let velocity = solve_springs(body, piece, thread);
+    if thread < piece.slot_count {
+        points[body.first_point + slot].velocity = velocity;
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn measure_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = this_job(group);
+    let body = load_body(job.body);
+    let slot = job.index * WORKGROUP_SIZE + thread;
+    let point = load_point(body, slot);
+    let gradient = volume_gradient(body, slot, point);
+    if has(body, GAS) && slot < body.slot_count {
+        scratch[slot_scratch(body, GRADIENT_ROW, slot)] = vec4f(gradient, 0.0);
+    }
+    let value = support_terms(frames[body.frame].rotation, load_rest(body, slot), gradient, point);
+    let sums = sum_support(body, thread, value);
+    if thread == 0u {
+        store_matrix(body, FIRST_PATCH_SUMS + job.index, sums);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn fold_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let body = load_body(this_job(group).body);
+    let sums = sum_support(body, thread, gather_sums(body, thread));
+    if thread == 0u {
+        let hold = fit_hold(body, frames[body.frame].rotation, sums);
+        frames[body.frame].rotation = rotation_after(hold);
+        store_matrix(body, SUPPORT_FIT, mat4x4f(hold.rotation, hold.turn, vec4f(hold.offset, hold.impulse), vec4f()));
+    }
+}
+
+// Ends the last substep.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn finish(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = this_job(group);
+    let body = load_body(job.body);
+    let slot = job.index * WORKGROUP_SIZE + thread;
+    store_point(body, slot, end_substep(body, slot, load_point(body, slot)));
+}

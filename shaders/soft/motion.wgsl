@@ -1,0 +1,61 @@
+// A body's motion as a whole: what damping pulls toward, and what its origin follows.
+
+struct Motion {
+    center: vec3f,
+    velocity: vec3f,
+    spin: vec3f,
+    // How far the origin moves before this step.
+    shift: vec3f,
+}
+
+// Position, velocity, angular momentum and the second moments, for a mass of 1 in all.
+fn motion_terms(point: Point, share: f32) -> mat4x4f {
+    let x = point.position;
+    let weighted = x * share;
+    return mat4x4f(
+        vec4f(weighted, weighted.x * x.y),
+        vec4f(point.velocity * share, weighted.y * x.z),
+        vec4f(cross(weighted, point.velocity), weighted.z * x.x),
+        vec4f(weighted * x, share),
+    );
+}
+
+fn element_sum(v: vec3f) -> f32 {
+    return v.x + v.y + v.z;
+}
+
+// Solves a symmetric system by LDLᵀ, or gives `otherwise` if it is not positive definite. `across` is its xy, yz and zx.
+fn solve_symmetric(bare: vec3f, across: vec3f, b: vec3f, otherwise: vec3f) -> vec3f {
+    let diagonal = bare + element_sum(bare) * STIFFENING;
+    let yx = across.x / diagonal.x;
+    let zx = across.z / diagonal.x;
+    let second = diagonal.y - yx * across.x;
+    let zy = (across.y - zx * across.x) / second;
+    let third = diagonal.z - zx * across.z - zy * zy * second;
+    if !(diagonal.x > 1e-30 && second > 1e-30 && third > 1e-30) {
+        return otherwise;
+    }
+    let forward = b.y - yx * b.x;
+    let z = (b.z - zx * b.x - zy * forward) / third;
+    let y = forward / second - zy * z;
+    return vec3f(b.x / diagonal.x - yx * y - zx * z, y, z);
+}
+
+fn fit_motion(body: Body, sums: mat4x4f) -> Motion {
+    let center = sums[0].xyz;
+    let velocity = sums[1].xyz;
+    let squares = sums[3].xyz - center * center;
+    let products = vec3f(sums[0].w, sums[1].w, sums[2].w) - center * center.yzx;
+    let momentum = sums[2].xyz - cross(center, velocity);
+    let spin = solve_symmetric(element_sum(squares) - squares, -products, momentum, vec3f());
+    let shift = select(vec3f(), floor(center / ORIGIN_GRID + 0.5) * ORIGIN_GRID, has(body, FREE));
+    return Motion(center, velocity, spin, shift);
+}
+
+// Damps a point and moves it to the new origin.
+fn begin_step(body: Body, motion: Motion, point: Point, kick: vec3f) -> Point {
+    let rigid = cross(motion.spin, point.position - motion.center) + motion.velocity;
+    var begun = with_velocity(point, point.velocity + (rigid - point.velocity) * body.damping + kick);
+    begun.position -= select(vec3f(), motion.shift, point.inverse_mass > 0.0);
+    return begun;
+}

@@ -1,0 +1,44 @@
+// What a body keeps between dispatches: its two fits, the sums of each patch, then rows of a quad for each slot.
+
+@group(0) @binding(7) var<storage, read_write> scratch: array<vec4f>;
+
+const MOTION_FIT = 0u;
+const SUPPORT_FIT = 1u;
+const FIRST_PATCH_SUMS = 2u;
+
+fn store_matrix(body: Body, index: u32, value: mat4x4f) {
+    let at = body.scratch + index * SUM_QUADS;
+    scratch[at] = value[0];
+    scratch[at + 1u] = value[1];
+    scratch[at + 2u] = value[2];
+    scratch[at + 3u] = value[3];
+}
+
+fn load_matrix(body: Body, index: u32) -> mat4x4f {
+    let at = body.scratch + index * SUM_QUADS;
+    return mat4x4f(scratch[at], scratch[at + 1u], scratch[at + 2u], scratch[at + 3u]);
+}
+
+fn slot_scratch(body: Body, row: u32, slot: u32) -> u32 {
+    return body.scratch + SUM_QUADS * (FIRST_PATCH_SUMS + body.patch_count) + row * body.slot_count + slot;
+}
+
+// The kick rides in the row of the volume's gradient, which is not needed until the first substep's end.
+const GRADIENT_ROW = SLOT_QUADS - 1u;
+
+fn store_ambient(body: Body, slot: u32, ambient: Ambient) {
+    scratch[slot_scratch(body, 0u, slot)] = vec4f(ambient.acceleration, 0.0);
+    scratch[slot_scratch(body, 1u, slot)] = vec4f(ambient.air, 0.0);
+    scratch[slot_scratch(body, 2u, slot)] = vec4f(ambient.normal, ambient.face_drag);
+    scratch[slot_scratch(body, GRADIENT_ROW, slot)] = vec4f(ambient.kick, 0.0);
+}
+
+fn load_ambient(body: Body, slot: u32) -> Ambient {
+    if !has(body, FIELDS) || slot >= body.slot_count {
+        return still_air(body);
+    }
+    let face = scratch[slot_scratch(body, 2u, slot)];
+    let acceleration = scratch[slot_scratch(body, 0u, slot)].xyz;
+    let kick = scratch[slot_scratch(body, GRADIENT_ROW, slot)].xyz;
+    return Ambient(acceleration, scratch[slot_scratch(body, 1u, slot)].xyz, face.xyz, face.w, kick);
+}

@@ -1,0 +1,92 @@
+//! Range checks for definitions. Each names the key at fault, and refuses NaN.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use glam::{Quat, Vec3};
+
+use super::Invalid;
+use super::limits::{MAGNITUDE, SMALLEST_LENGTH};
+
+pub type Checked = Result<(), Invalid>;
+
+pub fn that(holds: bool, key: &str, problem: impl Display) -> Checked {
+    if holds { Ok(()) } else { Err(Invalid::new(key, problem)) }
+}
+
+/// A number as people would write it: in full if that is short, else with an exponent.
+fn brief(number: impl Display + std::fmt::LowerExp) -> String {
+    let full = number.to_string();
+    if full.len() <= 10 { full } else { format!("{number:e}") }
+}
+
+pub fn range<T>(key: &str, value: T, range: RangeInclusive<T>) -> Checked
+where
+    T: PartialOrd + Display + std::fmt::LowerExp,
+{
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let (low, high) = range.into_inner();
+    Err(Invalid::new(key, format!("must be from {} to {}, not {}", brief(low), brief(high), brief(value))))
+}
+
+pub fn signed(key: &str, value: f32) -> Checked {
+    range(key, value, -MAGNITUDE..=MAGNITUDE)
+}
+
+pub fn not_negative(key: &str, value: f32) -> Checked {
+    range(key, value, 0.0..=MAGNITUDE)
+}
+
+pub fn fraction(key: &str, value: f32) -> Checked {
+    range(key, value, 0.0..=1.0)
+}
+
+pub fn length(key: &str, value: f32) -> Checked {
+    range(key, value, SMALLEST_LENGTH..=MAGNITUDE)
+}
+
+pub fn mass(key: &str, value: f32) -> Checked {
+    range(key, value, 1e-12..=1e12)
+}
+
+/// A stiffness, modulus or damping coefficient.
+pub fn strength(key: &str, value: f32) -> Checked {
+    range(key, value, 0.0..=1e12)
+}
+
+/// A stretch of time that is not empty.
+pub fn period(key: &str, seconds: f64) -> Checked {
+    range(key, seconds, 1e-6..=1e9)
+}
+
+pub fn vector(key: &str, value: Vec3) -> Checked {
+    value.to_array().into_iter().try_for_each(|x| signed(key, x))
+}
+
+pub fn lengths(key: &str, value: Vec3) -> Checked {
+    value.to_array().into_iter().try_for_each(|x| length(key, x))
+}
+
+pub fn direction(key: &str, value: Vec3) -> Checked {
+    vector(key, value)?;
+    that(value.length_squared() > 1e-30, key, "is a direction, so it cannot be zero")
+}
+
+/// The pose and velocity that every thing starts with.
+pub fn placement(position: Vec3, rotation: Quat, velocity: Vec3) -> Checked {
+    vector("position", position)?;
+    that(rotation.is_finite() && rotation.is_normalized(), "rotation", "must be a unit quaternion")?;
+    vector("velocity", velocity)
+}
+
+/// Checks a value that may be absent.
+pub fn some<T>(key: &str, value: Option<T>, check: impl Fn(&str, T) -> Checked) -> Checked {
+    value.map_or(Ok(()), |value| check(key, value))
+}
+
+/// Checks each item of the list under `key`.
+pub fn each<T>(key: &str, items: &[T], check: impl Fn(&T) -> Checked) -> Checked {
+    items.iter().enumerate().try_for_each(|(i, item)| check(item).map_err(|fault| fault.under(format!("{key}.{i}"))))
+}

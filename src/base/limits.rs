@@ -1,0 +1,20 @@
+//! The largest sizes accepted. Anything larger is refused before it is allocated.
+
+/// Particle slots in one world. They take 6.4 GB.
+pub const PARTICLES: u64 = 200_000_000;
+/// Soft-body points in one world. They fill the 128 MiB binding that WebGPU guarantees.
+pub const SOFT_POINTS: u64 = 4_000_000;
+/// Bodies, emitters and soft bodies in one scene, copies included.
+pub const THINGS: u64 = 1_000_000;
+/// Force generators in one list.
+pub const FORCES: usize = 1_000;
+/// Subdivisions of a sphere: 655,362 points.
+pub const SUBDIVISIONS: u32 = 8;
+/// Soft-body substeps in one step.
+pub const SUBSTEPS: u32 = 2_400;
+/// Bytes in a scene or mesh file.
+pub const FILE_BYTES: u64 = 1 << 30;
+/// Magnitude of a length, speed or acceleration. Products of four such numbers still fit an `f32`.
+pub const MAGNITUDE: f32 = 1e7;
+/// The smallest length (m) that a shape may have.
+pub const SMALLEST_LENGTH: f32 = 1e-6;

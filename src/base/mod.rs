@@ -1,0 +1,13 @@
+//! What every other folder needs: errors, limits, input checks and the properties common to all things.
+
+pub(crate) mod check;
+mod color;
+mod error;
+pub mod limits;
+mod material;
+pub(crate) mod output;
+pub(crate) mod text;
+
+pub use color::Color;
+pub use error::{Error, Invalid, Result, SceneError};
+pub use material::Material;

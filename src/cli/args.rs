@@ -1,0 +1,141 @@
+//! The commands, and the flags that they share.
+
+use std::path::Path;
+
+use clap::{Args, Parser, Subcommand};
+use pliant::glam::UVec2;
+use pliant::{Backend, Error, Gpu, Override, PathChoice, Scene, World};
+
+use super::{Outcome, bench, check, render, run, view};
+
+/// How long a scene runs if nothing says (s).
+const DEFAULT_SECONDS: f64 = 5.0;
+
+/// A particle and soft-body engine, on the GPU and on the CPU.
+///
+/// With no command it opens a window, as `pliant view` does. SCENE is a TOML file, the name of a built-in scene (see
+/// `pliant list`), or a mesh file to drop on a floor.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub view: view::View,
+    /// Threads for the CPU path [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open a window on a scene; with no display, save a picture
+    View(view::View),
+    /// Simulate with no window, and print a summary
+    Run(run::Run),
+    /// Save the last frame, or every frame, as PNG
+    Render(render::Render),
+    /// Time the CPU path against the GPU path
+    Bench(bench::Bench),
+    /// Validate a scene, or describe a mesh
+    Check(check::Check),
+    /// List the built-in scenes
+    List(Format),
+    /// List the usable graphics adapters
+    Adapters(Format),
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print one JSON object a line
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Clone)]
+pub struct Changes {
+    /// Replace a value of the scene, as in world.step_rate=120 or jelly.support.0.frequency=4
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    overrides: Vec<Override>,
+}
+
+impl Changes {
+    pub fn open(&self, scene: &Path) -> Outcome<Scene> {
+        Ok(Scene::open(scene, &self.overrides)?)
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Length {
+    /// Time to simulate [default: the scene's `duration`, or 5]
+    #[arg(long, value_name = "S", value_parser = seconds, conflicts_with = "steps", allow_negative_numbers = true)]
+    seconds: Option<f64>,
+    /// Steps to simulate
+    #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
+    steps: Option<u64>,
+}
+
+impl Length {
+    /// The steps asked for, if any were.
+    pub fn given(&self, world: &World) -> Option<u64> {
+        self.steps.or(self.seconds.map(|seconds| steps_in(seconds, world)))
+    }
+
+    pub fn steps(&self, scene: &Scene, world: &World) -> u64 {
+        self.given(world).unwrap_or_else(|| steps_in(scene.duration().unwrap_or(DEFAULT_SECONDS), world))
+    }
+}
+
+fn steps_in(seconds: f64, world: &World) -> u64 {
+    (seconds * world.def().step_rate).round() as u64
+}
+
+#[derive(Args, Clone)]
+pub struct Device {
+    /// Where particles and soft bodies are simulated
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    pub backend: PathChoice,
+    /// Part of the name of the adapter to use (see `pliant adapters`)
+    #[arg(long, value_name = "NAME")]
+    pub adapter: Option<String>,
+}
+
+impl Device {
+    pub fn open(&self) -> pliant::Result<Gpu> {
+        self.adapter.as_deref().map_or_else(Gpu::new, Gpu::named)
+    }
+
+    /// Whether `error` says only that there is no adapter, and none was asked for.
+    pub fn can_do_without(&self, error: &Error) -> bool {
+        matches!(error, Error::NoAdapter(_)) && self.backend != PathChoice::Gpu && self.adapter.is_none()
+    }
+
+    /// The path to simulate on, when nothing is drawn.
+    pub fn backend(&self) -> Outcome<Backend> {
+        if self.backend == PathChoice::Cpu {
+            return Ok(Backend::CPU);
+        }
+        match self.open() {
+            Ok(gpu) => Ok(self.backend.backend_on(&gpu)),
+            Err(error) if self.can_do_without(&error) => Ok(Backend::CPU),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|seconds| (0.0..=1e9).contains(seconds)).ok_or_else(|| "must be from 0 to 1e9".to_owned())
+}
+
+/// A whole number, which may be written `1e3`.
+pub fn count(text: &str) -> Result<u64, String> {
+    let whole = text.parse::<f64>().ok().filter(|number| number.fract() == 0.0 && (0.0..=1e15).contains(number));
+    whole.map(|number| number as u64).ok_or_else(|| "must be a whole number from 0 to 1e15".to_owned())
+}
+
+pub fn size(text: &str) -> Result<UVec2, String> {
+    let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=16_384).contains(side));
+    let sides =
+        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some(UVec2::new(side(width)?, side(height)?)));
+    sides.ok_or_else(|| "must be WIDTHxHEIGHT, each from 1 to 16384, such as 1280x720".to_owned())
+}

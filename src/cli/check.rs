@@ -1,0 +1,55 @@
+//! `pliant check`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pliant::{Aabb, TriMesh};
+use serde_json::json;
+
+use super::Outcome;
+use super::args::{Changes, Format};
+use super::output::{print, print_json};
+
+#[derive(Args)]
+pub struct Check {
+    /// A scene or a mesh
+    file: PathBuf,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn check(args: &Check) -> Outcome {
+    if TriMesh::can_load(&args.file) { mesh(args) } else { scene(args) }
+}
+
+fn mesh(args: &Check) -> Outcome {
+    let mesh = TriMesh::load(&args.file)?;
+    let (vertices, triangles, open_edges) = (mesh.vertices().len(), mesh.triangles().len(), mesh.open_edges());
+    let (Aabb { min, max }, area, volume) =
+        (mesh.bounds(), mesh.area(), if open_edges == 0 { mesh.volume() } else { 0.0 });
+    if args.format.json {
+        return print_json(&json!({
+            "vertices": vertices, "triangles": triangles, "closed": open_edges == 0, "open_edges": open_edges,
+            "volume": volume, "area": area, "min": min, "max": max,
+        }));
+    }
+    let inside = if open_edges == 0 { format!("closed, {volume:.6} m³") } else { format!("{open_edges} open edges") };
+    print(format_args!("{}: {vertices} vertices, {triangles} triangles, {area:.6} m², {inside}", args.file.display()))?;
+    print(format_args!("  from {min} to {max}"))
+}
+
+fn scene(args: &Check) -> Outcome {
+    let scene = args.changes.open(&args.file)?;
+    let mut world = scene.build()?;
+    let (bodies, emitters, soft) = (world.bodies().count(), world.emitters().len(), world.soft_bodies().len());
+    let warnings = world.warnings();
+    if args.format.json {
+        return print_json(
+            &json!({ "scene": scene.name(), "bodies": bodies, "emitters": emitters, "soft": soft, "warnings": warnings }),
+        );
+    }
+    print(format_args!("{} is sound. Bodies: {bodies}, emitters: {emitters}, soft bodies: {soft}", scene.name()))?;
+    warnings.iter().try_for_each(|warning| print(format_args!("  warning: {warning}")))
+}

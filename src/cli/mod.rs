@@ -1,0 +1,59 @@
+//! The command line. It uses only the library's public API.
+
+mod args;
+mod bench;
+mod check;
+mod info;
+mod output;
+mod record;
+mod render;
+mod run;
+mod view;
+
+use std::process::ExitCode;
+
+use args::{Arguments, Command};
+use clap::Parser;
+
+/// Why a command stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Engine(#[from] pliant::Error),
+    #[error("{0}")]
+    Usage(String),
+    #[error("cannot print: {0}")]
+    Print(#[from] std::io::Error),
+    #[error("cannot start threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+pub fn main() -> ExitCode {
+    let failure = match perform(Arguments::parse()) {
+        Ok(()) => return ExitCode::SUCCESS,
+        // The reader has all that it wants.
+        Err(Failure::Print(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+        Err(failure) => failure,
+    };
+    output::tell(format_args!("error: {failure}"));
+    let bad_input =
+        matches!(&failure, Failure::Usage(_)) || matches!(&failure, Failure::Engine(error) if error.is_bad_input());
+    ExitCode::from(if bad_input { 2 } else { 1 })
+}
+
+fn perform(Arguments { command, view, threads }: Arguments) -> Outcome {
+    if let Some(threads) = threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    match command.unwrap_or(Command::View(view)) {
+        Command::View(args) => view::view(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Render(args) => render::render(&args),
+        Command::Bench(args) => bench::bench(&args),
+        Command::Check(args) => check::check(&args),
+        Command::List(format) => info::list(format),
+        Command::Adapters(format) => info::adapters(format),
+    }
+}

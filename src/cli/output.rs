@@ -1,0 +1,60 @@
+//! Results go to standard output; progress and remarks go to standard error. Neither panics when its reader has gone.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+
+use super::Outcome;
+
+/// Work that is over sooner shows no bar.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+pub fn print(line: impl Display) -> Outcome {
+    Ok(writeln!(io::stdout().lock(), "{line}")?)
+}
+
+pub fn print_json(record: &impl Serialize) -> Outcome {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    serde_json::to_writer(&mut out, record).map_err(io::Error::from)?;
+    Ok(writeln!(out).and_then(|()| out.flush())?)
+}
+
+pub fn tell(remark: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "{remark}");
+}
+
+/// A bar on the terminal, if there is one. It clears itself when dropped.
+pub struct Progress {
+    bar: ProgressBar,
+    hidden_since: Option<Instant>,
+}
+
+impl Progress {
+    pub fn new(what: impl Display, steps: u64) -> Self {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} steps, {eta} left");
+        let bar = ProgressBar::with_draw_target(Some(steps), ProgressDrawTarget::hidden());
+        let bar = bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(what.to_string());
+        Self { bar, hidden_since: Some(Instant::now()) }
+    }
+
+    pub fn tick(&mut self) {
+        if self.hidden_since.take_if(|start| start.elapsed() > PATIENCE).is_some() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.bar.inc(1);
+    }
+
+    /// Takes the bar down while `print` prints.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

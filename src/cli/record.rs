@@ -1,0 +1,137 @@
+//! One sample of a run, as JSON and as text.
+
+use std::fmt::{self, Display};
+
+use pliant::glam::{DVec3, Vec3};
+use pliant::{BodyState, EmitterReport, Energy, SoftReport, World};
+use serde::{Serialize, Serializer};
+
+/// The things of one kind that the text lists. JSON lists them all.
+const MOST_LISTED: usize = 20;
+
+/// Things by name, in the world's order.
+struct Named<T>(Vec<(String, T)>);
+
+impl<T: Serialize> Serialize for Named<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, thing)| (name, thing)))
+    }
+}
+
+#[derive(Serialize)]
+struct Points {
+    positions: Vec<Vec3>,
+    velocities: Vec<Vec3>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    masses: Option<Vec<f32>>,
+}
+
+#[derive(Serialize)]
+struct Detailed<T> {
+    #[serde(flatten)]
+    summary: T,
+    #[serde(flatten)]
+    points: Option<Points>,
+}
+
+#[derive(Serialize)]
+pub struct Record {
+    step: u64,
+    time: f64,
+    backend: &'static str,
+    adapter: Option<String>,
+    hash: String,
+    step_ms: f64,
+    substeps: u32,
+    dispatches: u32,
+    energy: Energy,
+    warnings: Vec<String>,
+    bodies: Named<BodyState>,
+    emitters: Named<Detailed<EmitterReport>>,
+    soft: Named<Detailed<SoftReport>>,
+}
+
+impl Record {
+    pub fn take(world: &mut World, step_ms: f64, with_points: bool) -> pliant::Result<Self> {
+        let report = world.report()?;
+        let (mut emitters, mut soft) = (Vec::new(), Vec::new());
+        for ((name, summary), id) in report.emitters.into_iter().zip(world.emitters()) {
+            let view = world.emitter(id)?;
+            let points = with_points.then(|| {
+                let (positions, velocities) =
+                    view.particles().map(|particle| (particle.position, particle.velocity)).unzip();
+                Points { positions, velocities, masses: None }
+            });
+            emitters.push((name, Detailed { summary, points }));
+        }
+        for ((name, summary), id) in report.soft.into_iter().zip(world.soft_bodies()) {
+            let view = world.soft(id)?;
+            let points = with_points.then(|| {
+                let (positions, velocities, masses) =
+                    view.points().map(|point| (point.position, point.velocity, point.mass)).collect();
+                Points { positions, velocities, masses: Some(masses) }
+            });
+            soft.push((name, Detailed { summary, points }));
+        }
+        Ok(Self {
+            step: world.steps(),
+            time: world.time(),
+            backend: world.backend().name(),
+            adapter: world.backend().gpu().map(|gpu| gpu.summary().name),
+            hash: format!("{:016x}", world.hash()?),
+            step_ms,
+            substeps: world.substeps(),
+            dispatches: world.dispatches(),
+            energy: report.energy,
+            warnings: report.warnings,
+            bodies: Named(report.bodies),
+            emitters: Named(emitters),
+            soft: Named(soft),
+        })
+    }
+}
+
+fn place(at: impl Into<DVec3>) -> String {
+    let [x, y, z] = at.into().to_array().map(|x| (x * 1e3).round() / 1e3 + 0.0);
+    format!("({x:.3}, {y:.3}, {z:.3})")
+}
+
+impl<T> Named<T> {
+    fn list(&self, f: &mut fmt::Formatter<'_>, kind: &str, describe: impl Fn(&T) -> String) -> fmt::Result {
+        for (name, thing) in self.0.iter().take(MOST_LISTED) {
+            write!(f, "\n  {kind:<7} {:<12} {}", name.escape_debug().to_string(), describe(thing))?;
+        }
+        match self.0.len().saturating_sub(MOST_LISTED) {
+            0 => Ok(()),
+            more => write!(f, "\n  {kind:<7} and {more} more, which --json lists"),
+        }
+    }
+}
+
+impl Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { step, time, step_ms, substeps, dispatches, hash, .. } = self;
+        let path = self.adapter.as_ref().map_or("the CPU path".to_owned(), |name| format!("the GPU path, {name}"));
+        writeln!(f, "step {step}, {time:.3} s, on {path}")?;
+        writeln!(f, "  {step_ms:.3} ms a step, {substeps} soft substeps, {dispatches} dispatches, hash {hash}")?;
+        let Energy { kinetic, potential, elastic, .. } = self.energy;
+        write!(f, "  energy: {kinetic:.3} J kinetic, {potential:.3} J potential, {elastic:.3} J elastic")?;
+        self.bodies
+            .list(f, "body", |body| format!("at {}, {:.3} m/s", place(body.position), body.velocity.length()))?;
+        self.emitters.list(
+            f,
+            "emitter",
+            |Detailed { summary: EmitterReport { alive, born, center, max_speed, .. }, .. }| {
+                format!("{alive} alive of {born} born, around {}, up to {max_speed:.3} m/s", place(*center))
+            },
+        )?;
+        self.soft.list(
+            f,
+            "soft",
+            |Detailed { summary: SoftReport { points, center, volume, max_speed, .. }, .. }| {
+                format!("{points} points around {}, {volume:.4} m³, up to {max_speed:.3} m/s", place(*center))
+            },
+        )?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
+    }
+}

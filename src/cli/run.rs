@@ -1,0 +1,78 @@
+//! `pliant run`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use pliant::World;
+
+use super::args::{Changes, Device, Format, Length, count};
+use super::output::{Progress, print, print_json};
+use super::record::Record;
+use super::{Failure, Outcome};
+
+#[derive(Args)]
+pub struct Run {
+    /// A TOML file, a built-in scene or a mesh file
+    scene: PathBuf,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    length: Length,
+    #[command(flatten)]
+    device: Device,
+    #[command(flatten)]
+    format: Format,
+    /// Also sample step 0 and every Nth step
+    #[arg(long, value_name = "N", value_parser = count)]
+    every: Option<u64>,
+    /// Give every point's position and velocity
+    #[arg(long, requires = "json")]
+    points: bool,
+}
+
+/// What is printed of a run.
+#[derive(Default)]
+pub struct Sampling {
+    pub every: Option<u64>,
+    pub json: bool,
+    pub points: bool,
+}
+
+pub fn run(args: &Run) -> Outcome {
+    if args.every == Some(0) {
+        return Err(Failure::Usage("--every must be at least 1".to_owned()));
+    }
+    let scene = args.changes.open(&args.scene)?;
+    let mut world = scene.build()?;
+    world.set_backend(args.device.backend()?)?;
+    let steps = args.length.steps(&scene, &world);
+    simulate(
+        scene.name(),
+        &mut world,
+        steps,
+        &Sampling { every: args.every, json: args.format.json, points: args.points },
+    )
+}
+
+/// Takes `steps` steps, and prints the samples.
+pub fn simulate(name: &str, world: &mut World, steps: u64, sampling: &Sampling) -> Outcome {
+    world.prepare().and_then(|()| world.wait())?;
+    let (mut progress, mut spent) = (Progress::new(name, steps), Duration::ZERO);
+    let mut batch = if sampling.every.is_some() { 0 } else { steps };
+    loop {
+        let start = Instant::now();
+        for _ in 0..batch {
+            world.step()?;
+            progress.tick();
+        }
+        world.wait()?;
+        spent += if batch > 0 { start.elapsed() } else { Duration::ZERO };
+        let record = Record::take(world, spent.as_secs_f64() * 1e3 / world.steps().max(1) as f64, sampling.points)?;
+        progress.aside(|| if sampling.json { print_json(&record) } else { print(&record) })?;
+        batch = sampling.every.unwrap_or(0).min(steps - world.steps());
+        if batch == 0 {
+            return Ok(());
+        }
+    }
+}

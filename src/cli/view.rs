@@ -1,0 +1,88 @@
+//! `pliant view`, and what it does instead when there is no display or no adapter.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pliant::glam::UVec2;
+use pliant::{Error, Scene};
+
+use super::Outcome;
+use super::args::{Changes, Device, Format, Length, size};
+use super::output::tell;
+use super::render::{Destination, Shot};
+use super::run::{Sampling, simulate};
+
+#[derive(Args)]
+pub struct View {
+    /// A TOML file, a built-in scene or a mesh file [default: the first of `pliant list`]
+    scene: Option<PathBuf>,
+    /// Of the window
+    #[arg(long, value_name = "WxH", value_parser = size, default_value = "1280x720")]
+    size: UVec2,
+    /// Start paused
+    #[arg(long)]
+    paused: bool,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    device: Device,
+    #[command(flatten, next_help_heading = "With no display")]
+    length: Length,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn view(args: &View) -> Outcome {
+    let scene = args.changes.open(&args.scene.clone().unwrap_or_else(|| Scene::built_in_names().take(1).collect()))?;
+    let no_adapter = match show(&scene, args) {
+        Err(no_display @ Error::NoDisplay(_)) => match args.device.open() {
+            Ok(gpu) => {
+                tell(format_args!(
+                    "{no_display}.\nSaving a picture instead. For a window, run this on a desktop, or install xvfb."
+                ));
+                let output = &Destination::Last(unused_name());
+                return Shot {
+                    output,
+                    size: args.size,
+                    length: args.length,
+                    device: &args.device,
+                    format: args.format,
+                }
+                .take(&scene, &gpu);
+            }
+            Err(error) => error,
+        },
+        Err(error) => error,
+        Ok(()) => return Ok(()),
+    };
+    if !args.device.can_do_without(&no_adapter) {
+        return Err(no_adapter.into());
+    }
+    tell(format_args!("{no_adapter}.\nNothing can be drawn, so this runs on the CPU path and prints a summary."));
+    let mut world = scene.build()?;
+    let steps = args.length.steps(&scene, &world);
+    simulate(scene.name(), &mut world, steps, &Sampling { json: args.format.json, ..Sampling::default() })
+}
+
+/// A file in the current folder that replaces none: nobody asked for this picture by name.
+fn unused_name() -> PathBuf {
+    let names = (1..).map(|number| if number == 1 { "pliant.png".to_owned() } else { format!("pliant-{number}.png") });
+    let name = names.map(PathBuf::from).find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
+    std::path::absolute(&name).unwrap_or(name)
+}
+
+#[cfg(feature = "viewer")]
+fn show(scene: &Scene, args: &View) -> pliant::Result<()> {
+    use pliant::viewer::{self, ViewerDef};
+    let Device { backend: path, adapter } = args.device.clone();
+    viewer::show(scene, &ViewerDef { size: args.size, path, adapter, paused: args.paused }, |gpu| {
+        let adapter = gpu.summary();
+        let caveat = if adapter.software { ", a software adapter: a graphics card's driver is far faster" } else { "" };
+        tell(format_args!("{} on {}{caveat}\n{}", scene.name(), adapter.name, viewer::CONTROLS));
+    })
+}
+
+#[cfg(not(feature = "viewer"))]
+fn show(_: &Scene, _: &View) -> pliant::Result<()> {
+    Err(Error::NoDisplay("this build has no `viewer` feature".to_owned()))
+}

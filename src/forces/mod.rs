@@ -1,0 +1,14 @@
+//! Force generators, gravity and the air.
+
+mod def;
+mod environment;
+mod field;
+mod gusts;
+mod table;
+
+pub(crate) use def::validate_list;
+pub use def::{ForceDef, ForceKind};
+pub use environment::Effects;
+pub(crate) use environment::{Environment, SPHERE_DRAG_COEFFICIENT};
+pub(crate) use field::{Forces, Probe, birth_kick, field};
+pub(crate) use table::{ForceList, Owner, declare};

@@ -1,0 +1,103 @@
+//! Triangle meshes, and what can be measured on them.
+
+use std::path::Path;
+
+use glam::{DVec3, Vec3};
+
+use super::{Aabb, import, repair};
+use crate::base::check;
+use crate::base::{Error, Invalid, Result};
+
+/// A welded triangle mesh whose closed pieces face outward.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TriMesh {
+    pub(crate) vertices: Vec<Vec3>,
+    pub(crate) triangles: Vec<[u32; 3]>,
+}
+
+impl TriMesh {
+    /// Welds vertices within 10⁻⁶ of the diagonal, drops degenerate and repeated faces and unused vertices,
+    /// and repairs the winding.
+    pub fn new(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Invalid> {
+        vertices.iter().try_for_each(|&vertex| check::vector("vertices", vertex))?;
+        if let Some(index) = triangles.as_flattened().iter().find(|&&index| index as usize >= vertices.len()) {
+            return Err(Invalid::new("triangles", format!("there is no vertex {index} among {}", vertices.len())));
+        }
+        let mesh = repair::repair(vertices, triangles);
+        check::that(!mesh.triangles.is_empty(), "triangles", "there is no face with any area")?;
+        Ok(mesh)
+    }
+
+    /// Reads a Wavefront OBJ file, and tidies it as [`TriMesh::new`] does.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        import::read(path).map_err(|problem| Error::Mesh { path: path.to_owned(), problem })
+    }
+
+    /// Whether the file's name is that of a format that [`TriMesh::load`] reads.
+    pub fn can_load(path: impl AsRef<Path>) -> bool {
+        import::knows(path.as_ref())
+    }
+
+    /// A copy scaled along each axis. A mirrored copy still faces outward.
+    pub fn scaled(&self, scale: Vec3) -> Self {
+        let mirrored = scale.is_negative_bitmask().count_ones() % 2 == 1;
+        Self {
+            vertices: self.vertices.iter().map(|&vertex| vertex * scale).collect(),
+            triangles: self.triangles.iter().map(|&[a, b, c]| if mirrored { [a, c, b] } else { [a, b, c] }).collect(),
+        }
+    }
+
+    /// The vertices (m).
+    pub fn vertices(&self) -> &[Vec3] {
+        &self.vertices
+    }
+
+    /// The corners of each face, anticlockwise from outside.
+    pub fn triangles(&self) -> &[[u32; 3]] {
+        &self.triangles
+    }
+
+    /// The box around it.
+    pub fn bounds(&self) -> Aabb {
+        Aabb::of(self.vertices.iter().copied())
+    }
+
+    /// The area of its faces (m²).
+    pub fn area(&self) -> f64 {
+        self.faces().map(|[a, b, c]| (b - a).as_dvec3().cross((c - a).as_dvec3()).length() / 2.0).sum()
+    }
+
+    /// The volume that it encloses (m³), which means something only if it is closed.
+    pub fn volume(&self) -> f64 {
+        let about = self.vertices.first().copied().unwrap_or_default().as_dvec3();
+        enclosed_volume(self.faces().map(|face| face.map(|corner| corner.as_dvec3() - about)))
+    }
+
+    /// The number of edges with no face on their other side. A closed mesh has none.
+    pub fn open_edges(&self) -> usize {
+        let sides = repair::sorted_sides(&self.triangles);
+        let edges = sides.chunk_by(|a, b| a.ends == b.ends);
+        edges.filter(|edge| 2 * edge.iter().filter(|side| side.rising).count() != edge.len()).count()
+    }
+
+    pub(crate) fn corners(&self, triangle: usize) -> [Vec3; 3] {
+        self.triangles[triangle].map(|index| self.vertices[index as usize])
+    }
+
+    pub(crate) fn faces(&self) -> impl Iterator<Item = [Vec3; 3]> {
+        (0..self.triangles.len()).map(|triangle| self.corners(triangle))
+    }
+
+    /// Each edge once, lower vertex first.
+    pub(crate) fn edges(&self) -> Vec<[u32; 2]> {
+        let mut edges: Vec<_> = repair::sorted_sides(&self.triangles).iter().map(|side| side.ends).collect();
+        edges.dedup();
+        edges
+    }
+}
+
+/// The signed volume inside `faces`, as a sum of tetrahedra about the origin.
+pub(crate) fn enclosed_volume(faces: impl Iterator<Item = [DVec3; 3]>) -> f64 {
+    faces.map(|[a, b, c]| a.dot(b.cross(c))).sum::<f64>() / 6.0
+}

@@ -1,0 +1,282 @@
+//! The shapes that bodies, soft bodies and emitters are made from.
+
+use std::sync::Arc;
+
+use glam::{UVec2, UVec3, Vec2, Vec3};
+
+use super::{Aabb, TriMesh, tessellate};
+use crate::base::check::{self, Checked};
+use crate::base::{Invalid, limits};
+
+/// A shape about its own origin. Lengths are in metres.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A static half-space.
+    Plane {
+        /// The direction out of the solid side.
+        normal: Vec3,
+    },
+    /// A ball.
+    Sphere {
+        /// Its radius.
+        radius: f32,
+        /// As a soft body it is an icosphere of 10·4ⁿ + 2 points.
+        subdivisions: u32,
+    },
+    /// An oriented box.
+    Box {
+        /// The length of each side.
+        size: Vec3,
+        /// As a soft body, the points along each edge. By default the longest has 7, and cells are near square.
+        resolution: Option<UVec3>,
+    },
+    /// A rigid box that never rotates.
+    Aabb {
+        /// The length of each side.
+        size: Vec3,
+    },
+    /// A cylinder along y with round caps.
+    Capsule {
+        /// Its radius.
+        radius: f32,
+        /// The distance between the centres of the caps.
+        length: f32,
+    },
+    /// A ring around y.
+    Torus {
+        /// From the axis to the middle of the tube.
+        radius: f32,
+        /// The tube's radius.
+        tube: f32,
+    },
+    /// A triangle mesh.
+    Mesh(Arc<TriMesh>),
+    /// A soft rectangle in the x-z plane. Point `i + j·nx` is the i-th along +x and the j-th along +z.
+    Sheet {
+        /// Its length along x and z.
+        size: Vec2,
+        /// The points along x and z.
+        resolution: UVec2,
+    },
+    /// A soft line of equal masses.
+    Rope {
+        /// Its first point.
+        from: Vec3,
+        /// Its last point.
+        to: Vec3,
+        /// The number of points.
+        points: u32,
+    },
+    /// Any soft network of equal masses.
+    Points {
+        /// Where each point is at rest.
+        positions: Arc<[Vec3]>,
+        /// The two points that each spring joins.
+        springs: Arc<[[u32; 2]]>,
+    },
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self::sphere(0.5)
+    }
+}
+
+impl Shape {
+    pub(crate) const DEFAULT_SUBDIVISIONS: u32 = 2;
+
+    /// The level half-space below the origin.
+    pub fn floor() -> Self {
+        Self::Plane { normal: Vec3::Y }
+    }
+
+    /// A ball, of 162 points as a soft body.
+    pub fn sphere(radius: f32) -> Self {
+        Self::Sphere { radius, subdivisions: Self::DEFAULT_SUBDIVISIONS }
+    }
+
+    /// An oriented box with sides of these lengths.
+    pub fn cuboid(size: Vec3) -> Self {
+        Self::Box { size, resolution: None }
+    }
+
+    /// Its `kind` in a scene.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Plane { .. } => "plane",
+            Self::Sphere { .. } => "sphere",
+            Self::Box { .. } => "box",
+            Self::Aabb { .. } => "aabb",
+            Self::Capsule { .. } => "capsule",
+            Self::Torus { .. } => "torus",
+            Self::Mesh(_) => "mesh",
+            Self::Sheet { .. } => "sheet",
+            Self::Rope { .. } => "rope",
+            Self::Points { .. } => "points",
+        }
+    }
+
+    /// The box around it.
+    pub fn bounds(&self) -> Aabb {
+        let centred = |half| Aabb::around(Vec3::ZERO, half);
+        match self {
+            Self::Plane { .. } => Aabb::EVERYTHING,
+            Self::Sphere { radius, .. } => centred(Vec3::splat(*radius)),
+            Self::Box { size, .. } | Self::Aabb { size } => centred(size * 0.5),
+            Self::Capsule { radius, length } => centred(Vec3::Y * length * 0.5 + radius),
+            Self::Torus { radius, tube } => centred(Vec3::new(*radius, 0.0, *radius) + tube),
+            Self::Mesh(mesh) => mesh.bounds(),
+            Self::Sheet { size, .. } => centred(Vec3::new(size.x, 0.0, size.y) * 0.5),
+            Self::Rope { from, to, .. } => Aabb::of([*from, *to]),
+            Self::Points { positions, .. } => Aabb::of(positions.iter().copied()),
+        }
+    }
+
+    /// Whether they are equal, without comparing large data that is not shared.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Mesh(a), Self::Mesh(b)) => Arc::ptr_eq(a, b),
+            (Self::Points { positions: a, springs: c }, Self::Points { positions: b, springs: d }) => {
+                Arc::ptr_eq(a, b) && Arc::ptr_eq(c, d)
+            }
+            _ => self == other,
+        }
+    }
+
+    /// A sphere, box or capsule as a box with round edges: its inner half sides, and the radius of the rounding.
+    pub(crate) fn as_round_box(&self) -> Option<(Vec3, f32)> {
+        match *self {
+            Self::Sphere { radius, .. } => Some((Vec3::ZERO, radius)),
+            Self::Box { size, .. } | Self::Aabb { size } => Some((size * 0.5, 0.0)),
+            Self::Capsule { radius, length } => Some((Vec3::Y * length * 0.5, radius)),
+            _ => None,
+        }
+    }
+
+    /// Its faces, with the points that a soft body of it has. Planes and networks have none.
+    pub(crate) fn surface(&self) -> Option<TriMesh> {
+        Some(match *self {
+            Self::Sphere { radius, subdivisions } => tessellate::icosphere(radius, subdivisions),
+            Self::Box { size, resolution } => tessellate::cuboid(size, box_resolution(size, resolution)),
+            Self::Aabb { size } => tessellate::cuboid(size, UVec3::splat(2)),
+            Self::Capsule { radius, length } => tessellate::capsule(radius, length, 16),
+            Self::Torus { radius, tube } => tessellate::torus(radius, tube, 12),
+            Self::Mesh(ref mesh) => TriMesh::clone(mesh),
+            Self::Sheet { size, resolution } => tessellate::sheet(size, resolution),
+            Self::Plane { .. } | Self::Rope { .. } | Self::Points { .. } => return None,
+        })
+    }
+
+    /// Its faces for drawing as a solid: fine where it curves, and few where it does not.
+    pub(crate) fn drawn_surface(&self, detail: u32) -> Option<TriMesh> {
+        match *self {
+            Self::Sphere { radius, .. } => Some(tessellate::icosphere(radius, detail)),
+            Self::Box { size, .. } => Self::Aabb { size }.surface(),
+            Self::Capsule { radius, length } => Some(tessellate::capsule(radius, length, 4 << detail)),
+            Self::Torus { radius, tube } => Some(tessellate::torus(radius, tube, 3 << detail)),
+            _ => self.surface(),
+        }
+    }
+
+    /// The points that a soft body of it has, found without making them.
+    pub(crate) fn point_count(&self) -> u64 {
+        match self {
+            Self::Sphere { subdivisions, .. } => 10 * 4u64.pow(*subdivisions) + 2,
+            Self::Box { size, resolution } => {
+                let points = box_resolution(*size, *resolution).as_u64vec3();
+                points.element_product() - (points - 2).element_product()
+            }
+            Self::Mesh(mesh) => mesh.vertices.len() as u64,
+            Self::Sheet { resolution, .. } => resolution.as_u64vec2().element_product(),
+            Self::Rope { points, .. } => u64::from(*points),
+            Self::Points { positions, .. } => positions.len() as u64,
+            _ => self.surface().map_or(0, |mesh| mesh.vertices.len() as u64),
+        }
+    }
+
+    pub(crate) fn validate(&self) -> Checked {
+        const MOST: u32 = limits::SOFT_POINTS as u32;
+        let resolution = |counts: &[u32]| {
+            counts.iter().try_for_each(|&count| check::range("resolution", count, 2..=MOST / 2))?;
+            let points = self.point_count();
+            check::that(
+                points <= limits::SOFT_POINTS,
+                "resolution",
+                format!("makes {points} points; the most is {MOST}"),
+            )
+        };
+        match self {
+            Self::Plane { normal } => check::direction("normal", *normal),
+            Self::Sphere { radius, subdivisions } => {
+                check::length("radius", *radius)?;
+                check::range("subdivisions", *subdivisions, 0..=limits::SUBDIVISIONS)
+            }
+            Self::Box { size, resolution: points } => {
+                check::lengths("size", *size)?;
+                points.map_or(Ok(()), |points| resolution(&points.to_array()))
+            }
+            Self::Aabb { size } => check::lengths("size", *size),
+            Self::Capsule { radius, length } => {
+                check::length("radius", *radius).and(check::not_negative("length", *length))
+            }
+            Self::Torus { radius, tube } => {
+                check::length("radius", *radius).and(check::length("tube", *tube))?;
+                check::that(tube < radius, "tube", "must be less than `radius`")
+            }
+            Self::Mesh(mesh) => {
+                let bounds = mesh.bounds();
+                check::vector("scale", bounds.min).and(check::vector("scale", bounds.max))?;
+                check::that(bounds.size().length() >= limits::SMALLEST_LENGTH, "scale", "leaves the mesh with no size")
+            }
+            Self::Sheet { size, resolution: points } => {
+                check::lengths("size", size.extend(1.0))?;
+                resolution(&points.to_array())
+            }
+            Self::Rope { from, to, points } => {
+                check::vector("from", *from).and(check::vector("to", *to))?;
+                check::that(from.distance(*to) >= limits::SMALLEST_LENGTH, "to", "must differ from `from`")?;
+                check::range("points", *points, 2..=MOST)
+            }
+            Self::Points { positions, springs } => validate_network(positions, springs),
+        }
+    }
+
+    /// Also refuses the shapes that only a soft body can have.
+    pub(crate) fn validate_solid(&self) -> Checked {
+        let soft_only = matches!(self, Self::Sheet { .. } | Self::Rope { .. } | Self::Points { .. });
+        check::that(!soft_only, "kind", format_args!("only a soft body can be a `{}`", self.kind()))?;
+        self.validate()
+    }
+
+    /// Also refuses a plane.
+    pub(crate) fn validate_bounded_solid(&self) -> Checked {
+        check::that(!matches!(self, Self::Plane { .. }), "kind", "cannot be a `plane`, which has no end")?;
+        self.validate_solid()
+    }
+}
+
+fn box_resolution(size: Vec3, resolution: Option<UVec3>) -> UVec3 {
+    const LONGEST_SIDE_CELLS: f32 = 6.0;
+    resolution
+        .unwrap_or_else(|| (size / size.max_element() * LONGEST_SIDE_CELLS).round().as_uvec3().max(UVec3::ONE) + 1)
+}
+
+fn validate_network(positions: &[Vec3], springs: &[[u32; 2]]) -> Checked {
+    check::that(!positions.is_empty(), "positions", "needs at least one point")?;
+    positions.iter().try_for_each(|&position| check::vector("positions", position))?;
+    let mut seen = rustc_hash::FxHashSet::default();
+    for (index, &[a, b]) in springs.iter().enumerate() {
+        let problem = if a.max(b) as usize >= positions.len() {
+            format!("there is no point {}: they run from 0 to {}", a.max(b), positions.len() - 1)
+        } else if a == b {
+            format!("joins point {a} to itself")
+        } else if !seen.insert([a.min(b), a.max(b)]) {
+            format!("joins points {a} and {b} a second time")
+        } else {
+            continue;
+        };
+        return Err(Invalid::new(format!("springs.{index}"), problem));
+    }
+    Ok(())
+}

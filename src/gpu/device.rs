@@ -1,0 +1,223 @@
+//! Finds an adapter, opens it, and turns its failures into errors.
+
+use std::sync::{Arc, OnceLock, mpsc};
+
+use serde::Serialize;
+
+use crate::base::{Error, Result};
+
+const HOW_TO_INSTALL: &str = "install your card's Vulkan, Metal or DirectX 12 driver, or a software one \
+                              (Debian: apt-get install mesa-vulkan-drivers libvulkan1)";
+/// Bindings stop here, whatever the adapter offers, so that byte offsets fit an `i32` in every driver.
+const LARGEST_BINDING: u64 = 1 << 30;
+
+/// An open graphics device. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    adapter: wgpu::Adapter,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    /// The device's first failure. Every later use reports it.
+    failure: Arc<OnceLock<String>>,
+}
+
+/// What an adapter is and what it can hold.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AdapterSummary {
+    /// Its name.
+    pub name: String,
+    /// The graphics API that reaches it.
+    pub api: String,
+    /// The driver and its version.
+    pub driver: String,
+    /// Whether it is a program that imitates a card.
+    pub software: bool,
+    /// The largest storage buffer that a kernel is given (bytes).
+    pub max_binding_bytes: u64,
+    /// The storage buffers that one kernel can bind.
+    pub max_storage_buffers: u32,
+    /// The memory that one workgroup can share (bytes).
+    pub max_workgroup_bytes: u32,
+}
+
+impl AdapterSummary {
+    fn of(adapter: &wgpu::Adapter) -> Self {
+        let (info, limits) = (adapter.get_info(), adapter.limits());
+        Self {
+            api: info.backend.to_string(),
+            driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+            software: info.device_type == wgpu::DeviceType::Cpu,
+            name: info.name,
+            max_binding_bytes: largest_binding(&limits),
+            max_storage_buffers: limits.max_storage_buffers_per_shader_stage,
+            max_workgroup_bytes: limits.max_compute_workgroup_storage_size,
+        }
+    }
+}
+
+/// A power of two, so that a kernel finds its place in a page with a mask.
+fn largest_binding(limits: &wgpu::Limits) -> u64 {
+    1 << limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).clamp(1, LARGEST_BINDING).ilog2()
+}
+
+fn instance() -> wgpu::Instance {
+    wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
+}
+
+/// The adapters that can run the kernels, best first.
+fn usable(instance: &wgpu::Instance) -> Vec<wgpu::Adapter> {
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    let needed = wgpu::DownlevelFlags::COMPUTE_SHADERS | wgpu::DownlevelFlags::VERTEX_STORAGE;
+    adapters.retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(needed));
+    adapters.sort_by_cached_key(|adapter| {
+        use wgpu::DeviceType::{Cpu, DiscreteGpu, IntegratedGpu};
+        let info = adapter.get_info();
+        let kind = info.device_type;
+        (kind == Cpu, info.backend == wgpu::Backend::Gl, kind != DiscreteGpu, kind != IntegratedGpu)
+    });
+    adapters
+}
+
+impl Gpu {
+    /// Opens the best adapter: a discrete card, else an integrated one, else a software one.
+    pub fn new() -> Result<Self> {
+        Self::choose(&instance(), None, None)
+    }
+
+    /// Opens the best adapter whose name contains `name`, in any letter case.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::choose(&instance(), Some(name), None)
+    }
+
+    /// The adapters that could be opened, best first.
+    pub fn adapters() -> Vec<AdapterSummary> {
+        usable(&instance()).iter().map(AdapterSummary::of).collect()
+    }
+
+    pub(crate) fn choose(
+        instance: &wgpu::Instance,
+        name: Option<&str>,
+        surface: Option<&wgpu::Surface<'_>>,
+    ) -> Result<Self> {
+        let mut adapters = usable(instance);
+        adapters.retain(|adapter| surface.is_none_or(|surface| adapter.is_surface_supported(surface)));
+        let names: Vec<String> = adapters.iter().map(|adapter| adapter.get_info().name).collect();
+        let wanted = name.unwrap_or_default();
+        match names.iter().position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
+            Some(index) => Self::open(adapters.swap_remove(index)),
+            None if names.is_empty() => {
+                Err(Error::NoAdapter(format!("no graphics adapter was found: {HOW_TO_INSTALL}")))
+            }
+            None => Err(Error::NoAdapter(format!("no adapter is named `{wanted}`; there are: {}", names.join("; ")))),
+        }
+    }
+
+    /// Asks for WebGPU's default limits, but for the adapter's largest buffers and pictures.
+    fn open(adapter: wgpu::Adapter) -> Result<Self> {
+        let offered = adapter.limits();
+        let required_limits = wgpu::Limits {
+            max_storage_buffer_binding_size: offered.max_storage_buffer_binding_size,
+            max_buffer_size: offered.max_buffer_size,
+            max_texture_dimension_2d: offered.max_texture_dimension_2d,
+            ..wgpu::Limits::default().or_worse_values_from(&offered)
+        };
+        let descriptor = wgpu::DeviceDescriptor { label: Some("pliant"), required_limits, ..Default::default() };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
+            Error::NoAdapter(format!("the adapter {} could not be opened: {error}", adapter.get_info().name))
+        })?;
+        let failure = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
+        device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("the device was lost: {why}"))));
+        Ok(Self { adapter, device, queue, failure })
+    }
+
+    /// What the adapter is.
+    pub fn summary(&self) -> AdapterSummary {
+        AdapterSummary::of(&self.adapter)
+    }
+
+    /// The wgpu adapter.
+    pub fn adapter(&self) -> &wgpu::Adapter {
+        &self.adapter
+    }
+
+    /// The wgpu device.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.device
+    }
+
+    /// The wgpu queue.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.queue
+    }
+
+    /// Waits for all submitted work.
+    pub fn wait(&self) -> Result<()> {
+        self.wait_for(None)
+    }
+
+    pub(crate) fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        let waited = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        self.health()?;
+        waited.map(drop).map_err(|error| Error::Gpu(error.to_string()))
+    }
+
+    /// Fails if the device ever has.
+    pub(crate) fn health(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |failure| Err(Error::Gpu(failure.clone())))
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.failure, &other.failure)
+    }
+
+    pub(crate) fn largest_binding(&self) -> u64 {
+        largest_binding(&self.device.limits())
+    }
+
+    /// Fails if `bytes` of `what` do not fit one binding.
+    pub(crate) fn check_binding(&self, what: &str, bytes: u64) -> Result<()> {
+        let most = self.largest_binding();
+        if bytes <= most {
+            return Ok(());
+        }
+        Err(Error::Gpu(format!(
+            "the {what} take {bytes} bytes, and this adapter binds at most {most}; use the CPU path"
+        )))
+    }
+
+    pub(crate) fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
+    }
+
+    pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size,
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+
+    /// Has `copy` fill a buffer of `size` bytes, waits for it, and shows it to `read`.
+    pub(crate) fn read_back(
+        &self,
+        size: u64,
+        copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
+        read: impl FnOnce(&[u8]),
+    ) -> Result<()> {
+        let staging = self.buffer("read-back", size, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
+        let mut encoder = self.encoder();
+        copy(&mut encoder, &staging);
+        self.queue.submit([encoder.finish()]);
+        let (sender, receiver) = mpsc::channel();
+        staging.map_async(wgpu::MapMode::Read, .., move |mapped| drop(sender.send(mapped)));
+        self.wait()?;
+        let failed = |error: &dyn std::error::Error| Error::Gpu(format!("reading back: {error}"));
+        receiver.recv().map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
+        read(&staging.get_mapped_range(..).map_err(|error| failed(&error))?);
+        Ok(())
+    }
+}

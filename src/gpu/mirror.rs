@@ -1,0 +1,213 @@
+//! An array that lives in main memory, on the device or both, and moves when it is asked for where it is not.
+//!
+//! This is the whole of how a world changes paths, is read, and is drawn from the CPU path: the CPU kernels ask for
+//! [`Mirror::host_mut`], the GPU kernels for [`Mirror::device_mut`], reads for [`Mirror::host`], and the renderer
+//! for [`Mirror::device`]. Edits never wait, and upload only what they changed.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::Gpu;
+use crate::base::{Error, Result};
+
+/// Transfers go in pieces of this many bytes, which bounds the staging memory.
+const TRANSFER_BYTES: usize = 32 << 20;
+/// No buffer is smaller (bytes): an empty one cannot be bound.
+const SMALLEST_BUFFER: usize = 256;
+
+/// Which copy is right, apart from the pending edits, for which the host's always is.
+#[derive(Clone, Copy, PartialEq)]
+enum Fresh {
+    Host,
+    Device,
+    Both,
+}
+
+struct Edit {
+    range: Range<usize>,
+    /// Zeros need no upload.
+    zeros: bool,
+}
+
+pub struct Mirror<T> {
+    label: &'static str,
+    host: Vec<T>,
+    fresh: Fresh,
+    pending: Vec<Edit>,
+    gpu: Option<Gpu>,
+    /// Each but the last is as large as the device can bind.
+    pages: Vec<wgpu::Buffer>,
+}
+
+impl<T: Pod> Mirror<T> {
+    pub fn new(label: &'static str) -> Self {
+        Self { label, host: Vec::new(), fresh: Fresh::Both, pending: Vec::new(), gpu: None, pages: Vec::new() }
+    }
+
+    /// The items in a full page on `gpu`.
+    pub fn page_len(gpu: &Gpu) -> usize {
+        gpu.largest_binding() as usize / size_of::<T>()
+    }
+
+    /// Sets `range` to zeros, growing to hold it.
+    pub fn zero(&mut self, range: Range<usize>) -> Result<()> {
+        let held = self.host.len();
+        self.grow(range.end)?;
+        self.host[range.start.min(held)..range.end.min(held)].fill(T::zeroed());
+        self.note(Edit { range, zeros: true });
+        Ok(())
+    }
+
+    /// Writes `items` from `start` on, growing to hold them.
+    pub fn write(&mut self, start: usize, items: &[T]) -> Result<()> {
+        let range = start..start + items.len();
+        self.grow(range.end)?;
+        self.host[range.clone()].copy_from_slice(items);
+        self.note(Edit { range, zeros: false });
+        Ok(())
+    }
+
+    pub fn replace(&mut self, items: Vec<T>) {
+        self.host = items;
+        self.only_on_host();
+    }
+
+    fn grow(&mut self, len: usize) -> Result<()> {
+        if let Some(more) = len.checked_sub(self.host.len()) {
+            self.host.try_reserve(more).map_err(|_| Error::OutOfMemory { bytes: len * size_of::<T>() })?;
+            self.host.resize(len, T::zeroed());
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, edit: Edit) {
+        match self.pending.last_mut() {
+            _ if self.fresh == Fresh::Host => {}
+            Some(last)
+                if last.zeros == edit.zeros && (last.range.start..=last.range.end).contains(&edit.range.start) =>
+            {
+                last.range.end = last.range.end.max(edit.range.end);
+            }
+            _ => self.pending.push(edit),
+        }
+    }
+
+    fn only_on_host(&mut self) {
+        self.fresh = Fresh::Host;
+        self.pending.clear();
+    }
+
+    /// The items of an array that no kernel writes.
+    pub fn table(&self) -> &[T] {
+        debug_assert!(self.fresh != Fresh::Device, "{} was written on the device", self.label);
+        &self.host
+    }
+
+    /// The items, read back first if the device has changed them.
+    pub fn host(&mut self) -> Result<&[T]> {
+        if let (Fresh::Device, Some(gpu)) = (self.fresh, self.gpu.clone()) {
+            self.device(&gpu)?;
+            for (page, offset, items) in Self::pieces(&gpu, 0..self.host.len()) {
+                let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.host[items]);
+                let size = bytes.len() as u64;
+                let copy = |encoder: &mut wgpu::CommandEncoder, staging: &wgpu::Buffer| {
+                    encoder.copy_buffer_to_buffer(&self.pages[page], offset, staging, 0, size);
+                };
+                gpu.read_back(size, copy, |read| bytes.copy_from_slice(read))?;
+            }
+            self.fresh = Fresh::Both;
+        }
+        Ok(&self.host)
+    }
+
+    pub fn host_mut(&mut self) -> Result<&mut [T]> {
+        self.host()?;
+        self.only_on_host();
+        Ok(&mut self.host)
+    }
+
+    /// The pages, brought up to date first.
+    pub fn device(&mut self, gpu: &Gpu) -> Result<&[wgpu::Buffer]> {
+        if self.gpu.as_ref().is_some_and(|held| !held.is(gpu)) {
+            self.host_mut()?;
+            self.pages.clear();
+        }
+        self.gpu = Some(gpu.clone());
+        self.grow_pages(gpu);
+        if self.fresh == Fresh::Host {
+            self.fresh = Fresh::Both;
+            self.pending.push(Edit { range: 0..self.host.len(), zeros: false });
+        }
+        for Edit { range, zeros } in self.pending.drain(..) {
+            for (page, offset, items) in Self::pieces(gpu, range) {
+                let bytes: &[u8] = bytemuck::cast_slice(&self.host[items]);
+                if zeros {
+                    let mut encoder = gpu.encoder();
+                    encoder.clear_buffer(&self.pages[page], offset, Some(bytes.len() as u64));
+                    gpu.queue().submit([encoder.finish()]);
+                } else {
+                    gpu.queue().write_buffer(&self.pages[page], offset, bytes);
+                    if 2 * bytes.len() > TRANSFER_BYTES {
+                        gpu.wait_for(Some(gpu.queue().submit([])))?;
+                    }
+                }
+            }
+        }
+        gpu.health()?;
+        Ok(&self.pages)
+    }
+
+    /// The pages, for a kernel that writes them.
+    pub fn device_mut(&mut self, gpu: &Gpu) -> Result<&[wgpu::Buffer]> {
+        self.device(gpu)?;
+        self.fresh = Fresh::Device;
+        Ok(&self.pages)
+    }
+
+    /// The one buffer of an array that kernels index as a whole.
+    pub fn buffer(&mut self, gpu: &Gpu) -> Result<wgpu::Buffer> {
+        gpu.check_binding(self.label, size_of_val(&self.host[..]) as u64)?;
+        Ok(self.device(gpu)?[0].clone())
+    }
+
+    /// The same, for a kernel that writes it.
+    pub fn buffer_mut(&mut self, gpu: &Gpu) -> Result<wgpu::Buffer> {
+        let buffer = self.buffer(gpu)?;
+        self.fresh = Fresh::Device;
+        Ok(buffer)
+    }
+
+    fn grow_pages(&mut self, gpu: &Gpu) {
+        use wgpu::BufferUsages as Usage;
+        let page_len = Self::page_len(gpu);
+        let len = self.host.len().max(SMALLEST_BUFFER.div_ceil(size_of::<T>()));
+        for page in 0..len.div_ceil(page_len) {
+            let needed = (len - page * page_len).min(page_len);
+            let held = self.pages.get(page).map_or(0, |buffer| buffer.size() as usize / size_of::<T>());
+            if needed <= held {
+                continue;
+            }
+            let size = needed.max(held + held / 2).min(page_len) * size_of::<T>();
+            let larger = gpu.buffer(self.label, size as u64, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST);
+            if let Some(smaller) = self.pages.get_mut(page) {
+                let mut encoder = gpu.encoder();
+                encoder.copy_buffer_to_buffer(smaller, 0, &larger, 0, smaller.size());
+                gpu.queue().submit([encoder.finish()]);
+                *smaller = larger;
+            } else {
+                self.pages.push(larger);
+            }
+        }
+    }
+
+    /// Cuts `range` at the ends of pages and of transfers: the page, the byte offset in it, and the items.
+    fn pieces(gpu: &Gpu, mut range: Range<usize>) -> impl Iterator<Item = (usize, u64, Range<usize>)> + use<T> {
+        let page_len = Self::page_len(gpu);
+        std::iter::from_fn(move || {
+            let (start, page) = (range.start, range.start / page_len);
+            range.start = range.end.min((page + 1) * page_len).min(start + TRANSFER_BYTES / size_of::<T>());
+            (start < range.end).then(|| (page, (start % page_len * size_of::<T>()) as u64, start..range.start))
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! The device, buffers that follow their data between the paths, and shader composition. Nothing here knows physics.
+
+mod arena;
+mod bindings;
+mod device;
+mod kernels;
+mod mirror;
+mod ranges;
+pub(crate) mod shader;
+pub(crate) mod shared;
+
+pub(crate) use arena::{Address, Arena, Quad, quads};
+pub(crate) use bindings::{Access, Bindings, UNIFORM_STRIDE, Uniform};
+pub use device::{AdapterSummary, Gpu};
+pub(crate) use kernels::{Dispatch, Kernels, Launch, Launches, WORKGROUP_SIZE};
+pub(crate) use mirror::Mirror;
+pub(crate) use ranges::Ranges;

@@ -1,0 +1,103 @@
+//! Composes a shader from files of plain WGSL, and from the structs and constants that Rust owns.
+
+use std::fmt::Write;
+
+use glam::Vec4;
+
+use super::Gpu;
+use super::shared::{Field, Layout, Shared};
+
+/// The text of a file under `shaders/`.
+macro_rules! wgsl {
+    ($path:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $path))
+    };
+}
+pub(crate) use wgsl;
+
+/// A value that can be a WGSL constant.
+pub trait Constant {
+    fn wgsl(&self) -> String;
+}
+
+impl Constant for u32 {
+    fn wgsl(&self) -> String {
+        format!("{self}u")
+    }
+}
+
+impl Constant for f32 {
+    fn wgsl(&self) -> String {
+        format!("{self:e}f")
+    }
+}
+
+impl Constant for Vec4 {
+    fn wgsl(&self) -> String {
+        format!("vec4f({})", self.to_array().map(|x| x.wgsl()).join(", "))
+    }
+}
+
+impl<T: Constant, const N: usize> Constant for [T; N] {
+    fn wgsl(&self) -> String {
+        format!("array({})", self.each_ref().map(T::wgsl).join(", "))
+    }
+}
+
+pub struct Shader {
+    pub name: &'static str,
+    pub source: String,
+    /// The shared structs declared in it.
+    pub layouts: Vec<Layout>,
+}
+
+impl Shader {
+    pub fn new(name: &'static str) -> Self {
+        Self { name, source: String::new(), layouts: Vec::new() }.file(wgsl!("common/math.wgsl"))
+    }
+
+    pub fn file(mut self, text: &str) -> Self {
+        self.source.push_str(text);
+        self.source.push('\n');
+        self
+    }
+
+    /// Adds a part that several shaders share.
+    pub fn with(self, part: fn(Self) -> Self) -> Self {
+        part(self)
+    }
+
+    pub fn constant(self, name: &str, value: impl Constant) -> Self {
+        self.file(&format!("const {name} = {};", value.wgsl()))
+    }
+
+    /// Declares the struct `T`.
+    pub fn declare<T: Shared>(mut self) -> Self {
+        let layout = T::layout();
+        let mut text = format!("struct {} {{\n", layout.name);
+        for Field { name, wgsl, .. } in &layout.fields {
+            let _ = writeln!(text, "    {name}: {wgsl},");
+        }
+        self.layouts.push(layout);
+        self.file(&(text + "}"))
+    }
+
+    /// Declares the struct `T`, its size `T_QUADS`, and `load_t(address)`, which reads one from the binding `arena`.
+    pub fn record<T: Shared>(self, arena: &str) -> Self {
+        let Layout { name, size, fields } = T::layout();
+        let read = |field: &Field| {
+            let lanes = &"xyzw"[field.offset % 16 / 4..][..field.size / 4];
+            format!("bitcast<{}>({arena}[address + {}u].{lanes})", field.wgsl, field.offset / 16)
+        };
+        let arguments = fields.iter().map(read).collect::<Vec<_>>().join(",\n        ");
+        let lower = name.to_lowercase();
+        self.declare::<T>()
+            .constant(&format!("{}_QUADS", name.to_uppercase()), (size / size_of::<super::Quad>()) as u32)
+            .file(&format!("fn load_{lower}(address: u32) -> {name} {{\n    return {name}(\n        {arguments});\n}}"))
+    }
+
+    pub fn compile(&self, gpu: &Gpu) -> wgpu::ShaderModule {
+        let source = wgpu::ShaderSource::Wgsl(self.source.as_str().into());
+        gpu.device().create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(self.name), source })
+    }
+}

@@ -1,0 +1,154 @@
+//! Eight 3-vectors side by side. The twin of `shaders/common/math.wgsl`.
+
+use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
+
+use glam::{Quat, Vec3};
+
+use super::*;
+
+/// A squared length below this has no direction.
+pub const TINY: f32 = 1e-24;
+
+#[derive(Clone, Copy)]
+pub struct V3<S: Simd> {
+    pub x: F<S>,
+    pub y: F<S>,
+    pub z: F<S>,
+}
+
+impl<S: Simd> V3<S> {
+    #[inline(always)]
+    pub fn new(x: F<S>, y: F<S>, z: F<S>) -> Self {
+        Self { x, y, z }
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, v: Vec3) -> Self {
+        Self::new(F::splat(simd, v.x), F::splat(simd, v.y), F::splat(simd, v.z))
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::splat(simd, Vec3::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn load(simd: S, [x, y, z]: &[[f32; LANES]; 3]) -> Self {
+        Self::new(F::load_array_ref(simd, x), F::load_array_ref(simd, y), F::load_array_ref(simd, z))
+    }
+
+    #[inline(always)]
+    pub fn to_arrays(self) -> [[f32; LANES]; 3] {
+        [self.x.to_array(), self.y.to_array(), self.z.to_array()]
+    }
+
+    #[inline(always)]
+    pub fn simd(self) -> S {
+        self.x.token()
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> F<S> {
+        self.x * other.x + self.y * other.y + self.z * other.z
+    }
+
+    #[inline(always)]
+    pub fn cross(self, o: Self) -> Self {
+        Self::new(self.y * o.z - self.z * o.y, self.z * o.x - self.x * o.z, self.x * o.y - self.y * o.x)
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> F<S> {
+        self.dot(self).sqrt()
+    }
+
+    /// The length, but never zero, so that it can be divided by.
+    #[inline(always)]
+    pub fn safe_length(self) -> F<S> {
+        (self.dot(self) + TINY).sqrt()
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self::new(self.x.abs(), self.y.abs(), self.z.abs())
+    }
+
+    #[inline(always)]
+    pub fn min(self, o: Self) -> Self {
+        Self::new(self.x.at_most(o.x), self.y.at_most(o.y), self.z.at_most(o.z))
+    }
+
+    #[inline(always)]
+    pub fn max(self, o: Self) -> Self {
+        Self::new(self.x.at_least(o.x), self.y.at_least(o.y), self.z.at_least(o.z))
+    }
+
+    /// `self` where `mask` holds, else `other`.
+    #[inline(always)]
+    pub fn or(self, mask: Mask<S>, other: Self) -> Self {
+        Self::new(mask.select(self.x, other.x), mask.select(self.y, other.y), mask.select(self.z, other.z))
+    }
+
+    #[inline(always)]
+    pub fn only(self, mask: Mask<S>) -> Self {
+        self.or(mask, Self::zero(self.simd()))
+    }
+
+    /// The sum over the lanes.
+    #[inline(always)]
+    pub fn total(self) -> Vec3 {
+        Vec3::new(self.x.total(), self.y.total(), self.z.total())
+    }
+
+    /// How far the unit quaternion (`axis`, `w`) moves this vector.
+    #[inline(always)]
+    pub fn turn(self, axis: Self, w: F<S>) -> Self {
+        let twice = axis.cross(self) * 2.0;
+        twice * w + axis.cross(twice)
+    }
+
+    #[inline(always)]
+    pub fn turn_by(self, q: Quat) -> Self {
+        self.turn(Self::splat(self.simd(), q.xyz()), F::splat(self.simd(), q.w))
+    }
+
+    #[inline(always)]
+    pub fn rotate(self, q: Quat) -> Self {
+        self + self.turn_by(q)
+    }
+}
+
+macro_rules! operator {
+    ($trait:ident, $method:ident, $other:ty, $o:ident => $x:expr, $y:expr, $z:expr) => {
+        impl<S: Simd> $trait<$other> for V3<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, $o: $other) -> Self {
+                Self::new(self.x.$method($x), self.y.$method($y), self.z.$method($z))
+            }
+        }
+    };
+}
+
+operator!(Add, add, V3<S>, o => o.x, o.y, o.z);
+operator!(Add, add, Vec3, o => o.x, o.y, o.z);
+operator!(Sub, sub, V3<S>, o => o.x, o.y, o.z);
+operator!(Sub, sub, Vec3, o => o.x, o.y, o.z);
+operator!(Mul, mul, Vec3, o => o.x, o.y, o.z);
+operator!(Mul, mul, F<S>, o => o, o, o);
+operator!(Mul, mul, f32, o => o, o, o);
+
+impl<S: Simd> AddAssign for V3<S> {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl<S: Simd> SubAssign for V3<S> {
+    #[inline(always)]
+    fn sub_assign(&mut self, other: Self) {
+        *self = *self - other;
+    }
+}

@@ -1,0 +1,60 @@
+//! A particle and soft-body engine. Particles, spring networks and soft bodies run as compute passes on a graphics
+//! device, or on a threaded and vectorised CPU twin of those passes. Rigid bodies stay on the CPU.
+//!
+//! Things go into a [`World`] as plain definitions and come back as handles. Units are SI, and +y is up.
+//!
+//! ```
+//! use pliant::glam::Vec3;
+//! use pliant::{BodyDef, Shape, SoftDef, Support, World, WorldDef};
+//!
+//! let mut world = World::new(WorldDef::default())?;
+//! world.add_body(BodyDef::floor())?;
+//! let ball = world.add_soft(SoftDef {
+//!     shape: Shape::sphere(0.5),
+//!     position: Vec3::new(0.0, 2.0, 0.0),
+//!     support: vec![Support::gas()],
+//!     ..SoftDef::default()
+//! })?;
+//! for _ in 0..120 {
+//!     world.step()?;
+//! }
+//! assert!(world.soft(ball)?.points().all(|point| point.position.y > 0.0));
+//! # Ok::<(), pliant::Error>(())
+//! ```
+//!
+//! [`World::set_backend`] moves a running world to a [`Gpu`] or back, [`Scene`] makes worlds from TOML, and
+//! [`Renderer`] draws them.
+//!
+//! Definitions gain fields as the engine grows, so always end one with `..Default::default()`.
+
+mod base;
+mod contact;
+mod forces;
+mod geometry;
+mod gpu;
+pub mod lab;
+mod lanes;
+mod particles;
+mod points;
+mod render;
+mod rigid;
+mod scene;
+#[cfg(test)]
+mod shader_tests;
+mod soft;
+#[cfg(feature = "viewer")]
+pub mod viewer;
+mod world;
+
+pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
+pub use forces::{Effects, ForceDef, ForceKind};
+pub use geometry::{Aabb, Shape, TriMesh};
+pub use gpu::{AdapterSummary, Gpu};
+pub use lanes::InstructionSet;
+pub use particles::{EmitterDef, EmitterId, EmitterView, Particle, Source};
+pub use render::{Picture, Renderer, RendererDef};
+pub use rigid::{BodyDef, BodyId, BodyState, Motion};
+pub use scene::{Camera, Override, Scene};
+pub use soft::{Gas, Matching, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support};
+pub use world::{Backend, EmitterReport, Energy, ForceId, ForceRef, PathChoice, Report, SoftReport, World, WorldDef};
+pub use {glam, wgpu};

@@ -1,0 +1,76 @@
+//! Makes new particles. The twin of `shaders/particles/birth.wgsl`.
+
+use crate::forces::{Forces, birth_kick};
+use crate::gpu::{Arena, Quad};
+use crate::lanes::random::Random;
+use crate::lanes::*;
+use crate::particles::records::{Births, Block, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, Nozzle};
+
+#[inline(always)]
+fn in_capsule<S: Simd>(nozzle: &Nozzle, random: &mut Random<S>) -> V3<S> {
+    let [radius, half_length, cylinder_share] = nozzle.extent.to_array();
+    // The greatest of three uniform numbers is spread as the cube root of one.
+    let reach = random.uniform().at_least(random.uniform()).at_least(random.uniform());
+    let mut in_caps = random.in_cap(2.0) * (reach * radius);
+    in_caps.y += F::splat(reach.token(), half_length).copysign(in_caps.y);
+    let (across, along) = (random.uniform().sqrt() * radius, random.signed() * half_length);
+    random.around(across, along).or(random.uniform().simd_lt(cylinder_share), in_caps)
+}
+
+#[inline(always)]
+fn in_torus<S: Simd>(nozzle: &Nozzle, random: &mut Random<S>) -> V3<S> {
+    let [radius, tube, _] = nozzle.extent.to_array();
+    let reach = random.uniform().sqrt() * tube;
+    let disc = random.around(reach, reach);
+    // The outer side of the tube holds more, in proportion to its distance from the axis.
+    let outward = (random.signed() * radius).simd_lt(disc.x).select(disc.x, -disc.x);
+    random.around(outward + radius, disc.z)
+}
+
+#[inline(always)]
+fn in_cells<S: Simd>(tables: &[Quad], nozzle: &Nozzle, random: &mut Random<S>) -> V3<S> {
+    let cells: &[u32] = Arena::slice(tables, nozzle.cells, nozzle.cell_count);
+    let picks = random.bits();
+    let cell = U::load_array(picks.token(), picks.to_array().map(|pick| cells[(pick % nozzle.cell_count) as usize]));
+    let place = V3::new(to_float(cell & 255), to_float((cell >> 8) & 255), to_float(cell >> 16));
+    (place + random.in_cube() * 0.5 + glam::Vec3::splat(0.5)) * nozzle.extent + nozzle.corner
+}
+
+/// Fills those of a block's `slots` that are due in this step of length `dt`. Says how much of the step each lane has.
+#[inline(always)]
+pub fn give_birth<S: Simd>(
+    tables: &[Quad],
+    emitter: &Emitter,
+    nozzle: &Nozzle,
+    births: &Births,
+    slots: U<S>,
+    dt: F<S>,
+    block: &mut Block,
+) -> F<S> {
+    let simd = slots.token();
+    let order = slots.simd_lt(births.first_slot).select(slots + emitter.count, slots) - births.first_slot;
+    let due = order.simd_lt(births.count) & slots.simd_lt(emitter.count);
+    let mut random = Random::new(nozzle.key, order + births.first_number);
+    let earlier = to_float(births.count.wrapping_sub(1) - order) - random.uniform() * nozzle.spawn_variance;
+    let age = (earlier * nozzle.spawn_delay + births.last_age).at_least(0.0).at_most(dt);
+    let traits = random.bits() | 1;
+    let speed = random.signed() * nozzle.speed_variance + 1.0;
+    let mut velocity = V3::splat(simd, nozzle.velocity);
+    if nozzle.cone_depth > 0.0 {
+        velocity = random.in_cap(nozzle.cone_depth).rotate(nozzle.aim) * nozzle.velocity.length();
+    }
+    let offset = match nozzle.source {
+        IN_BOX => random.in_cube() * nozzle.extent,
+        IN_CAPSULE => in_capsule(nozzle, &mut random),
+        IN_TORUS => in_torus(nozzle, &mut random),
+        _ => in_cells(tables, nozzle, &mut random),
+    };
+    let position = offset.rotate(nozzle.rotation) + nozzle.position;
+    velocity = (velocity + birth_kick(Forces::new(tables, emitter.forces), position, traits)) * speed;
+
+    block.position = position.or(due, V3::load(simd, &block.position)).to_arrays();
+    block.velocity = velocity.or(due, V3::load(simd, &block.velocity)).to_arrays();
+    block.age = F::load_array_ref(simd, &block.age).only(!due).to_array();
+    block.traits = due.select(traits, U::load_array_ref(simd, &block.traits)).to_array();
+    due.select(age, dt)
+}

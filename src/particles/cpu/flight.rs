@@ -1,0 +1,165 @@
+//! Follows a particle's parabola through a step, bouncing at the time of each impact.
+//! The twin of `shaders/particles/flight.wgsl`.
+
+use crate::contact::{Collider, Surface, TOUCH, Walk, nearest_surface, slide};
+use crate::lanes::*;
+use crate::points::CpuStep;
+
+/// Impacts in one step. A particle that has more waits at the last for the step to end.
+pub const MOST_BOUNCES: u32 = 4;
+/// Moves to the next tangent plane in the search for one impact. A flat face takes one.
+pub const MOST_ADVANCES: u32 = 6;
+/// A path that dips into a surface by less than this share of its length is only rounded, and does not hit.
+pub const GRAZE: f32 = 1e-5;
+
+pub struct Ball<S: Simd> {
+    pub radius: F<S>,
+    pub grip: f32,
+    pub restitution: f32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Flight<S: Simd> {
+    pub position: V3<S>,
+    pub velocity: V3<S>,
+    pub acceleration: V3<S>,
+    /// The time left in the step (s).
+    pub left: F<S>,
+}
+
+impl<S: Simd> Flight<S> {
+    #[inline(always)]
+    pub fn advance(&mut self, time: F<S>) {
+        let gained = self.acceleration * time;
+        self.position += (self.velocity + gained * 0.5) * time;
+        self.velocity += gained;
+        self.left -= time;
+    }
+}
+
+struct Hit<S: Simd> {
+    found: Mask<S>,
+    /// From now (s); all that is left where there is no hit.
+    time: F<S>,
+    /// Its distance is from the particle's skin.
+    surface: Surface<S>,
+    friction: F<S>,
+    restitution: F<S>,
+}
+
+/// Makes `hit` the impact with `collider`, in those of `lanes` where that comes sooner.
+#[inline(always)]
+fn sweep<S: Simd>(
+    dt: f32,
+    ball: &Ball<S>,
+    flight: &Flight<S>,
+    collider: &Collider,
+    mut lanes: Mask<S>,
+    hit: &mut Hit<S>,
+) {
+    let simd = lanes.token();
+    let (mut offset, mut velocity) = (flight.position - collider.position, flight.velocity);
+    let mut time = F::splat(simd, 0.0);
+    for advances in 1..=MOST_ADVANCES {
+        let surface = nearest_surface(collider, offset, dt - flight.left + time);
+        let (gap, left) = (surface.distance - ball.radius, hit.time - time);
+        let relative = velocity - surface.velocity;
+        let (speed, pull) = (relative.dot(surface.normal), flight.acceleration.dot(surface.normal));
+        let sizes = relative.abs() + flight.acceleration.abs() * left;
+        let room = gap.at_least(0.0) + (sizes.x + sizes.y + sizes.z) * left * GRAZE + 1e-9;
+        let ends_inside = (room + (speed + pull * left * 0.5) * left).simd_lt(0.0);
+        let turns_inside =
+            speed.simd_lt(0.0) & (speed + pull * left).simd_gt(0.0) & (speed * speed).simd_gt(pull * room * 2.0);
+        let overlaps = gap.simd_lt(-TOUCH);
+        lanes &= ends_inside | turns_inside | overlaps;
+        if lanes.all_false() {
+            return;
+        }
+        let arrived = lanes
+            & (overlaps | (gap.simd_le(TOUCH) & speed.simd_le(0.0)) | Mask::splat(simd, advances == MOST_ADVANCES));
+        hit.found |= arrived;
+        hit.time = arrived.select(time, hit.time);
+        hit.surface.distance = arrived.select(gap, hit.surface.distance);
+        hit.surface.normal = surface.normal.or(arrived, hit.surface.normal);
+        hit.surface.velocity = surface.velocity.or(arrived, hit.surface.velocity);
+        hit.friction = arrived.select(F::splat(simd, ball.grip * collider.grip), hit.friction);
+        hit.restitution =
+            arrived.select(F::splat(simd, (ball.restitution + collider.restitution) * 0.5), hit.restitution);
+        lanes &= !arrived;
+        if lanes.all_false() {
+            return;
+        }
+        // The first root of gap + speed·t + pull·t²/2, in the form that does not cancel.
+        let (gap, closing) = (gap.at_least(0.0), speed.simd_lt(0.0));
+        let sum = speed.abs() + (speed * speed - pull * gap * 2.0).at_least(0.0).sqrt();
+        let wait =
+            (closing.select(gap * 2.0, sum) / closing.select(sum, -pull).at_least(TINY)).at_most(left).only(lanes);
+        offset += (velocity + flight.acceleration * (wait * 0.5)) * wait;
+        velocity += flight.acceleration * wait;
+        time += wait;
+    }
+}
+
+#[inline(always)]
+fn first_hit<S: Simd>(step: &CpuStep<'_>, ball: &Ball<S>, flight: &Flight<S>, lanes: Mask<S>) -> Hit<S> {
+    let (zero, nothing) = (F::splat(lanes.token(), 0.0), V3::zero(lanes.token()));
+    let surface = Surface { distance: zero, normal: nothing, velocity: nothing };
+    let mut hit =
+        Hit { found: Mask::splat(lanes.token(), false), time: flight.left, surface, friction: zero, restitution: zero };
+    // A parabola lies within the triangle of its ends and the meeting of their tangents.
+    let (start, half) = (flight.position, flight.left * 0.5);
+    let apex = start + flight.velocity * half;
+    let end = apex + (flight.velocity + flight.acceleration * flight.left) * half;
+    let (low, high) = (start.min(apex).min(end), start.max(apex).max(end));
+    let mut walk = Walk::new(step.colliders, low, high, ball.radius + TOUCH, lanes);
+    while let Some((collider, near)) = walk.next_collider() {
+        sweep(step.tick.dt, ball, flight, collider, near, &mut hit);
+    }
+    hit
+}
+
+/// Bounces off a surface, or comes to lie on it for the rest of the step. `support` is the last one lain on.
+#[inline(always)]
+fn respond<S: Simd>(dt: f32, hit: &Hit<S>, flight: &mut Flight<S>, support: &mut V3<S>) {
+    let normal = hit.surface.normal;
+    let relative = flight.velocity - hit.surface.velocity;
+    let speed = relative.dot(normal);
+    let leaving = speed.at_least(0.0) - speed.at_most(0.0) * hit.restitution;
+    // A hop that would be over within two steps is no hop.
+    let rests = leaving.simd_le(flight.acceleration.dot(normal) * -dt);
+    let leaving = leaving.only(!rests);
+    let mut start = slide(relative, normal, hit.friction * (leaving - speed).at_least(0.0)) + normal * leaving;
+
+    let free = start + flight.acceleration * flight.left;
+    let mut end = slide(free, normal, hit.friction * (-free.dot(normal)).at_least(0.0));
+    // Between two surfaces it can move only along their crease.
+    let crease = normal.cross(*support);
+    let squared = crease.dot(crease);
+    let wedged = rests & squared.simd_gt(1e-4) & (start + end).dot(*support).simd_lt(0.0);
+    if wedged.any_true() {
+        let scale = 1.0 / squared.at_least(1e-4);
+        start = (crease * (start.dot(crease) * scale)).or(wedged, start);
+        end = (crease * (end.dot(crease) * scale)).or(wedged, end);
+    }
+    let lying = hit.found & rests;
+    flight.position -= (normal * hit.surface.distance.at_most(0.0)).only(hit.found);
+    flight.velocity = (start + hit.surface.velocity).or(hit.found, flight.velocity);
+    flight.acceleration = ((end - start) * (1.0 / flight.left.at_least(1e-9))).or(lying, flight.acceleration);
+    *support = normal.or(lying, *support);
+}
+
+/// Takes `flight` to the end of the step.
+#[inline(always)]
+pub fn fly<S: Simd>(step: &CpuStep<'_>, ball: &Ball<S>, flight: &mut Flight<S>) {
+    let mut lanes = flight.left.simd_gt(0.0);
+    let mut support = V3::zero(lanes.token());
+    for _ in 0..MOST_BOUNCES {
+        let hit = first_hit(step, ball, flight, lanes);
+        flight.advance(hit.time);
+        if hit.found.all_false() {
+            return;
+        }
+        respond(step.tick.dt, &hit, flight, &mut support);
+        lanes = hit.found;
+    }
+}

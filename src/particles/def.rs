@@ -1,0 +1,147 @@
+//! What an emitter is.
+
+use glam::{Quat, Vec3};
+
+use crate::base::check::{self, Checked};
+use crate::base::{Color, Invalid, Material, limits};
+use crate::forces::{self, ForceDef};
+use crate::geometry::Shape;
+
+/// Where an emitter's particles are born, about its position and turned with it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Source {
+    /// Uniformly within this distance (m) along each axis.
+    Spread(Vec3),
+    /// Uniformly inside a solid shape.
+    Inside(Shape),
+}
+
+/// A source of particles.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EmitterDef {
+    /// A name for people. One is made up if this is empty.
+    pub name: String,
+    /// Where it is (m).
+    pub position: Vec3,
+    /// Turns its source.
+    pub rotation: Quat,
+    /// Where its particles are born.
+    pub source: Source,
+    /// The velocity that they are born with, in the world's axes (m/s).
+    pub velocity: Vec3,
+    /// Their directions fill a cone of this half angle (rad) around `velocity`.
+    pub cone: f32,
+    /// The particles born; with `looping`, the most alive at once, the oldest giving way.
+    pub count: u32,
+    /// Particle k is born at k times this (s). 0 is all at once.
+    pub spawn_delay: f64,
+    /// Each birth comes late by a random share, up to this, of `spawn_delay`.
+    pub spawn_variance: f32,
+    /// How long each lives (s). By default that is for ever.
+    pub lifetime: Option<f64>,
+    /// Whether births go on for ever. A batch born all at once repeats every `lifetime`.
+    pub looping: bool,
+    /// Every so many seconds it clears and starts again.
+    pub reset_after: Option<f64>,
+    /// At this age (s) it ends for good, and its particles with it.
+    pub destroy_after: Option<f64>,
+    /// The mass of one particle (kg).
+    pub mass: f32,
+    /// The radius of one particle (m).
+    pub radius: f32,
+    /// Speed at birth, bursts included, varies by up to this share either way.
+    pub speed_variance: f32,
+    /// Radius varies by up to this share either way. Density does not.
+    pub size_variance: f32,
+    /// Lifetime varies by up to this share either way.
+    pub lifetime_variance: f32,
+    /// Generators that act on these particles alone.
+    pub forces: Vec<ForceDef>,
+    /// How they answer to gravity, the air and contact.
+    pub material: Material,
+    /// Their colour at birth.
+    pub color: Option<Color>,
+    /// Their colour at the end of their life. By default it does not change.
+    pub end_color: Option<Color>,
+    /// Above 0, sprites are points of light this bright, and not lit balls.
+    pub glow: f32,
+    /// A shape drawn for each particle, in place of a sprite.
+    pub draw: Option<Shape>,
+}
+
+impl Default for EmitterDef {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            position: Vec3::ZERO,
+            rotation: Quat::IDENTITY,
+            source: Source::Spread(Vec3::ZERO),
+            velocity: Vec3::ZERO,
+            cone: 0.0,
+            count: 1000,
+            spawn_delay: 0.0,
+            spawn_variance: 0.0,
+            lifetime: None,
+            looping: false,
+            reset_after: None,
+            destroy_after: None,
+            mass: 0.001,
+            radius: 0.01,
+            speed_variance: 0.0,
+            size_variance: 0.0,
+            lifetime_variance: 0.0,
+            forces: Vec::new(),
+            material: Material::default(),
+            color: None,
+            end_color: None,
+            glow: 0.0,
+            draw: None,
+        }
+    }
+}
+
+impl EmitterDef {
+    pub(crate) fn validate(&self) -> Checked {
+        check::placement(self.position, self.rotation, self.velocity)?;
+        self.validate_source()?;
+        self.validate_births()?;
+        check::range("cone", self.cone.to_degrees(), 0.0..=180.0)?;
+        let aimed = self.cone == 0.0 || self.velocity != Vec3::ZERO;
+        check::that(aimed, "cone", "needs a `velocity` to lie around")?;
+        check::mass("mass", self.mass).and(check::length("radius", self.radius))?;
+        check::fraction("speed_variance", self.speed_variance)?;
+        check::range("size_variance", self.size_variance, 0.0..=0.99)?;
+        check::range("glow", self.glow, 0.0..=1e3)?;
+        self.draw.iter().try_for_each(Shape::validate_bounded_solid).map_err(|fault| fault.under("draw"))?;
+        forces::validate_list(&self.forces)?;
+        self.material.validate()
+    }
+
+    fn validate_source(&self) -> Checked {
+        match &self.source {
+            Source::Spread(spread) => spread.to_array().into_iter().try_for_each(|x| check::not_negative("spread", x)),
+            Source::Inside(Shape::Mesh(mesh)) if mesh.open_edges() > 0 => {
+                let edges = mesh.open_edges();
+                Err(Invalid::new("shape", format!("has no inside: it must be closed, and {edges} edges are open")))
+            }
+            Source::Inside(shape) => shape.validate_bounded_solid().map_err(|fault| fault.under("shape")),
+        }
+    }
+
+    fn validate_births(&self) -> Checked {
+        check::range("count", self.count.into(), 0..=limits::PARTICLES)?;
+        if self.spawn_delay != 0.0 {
+            check::range("spawn_delay", self.spawn_delay, 1e-10..=1e9)?;
+        }
+        check::fraction("spawn_variance", self.spawn_variance)?;
+        let spaced = self.spawn_delay > 0.0;
+        check::that(spaced || self.spawn_variance == 0.0, "spawn_variance", "needs a `rate` or `spawn_delay`")?;
+        check::some("lifetime", self.lifetime, check::period)?;
+        check::fraction("lifetime_variance", self.lifetime_variance)?;
+        let mortal = self.lifetime.is_some();
+        check::that(mortal || self.lifetime_variance == 0.0, "lifetime_variance", "needs a `lifetime`")?;
+        check::some("reset_after", self.reset_after, check::period)?;
+        check::some("destroy_after", self.destroy_after, check::period)
+    }
+}

@@ -1,0 +1,137 @@
+//! Emitters and their particles. All emitters share one pool of slots, and one pass does birth, forces, motion and
+//! collision. `cpu/` and `shaders/particles/` hold the twin kernels.
+
+mod cpu;
+mod def;
+pub(crate) mod gpu;
+mod layout;
+mod read;
+pub(crate) mod records;
+mod schedule;
+
+use std::ops::Range;
+
+pub use def::{EmitterDef, Source};
+pub(crate) use layout::Layout;
+pub use read::{EmitterView, Particle};
+use records::{Births, Block};
+use schedule::Clock;
+use slotmap::SlotMap;
+
+use crate::base::{Error, Invalid, Result, limits};
+use crate::forces::{Environment, ForceDef};
+use crate::gpu::{Mirror, Quad, Ranges};
+use crate::lanes::LANES;
+
+slotmap::new_key_type! {
+    /// Names an emitter in its world. It goes stale when the emitter is removed.
+    pub struct EmitterId;
+}
+
+pub(crate) struct Live {
+    pub def: EmitterDef,
+    /// Seeds all its randomness.
+    key: u32,
+    clock: Clock,
+    blocks: Range<usize>,
+    cells: Vec<u32>,
+}
+
+pub(crate) struct Particles {
+    pub emitters: SlotMap<EmitterId, Live>,
+    pub pool: Mirror<Block>,
+    pub tables: Mirror<Quad>,
+    /// Says what is where in `tables`, unless they must be made again.
+    layout: Option<Layout>,
+    ranges: Ranges,
+    slots: u64,
+    births: Vec<Births>,
+    /// Whether a new emitter has yet to make the particles that are due at once.
+    pub unborn: bool,
+    passes: Option<gpu::Passes>,
+}
+
+impl Default for Particles {
+    fn default() -> Self {
+        Self {
+            emitters: SlotMap::default(),
+            pool: Mirror::new("particles"),
+            tables: Mirror::new("emitter tables"),
+            layout: None,
+            ranges: Ranges::default(),
+            slots: 0,
+            births: Vec::new(),
+            unborn: false,
+            passes: None,
+        }
+    }
+}
+
+impl Particles {
+    pub fn add(&mut self, def: EmitterDef, key: u32) -> Result<EmitterId> {
+        def.validate()?;
+        let room = limits::PARTICLES - self.slots;
+        if u64::from(def.count) > room {
+            let problem = format!("a world holds {} particles, and there is room for {room} more", limits::PARTICLES);
+            return Err(Invalid::new("count", problem).into());
+        }
+        let cells = records::source_cells(&def.source)?;
+        let blocks = self.ranges.allocate((def.count as usize).div_ceil(LANES));
+        self.pool.zero(blocks.clone()).inspect_err(|_| self.ranges.free(blocks.clone()))?;
+        self.slots += u64::from(def.count);
+        self.unborn = true;
+        self.invalidate();
+        Ok(self.emitters.insert(Live { def, key, clock: Clock::default(), blocks, cells }))
+    }
+
+    pub fn remove(&mut self, id: EmitterId) -> Result<()> {
+        let live = self.emitters.remove(id).ok_or(Error::StaleHandle)?;
+        self.slots -= u64::from(live.def.count);
+        self.ranges.free(live.blocks);
+        self.invalidate();
+        Ok(())
+    }
+
+    /// To be called when anything that the tables hold has changed.
+    pub fn invalidate(&mut self) {
+        self.layout = None;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots == 0
+    }
+
+    /// Makes the tables again if they need it.
+    pub fn prepare<'a>(&mut self, environment: &Environment, forces: impl IntoIterator<Item = &'a ForceDef>) {
+        if self.layout.is_none() {
+            let (layout, tables) = Layout::new(&self.emitters, environment, forces);
+            self.tables.replace(tables);
+            self.layout = Some(layout);
+        }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.layout.as_ref().expect("the world prepares its particles before it uses them")
+    }
+
+    /// Moves every clock on by `steps`, and writes the births that fall due into the tables.
+    pub fn schedule(&mut self, steps: u64, environment: &Environment) -> Result<()> {
+        self.births.clear();
+        for live in self.emitters.values_mut() {
+            live.clock.steps += steps;
+            self.births.push(live.clock.advance(&live.def, live.key, environment.step_rate));
+        }
+        self.unborn = false;
+        let births = self.layout().births as usize;
+        self.tables.write(births, bytemuck::cast_slice(&self.births))
+    }
+
+    pub fn hash(&mut self, hasher: &mut xxhash_rust::xxh3::Xxh3) -> Result<()> {
+        let pool = self.pool.host()?;
+        for live in self.emitters.values() {
+            hasher.update(bytemuck::bytes_of(&[live.clock.steps, live.clock.born]));
+            hasher.update(bytemuck::cast_slice(&pool[live.blocks.clone()]));
+        }
+        Ok(())
+    }
+}

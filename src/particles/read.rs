@@ -1,0 +1,72 @@
+//! Reads particles out of the pool.
+
+use glam::Vec3;
+
+use super::records::{Block, varied};
+use super::{EmitterDef, EmitterId, Live, Particles};
+use crate::base::{Error, Result};
+use crate::lanes::LANES;
+
+/// A living particle.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Particle {
+    /// Its place among its emitter's births, from 0.
+    pub number: u64,
+    /// Its centre (m).
+    pub position: Vec3,
+    /// m/s.
+    pub velocity: Vec3,
+    /// The time since its birth (s).
+    pub age: f32,
+    /// m.
+    pub radius: f32,
+    /// kg.
+    pub mass: f32,
+}
+
+/// An emitter's particles after a finished step.
+#[derive(Clone, Copy)]
+pub struct EmitterView<'a> {
+    live: &'a Live,
+    blocks: &'a [Block],
+}
+
+impl<'a> EmitterView<'a> {
+    /// What it was made from.
+    pub fn def(&self) -> &'a EmitterDef {
+        &self.live.def
+    }
+
+    /// The particles born so far, the dead included.
+    pub fn born(&self) -> u64 {
+        self.live.clock.born
+    }
+
+    /// The living particles, oldest first.
+    pub fn particles(&self) -> impl Iterator<Item = Particle> + use<'a> {
+        let (def, blocks, born) = (self.def(), self.blocks, self.born());
+        let first = born.saturating_sub(def.count.into());
+        let first_slot = first.checked_rem(def.count.into()).unwrap_or(0) as usize;
+        (first..born).zip((first_slot..def.count as usize).chain(0..first_slot)).filter_map(move |(number, slot)| {
+            let (block, lane) = (&blocks[slot / LANES], slot % LANES);
+            let size = varied(block.traits[lane] >> 16, def.size_variance);
+            let vector = |[x, y, z]: &[[f32; LANES]; 3]| Vec3::new(x[lane], y[lane], z[lane]);
+            (block.traits[lane] != 0).then(|| Particle {
+                number,
+                position: vector(&block.position),
+                velocity: vector(&block.velocity),
+                age: block.age[lane],
+                radius: def.radius * size,
+                mass: def.mass * size * size * size,
+            })
+        })
+    }
+}
+
+impl Particles {
+    pub fn view(&mut self, id: EmitterId) -> Result<EmitterView<'_>> {
+        let live = self.emitters.get(id).ok_or(Error::StaleHandle)?;
+        Ok(EmitterView { live, blocks: &self.pool.host()?[live.blocks.clone()] })
+    }
+}

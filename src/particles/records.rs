@@ -1,0 +1,220 @@
+//! Particles and emitters as the kernels see them.
+
+use std::f32::consts::PI;
+
+use glam::{Quat, UVec4, Vec2, Vec3};
+
+use super::{EmitterDef, Source};
+use crate::base::{Color, Invalid};
+use crate::forces::{Environment, SPHERE_DRAG_COEFFICIENT};
+use crate::geometry::{Shape, voxels};
+use crate::gpu::shader::{Shader, wgsl};
+use crate::gpu::shared::shared;
+use crate::gpu::{Address, Gpu, Mirror, quads};
+
+shared! {
+    /// Eight particles, 32 bytes each. The CPU loads a row as one vector, and eight neighbouring GPU threads as one sector.
+    #[repr(align(64))]
+    pub struct Block {
+        pub position: [[f32; 8]; 3],
+        pub velocity: [[f32; 8]; 3],
+        /// s.
+        pub age: [f32; 8],
+        /// 0 in an empty slot. Otherwise random: the high half sets the size, and the low half the lifetime.
+        pub traits: [u32; 8],
+    }
+}
+
+shared! {
+    /// What every step needs of an emitter. In the tables it is followed by its `Nozzle` and its `Look`.
+    pub struct Emitter {
+        /// Weight less buoyancy (m/s²).
+        pub gravity: Vec3,
+        /// 1/s.
+        pub drag: f32,
+        pub forces: UVec4,
+        pub drag_gain: f32,
+        /// The deceleration over the squared speed, at the mean size (1/m).
+        pub quadratic_drag: f32,
+        pub lifetime: f32,
+        pub lifetime_variance: f32,
+        pub radius: f32,
+        pub size_variance: f32,
+        /// The square root of its friction.
+        pub grip: f32,
+        pub restitution: f32,
+        pub count: u32,
+        pub births: Address,
+        pub collides: u32,
+        pub spare: u32,
+    }
+}
+
+pub const IN_BOX: u32 = 0;
+/// A sphere is a capsule of no length.
+pub const IN_CAPSULE: u32 = 1;
+pub const IN_TORUS: u32 = 2;
+pub const IN_CELLS: u32 = 3;
+
+shared! {
+    /// What a birth needs of an emitter.
+    pub struct Nozzle {
+        pub position: Vec3,
+        pub source: u32,
+        pub rotation: Quat,
+        /// A box's half sides; a capsule's radius, half length and the cylinder's share of its volume; a torus's two
+        /// radii; or the sides of a mesh's cell.
+        pub extent: Vec3,
+        pub key: u32,
+        pub velocity: Vec3,
+        /// 1 less the cosine of the cone's half angle.
+        pub cone_depth: f32,
+        /// Turns +y to the direction of `velocity`.
+        pub aim: Quat,
+        /// The lowest corner of a mesh's grid.
+        pub corner: Vec3,
+        /// The cells inside the mesh, a byte for each axis.
+        pub cells: Address,
+        pub cell_count: u32,
+        pub spawn_delay: f32,
+        pub spawn_variance: f32,
+        pub speed_variance: f32,
+    }
+}
+
+shared! {
+    pub struct Look {
+        pub color: Vec3,
+        pub glow: f32,
+        pub end_color: Vec3,
+        pub spare: u32,
+    }
+}
+
+shared! {
+    /// An emitter's births in one step.
+    #[repr(align(16))]
+    pub struct Births {
+        pub first_slot: u32,
+        pub count: u32,
+        pub first_number: u32,
+        /// Whether every older particle goes.
+        pub clear: u32,
+        /// How long before the step's end the last was due (s).
+        pub last_age: f32,
+        pub spare: u32,
+        pub more_spare: Vec2,
+    }
+}
+
+shared! {
+    /// Up to a workgroup of one emitter's slots, so that a workgroup never diverges over its emitter's settings.
+    pub struct Job {
+        pub emitter: Address,
+        pub first_slot: u32,
+        pub first_block: u32,
+        pub count: u32,
+    }
+}
+
+pub const NOZZLE_OFFSET: Address = quads::<Emitter>();
+
+/// A particle dies this share of its lifetime early, so that rounding in its age never keeps it for another step.
+const LIFETIME_ROUNDING: f32 = 1e-5;
+/// Cells along each side of the grid in which a mesh's inside is found.
+const MESH_CELLS: u32 = 96;
+const DEFAULT_COLOR: Color = Color([0xff, 0xa6, 0x3d]);
+
+/// The factor from 1 - `variance` to 1 + `variance` that 16 random bits stand for.
+pub fn varied(bits: u32, variance: f32) -> f32 {
+    (bits as f32 * (2.0 / 65536.0) - 1.0) * variance + 1.0
+}
+
+impl Emitter {
+    pub fn new(def: &EmitterDef, environment: &Environment, forces: UVec4, births: Address) -> Self {
+        let (material, area) = (&def.material, PI * def.radius * def.radius);
+        Self {
+            gravity: environment.buoyed_weight(material, def.mass, 4.0 / 3.0 * area * def.radius),
+            drag: environment.linear_drag(material),
+            forces,
+            drag_gain: environment.drag_gain(material, environment.dt()),
+            quadratic_drag: environment.drag_pressure(material, SPHERE_DRAG_COEFFICIENT) * area / def.mass,
+            lifetime: def.lifetime.map_or(f32::MAX / 4.0, |seconds| seconds as f32 * (1.0 - LIFETIME_ROUNDING)),
+            lifetime_variance: def.lifetime_variance,
+            radius: def.radius,
+            size_variance: def.size_variance,
+            grip: environment.grip(material),
+            restitution: material.restitution,
+            count: def.count,
+            births,
+            collides: material.collides.into(),
+            spare: 0,
+        }
+    }
+}
+
+/// The packed cells inside an emitter's mesh; none for any other source.
+pub fn source_cells(source: &Source) -> Result<Vec<u32>, Invalid> {
+    let Source::Inside(Shape::Mesh(mesh)) = source else { return Ok(Vec::new()) };
+    let cells: Vec<u32> =
+        voxels::inside(mesh, MESH_CELLS).iter().map(|cell| cell.x | cell.y << 8 | cell.z << 16).collect();
+    if cells.is_empty() { Err(Invalid::new("shape", "is too thin for particles to be born inside")) } else { Ok(cells) }
+}
+
+impl Nozzle {
+    pub fn new(def: &EmitterDef, key: u32, cells: Address, cell_count: u32) -> Self {
+        let mut corner = Vec3::ZERO;
+        let (source, extent) = match &def.source {
+            Source::Spread(spread) => (IN_BOX, *spread),
+            Source::Inside(Shape::Torus { radius, tube }) => (IN_TORUS, Vec3::new(*radius, *tube, 0.0)),
+            Source::Inside(shape) => match shape.as_round_box() {
+                Some((half, 0.0)) => (IN_BOX, half),
+                Some((half, radius)) => (IN_CAPSULE, Vec3::new(radius, half.y, half.y / (half.y + radius * 2.0 / 3.0))),
+                None => {
+                    corner = shape.bounds().min;
+                    (IN_CELLS, shape.bounds().size() / MESH_CELLS as f32)
+                }
+            },
+        };
+        Self {
+            position: def.position,
+            source,
+            rotation: def.rotation,
+            extent,
+            key,
+            velocity: def.velocity,
+            cone_depth: 2.0 * libm::sinf(def.cone / 2.0).powi(2),
+            aim: Quat::from_rotation_arc(Vec3::Y, def.velocity.normalize_or(Vec3::Y)),
+            corner,
+            cells,
+            cell_count,
+            spawn_delay: def.spawn_delay as f32,
+            spawn_variance: def.spawn_variance,
+            speed_variance: def.speed_variance,
+        }
+    }
+}
+
+impl Look {
+    pub fn new(def: &EmitterDef) -> Self {
+        let color = def.color.unwrap_or(DEFAULT_COLOR);
+        Self { color: color.linear(), glow: def.glow, end_color: def.end_color.unwrap_or(color).linear(), spare: 0 }
+    }
+}
+
+/// The blocks in one page of the pool on `gpu`.
+pub fn page_blocks(gpu: &Gpu) -> u32 {
+    Mirror::<Block>::page_len(gpu) as u32
+}
+
+/// Declares what both stepping and drawing need.
+pub fn declare(shader: Shader, page_blocks: u32) -> Shader {
+    shader
+        .declare::<Block>()
+        .record::<Emitter>("tables")
+        .record::<Nozzle>("tables")
+        .record::<Look>("tables")
+        .record::<Job>("tables")
+        .constant("PAGE_BLOCKS", page_blocks)
+        .file(wgsl!("particles/particle.wgsl"))
+}

@@ -1,0 +1,90 @@
+//! When an emitter's particles are born. Time is counted here, in integers and `f64`, and never by the kernels.
+//!
+//! Births are numbered from 0 over an emitter's whole life, and birth n takes slot n mod count. So a step's births
+//! are one run of slots, and spawning needs no free list and no atomics.
+
+use super::EmitterDef;
+use super::records::Births;
+use crate::lanes::random::first_uniform;
+
+/// How far an emitter has got.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clock {
+    /// The steps that it has lived.
+    pub steps: u64,
+    /// The births so far.
+    pub born: u64,
+    /// The resets so far; `u64::MAX` once it is destroyed.
+    era: u64,
+}
+
+/// `time / period`, where a hair short of a whole number counts as that number.
+fn periods(time: f64, period: f64) -> f64 {
+    time / period * (1.0 + 1e-12) + 1e-6
+}
+
+/// The births in the first `age` seconds after a reset, and how long ago the last of them was due.
+fn born_by(def: &EmitterDef, key: u32, first: u64, age: f64) -> (u64, f64) {
+    let count = u64::from(def.count);
+    if def.spawn_delay > 0.0 {
+        let due = periods(age, def.spawn_delay);
+        let lateness = def.spawn_variance * first_uniform(key, first.wrapping_add(due as u64) as u32);
+        let born = (due as u64).saturating_add(u64::from(f64::from(lateness) <= due.fract()));
+        let born = if def.looping && count > 0 { born } else { born.min(count) };
+        return (born, age - (born as f64 - 1.0) * def.spawn_delay);
+    }
+    match def.lifetime {
+        Some(lifetime) if def.looping => {
+            let batch = periods(age, lifetime).floor();
+            ((batch as u64 + 1).saturating_mul(count), age - batch * lifetime)
+        }
+        _ => (count, age),
+    }
+}
+
+/// The births that are due strictly before `age`.
+fn born_before(def: &EmitterDef, age: f64) -> u64 {
+    let count = u64::from(def.count);
+    let begun = |period: f64| (age / period * (1.0 - 1e-12) - 1e-6).ceil().max(1.0) as u64;
+    match (def.spawn_delay > 0.0, def.looping && count > 0, def.lifetime) {
+        (true, true, _) => begun(def.spawn_delay),
+        (true, false, _) => begun(def.spawn_delay).min(count),
+        (false, true, Some(lifetime)) => begun(lifetime).saturating_mul(count),
+        (false, ..) => count,
+    }
+}
+
+impl Clock {
+    /// Catches up with `self.steps`, and says what the kernels must do about it.
+    pub fn advance(&mut self, def: &EmitterDef, key: u32, step_rate: f64) -> Births {
+        let before = *self;
+        let age = self.steps as f64 / step_rate;
+        let end = def.destroy_after.filter(|&end| periods(age, end) >= 1.0);
+        // The era, its first birth number, and its age.
+        let era_at = |age: f64| match def.reset_after {
+            Some(period) => {
+                let era = periods(age, period) as u64;
+                (era, era.saturating_mul(born_before(def, period)), (age - era as f64 * period).max(0.0))
+            }
+            None => (0, 0, age),
+        };
+        if let Some(end) = end {
+            let (_, first, age) = era_at(end);
+            self.born = first.saturating_add(if age > 1e-9 { born_before(def, age) } else { 0 });
+            self.era = u64::MAX;
+            return Births { clear: (before.era != self.era).into(), ..Births::default() };
+        }
+        let (era, first, age) = era_at(age);
+        let (born, last_age) = born_by(def, key, first, age);
+        (self.era, self.born) = (era, first.saturating_add(born).max(before.born));
+        let start = before.born.max(first).max(self.born.saturating_sub(def.count.into()));
+        Births {
+            first_slot: start.checked_rem(def.count.into()).unwrap_or(0) as u32,
+            count: (self.born - start) as u32,
+            first_number: start as u32,
+            clear: (before.era != era).into(),
+            last_age: last_age as f32,
+            ..Births::default()
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Turns a frame's light into a picture.
+
+use super::targets::{LIGHT_FORMAT, Targets, attach, begin_pass, bind, linear_sampler, sampling_layout, texture};
+use crate::gpu::Gpu;
+use crate::gpu::shader::{Shader, wgsl};
+
+/// The halo is blurred over copies of the picture, each half the size of the last, down to this height (pixels).
+const SMALLEST_LEVEL: u32 = 12;
+
+pub fn shader(encodes_srgb: bool) -> Shader {
+    Shader::new("develop")
+        .constant("ENCODES_SRGB", u32::from(encodes_srgb))
+        .file(wgsl!("render/screen.wgsl"))
+        .file(wgsl!("render/develop.wgsl"))
+}
+
+/// A picture, and the group that reads it.
+struct Level {
+    view: wgpu::TextureView,
+    source: wgpu::BindGroup,
+}
+
+pub struct Developer {
+    layout: wgpu::BindGroupLayout,
+    shrink: wgpu::RenderPipeline,
+    enlarge: wgpu::RenderPipeline,
+    plain: wgpu::RenderPipeline,
+    with_halo: wgpu::RenderPipeline,
+    /// The frame's light, then its ever smaller copies.
+    levels: Vec<Level>,
+    /// Reads the light and its first copy.
+    both: Option<wgpu::BindGroup>,
+}
+
+impl Developer {
+    pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
+        let float = wgpu::TextureSampleType::Float { filterable: true };
+        let layout = sampling_layout(gpu, &[float, float], wgpu::SamplerBindingType::Filtering);
+        let descriptor =
+            wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+        let (pipeline_layout, module) =
+            (gpu.device().create_pipeline_layout(&descriptor), &shader(!format.is_srgb()).compile(gpu));
+        let pipeline = |entry: &str, target: wgpu::ColorTargetState| {
+            gpu.device().create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+                label: Some(entry),
+                layout: Some(&pipeline_layout),
+                vertex: wgpu::VertexState {
+                    module,
+                    entry_point: None,
+                    compilation_options: Default::default(),
+                    buffers: &[],
+                },
+                fragment: Some(wgpu::FragmentState {
+                    module,
+                    entry_point: Some(entry),
+                    compilation_options: Default::default(),
+                    targets: &[Some(target)],
+                }),
+                primitive: Default::default(),
+                depth_stencil: None,
+                multisample: Default::default(),
+                multiview_mask: None,
+                cache: None,
+            })
+        };
+        let blended = wgpu::ColorTargetState { blend: Some(wgpu::BlendState::ALPHA_BLENDING), ..LIGHT_FORMAT.into() };
+        Self {
+            shrink: pipeline("resample", LIGHT_FORMAT.into()),
+            enlarge: pipeline("resample", blended),
+            plain: pipeline("develop_plain", format.into()),
+            with_halo: pipeline("develop_with_halo", format.into()),
+            layout,
+            levels: Vec::new(),
+            both: None,
+        }
+    }
+
+    /// Makes it read from `targets`.
+    pub fn aim(&mut self, gpu: &Gpu, targets: &Targets) {
+        use wgpu::BindingResource::{Sampler, TextureView};
+        let sampler = linear_sampler(gpu, None);
+        let group =
+            |source, halo| bind(gpu, &self.layout, &[TextureView(source), TextureView(halo), Sampler(&sampler)]);
+        let halve = |size: &glam::UVec2| (*size + 1) / 2;
+        let sizes = std::iter::successors(Some(halve(&targets.size)), |size| {
+            (size.y >= 2 * SMALLEST_LEVEL).then(|| halve(size))
+        });
+        let copies = sizes.map(|size| texture(gpu, size, LIGHT_FORMAT, 1, wgpu::TextureUsages::TEXTURE_BINDING));
+        let views: Vec<_> = [targets.light.clone()].into_iter().chain(copies).collect();
+        self.levels = views.iter().map(|view| Level { source: group(view, view), view: view.clone() }).collect();
+        self.both = Some(group(&views[0], &views[1]));
+    }
+
+    pub fn record(&self, encoder: &mut wgpu::CommandEncoder, output: &wgpu::TextureView, halo: bool) {
+        let mut cover = |pipeline, source: Option<&wgpu::BindGroup>, target| {
+            let mut pass = begin_pass(encoder, Some(target), None);
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, source, &[]);
+            pass.draw(0..3, 0..1);
+        };
+        if halo {
+            for [larger, smaller] in self.levels.array_windows() {
+                cover(&self.shrink, Some(&larger.source), attach(&smaller.view));
+            }
+            for [larger, smaller] in self.levels[1..].array_windows().rev() {
+                let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
+                cover(
+                    &self.enlarge,
+                    Some(&smaller.source),
+                    wgpu::RenderPassColorAttachment { ops, ..attach(&larger.view) },
+                );
+            }
+        }
+        cover(if halo { &self.with_halo } else { &self.plain }, self.both.as_ref(), attach(output));
+    }
+}

@@ -1,0 +1,163 @@
+//! Render pipelines, each built when it is first needed, and the draw calls that use them.
+
+use super::model::Model;
+use super::targets::{DEPTH_FORMAT, LIGHT_FORMAT};
+use super::view::Call;
+use crate::gpu::shader::Shader;
+use crate::gpu::{Access, Bindings, Gpu};
+
+/// How a surface goes into the picture. They are drawn in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    Opaque,
+    /// Opaque, within an outline that its fragment shader cuts.
+    Cut,
+    /// Seen from the front only, and without a shadow: planes and the sky.
+    Backdrop,
+    /// Adds its light to what is behind.
+    Glow,
+}
+
+/// One way of drawing, by its entry points.
+#[derive(PartialEq)]
+pub struct Style {
+    pub vertex: &'static str,
+    pub fragment: &'static str,
+    /// What cuts its shadow to shape.
+    pub shadow_fragment: Option<&'static str>,
+    pub attributes: &'static [wgpu::VertexAttribute],
+    pub layer: Layer,
+}
+
+impl Style {
+    pub const fn new(vertex: &'static str, fragment: &'static str, layer: Layer) -> Self {
+        Self { vertex, fragment, shadow_fragment: None, attributes: &[], layer }
+    }
+
+    /// Opaque triangles with positions and normals.
+    pub const fn model(vertex: &'static str) -> Self {
+        const ATTRIBUTES: [wgpu::VertexAttribute; 2] = wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3];
+        Self { attributes: &ATTRIBUTES, ..Self::new(vertex, "paint_model", Layer::Opaque) }
+    }
+}
+
+/// What every pipeline is built for.
+pub struct Studio {
+    pub gpu: Gpu,
+    pub samples: u32,
+    pub uniforms: wgpu::BindGroupLayout,
+    pub shadow: wgpu::BindGroupLayout,
+}
+
+#[derive(Clone)]
+pub struct Pipelines {
+    pub layer: Layer,
+    pub picture: wgpu::RenderPipeline,
+    pub shadow: Option<wgpu::RenderPipeline>,
+}
+
+pub struct Draw {
+    pub pipelines: Pipelines,
+    pub storage: wgpu::BindGroup,
+    pub model: Model,
+    pub call: Call,
+    pub instances: u32,
+}
+
+impl Draw {
+    pub fn record(&self, pass: &mut wgpu::RenderPass<'_>) {
+        pass.set_bind_group(1, &self.storage, &[]);
+        if let Some(vertices) = &self.model.vertices {
+            pass.set_vertex_buffer(0, vertices.slice(..));
+        }
+        match &self.model.indices {
+            Some(indices) => {
+                pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+                pass.draw_indexed(0..self.model.count, 0, 0..self.instances);
+            }
+            None => pass.draw(0..self.model.count, 0..self.instances),
+        }
+    }
+}
+
+/// One shader, the storage buffers that it reads, and its pipelines.
+pub struct Painter {
+    module: wgpu::ShaderModule,
+    pub storage: Bindings,
+    built: Vec<(&'static Style, Pipelines)>,
+}
+
+impl Painter {
+    pub fn new(gpu: &Gpu, shader: &Shader, buffers: usize) -> Self {
+        let storage = Bindings::new(gpu, wgpu::ShaderStages::VERTEX_FRAGMENT, &vec![Access::Read; buffers]);
+        Self { module: shader.compile(gpu), storage, built: Vec::new() }
+    }
+
+    pub fn pipelines(&mut self, studio: &Studio, style: &'static Style) -> Pipelines {
+        if let Some((_, pipelines)) = self.built.iter().find(|(known, _)| *known == style) {
+            return pipelines.clone();
+        }
+        let shadow = (style.layer < Layer::Backdrop).then(|| self.build(studio, style, true));
+        let pipelines = Pipelines { layer: style.layer, picture: self.build(studio, style, false), shadow };
+        self.built.push((style, pipelines.clone()));
+        pipelines
+    }
+
+    fn build(&self, studio: &Studio, style: &Style, for_shadow: bool) -> wgpu::RenderPipeline {
+        let (device, module) = (studio.gpu.device(), &self.module);
+        let groups = [Some(&studio.uniforms), Some(&self.storage.layout), Some(&studio.shadow)];
+        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &groups[..if for_shadow { 2 } else { 3 }],
+            immediate_size: 0,
+        });
+        let array_stride = style.attributes.iter().map(|attribute| attribute.format.size()).sum();
+        let vertices = wgpu::VertexBufferLayout {
+            array_stride,
+            step_mode: wgpu::VertexStepMode::Vertex,
+            attributes: style.attributes,
+        };
+        let buffers = [Some(vertices)];
+        let adding = wgpu::BlendComponent { dst_factor: wgpu::BlendFactor::One, ..wgpu::BlendComponent::REPLACE };
+        let blend = (style.layer == Layer::Glow).then_some(wgpu::BlendState { color: adding, alpha: adding });
+        let targets = [Some(wgpu::ColorTargetState { blend, ..LIGHT_FORMAT.into() })];
+        let (fragment, targets, count) = match for_shadow {
+            true => (style.shadow_fragment, &[][..], 1),
+            false => (Some(style.fragment), &targets[..], studio.samples),
+        };
+        device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(style.vertex),
+            layout: Some(&layout),
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: Some(style.vertex),
+                compilation_options: Default::default(),
+                buffers: &buffers[..style.attributes.len().min(1)],
+            },
+            fragment: fragment.map(|entry| wgpu::FragmentState {
+                module,
+                entry_point: Some(entry),
+                compilation_options: Default::default(),
+                targets,
+            }),
+            primitive: wgpu::PrimitiveState {
+                cull_mode: (style.layer == Layer::Backdrop).then_some(wgpu::Face::Back),
+                ..Default::default()
+            },
+            depth_stencil: Some(wgpu::DepthStencilState {
+                format: DEPTH_FORMAT,
+                depth_write_enabled: Some(style.layer != Layer::Glow),
+                depth_compare: Some(wgpu::CompareFunction::GreaterEqual),
+                stencil: Default::default(),
+                bias: Default::default(),
+            }),
+            multisample: wgpu::MultisampleState {
+                count,
+                alpha_to_coverage_enabled: count > 1 && style.layer == Layer::Cut,
+                ..Default::default()
+            },
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}

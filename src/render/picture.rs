@@ -1,0 +1,63 @@
+//! A finished picture in main memory.
+
+use std::path::Path;
+
+use glam::UVec2;
+
+use crate::base::Result;
+use crate::base::output::write_atomically;
+use crate::gpu::Gpu;
+
+/// An sRGB picture.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Picture {
+    size: UVec2,
+    pixels: Vec<[u8; 3]>,
+}
+
+impl Picture {
+    /// Reads a texture of four bytes a pixel, red first unless it is `blue_first`.
+    pub(super) fn read(gpu: &Gpu, texture: &wgpu::Texture, blue_first: bool) -> Result<Self> {
+        let size = UVec2::new(texture.width(), texture.height());
+        let row_bytes = (4 * size.x).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+        let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row_bytes), rows_per_image: None };
+        let mut pixels = Vec::new();
+        gpu.read_back(
+            u64::from(row_bytes) * u64::from(size.y),
+            |encoder, buffer| {
+                encoder.copy_texture_to_buffer(
+                    texture.as_image_copy(),
+                    wgpu::TexelCopyBufferInfo { buffer, layout },
+                    texture.size(),
+                );
+            },
+            |bytes| {
+                let all = bytes.chunks(row_bytes as usize).flat_map(|row| &row.as_chunks().0[..size.x as usize]);
+                pixels.extend(all.map(|&[a, b, c, _]| if blue_first { [c, b, a] } else { [a, b, c] }));
+            },
+        )?;
+        Ok(Self { size, pixels })
+    }
+
+    /// Its width and height.
+    pub fn size(&self) -> UVec2 {
+        self.size
+    }
+
+    /// Red, green and blue, row by row from the top left.
+    pub fn pixels(&self) -> &[[u8; 3]] {
+        &self.pixels
+    }
+
+    /// Writes it as an 8-bit PNG. If that fails, any earlier file of the name is whole.
+    pub fn save_png(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(path.as_ref(), |file| {
+            let mut encoder = png::Encoder::new(file, self.size.x, self.size.y);
+            encoder.set_color(png::ColorType::Rgb);
+            encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+            let mut writer = encoder.write_header()?;
+            writer.write_image_data(self.pixels.as_flattened())?;
+            Ok(writer.finish()?)
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! Draws rigid bodies, planes and the sky. Bodies of one shape are one call, and so are all spheres and all boxes.
+
+use std::borrow::Cow;
+
+use glam::{Quat, Vec3};
+
+use super::model::{Model, Models, ShapeKey};
+use super::painter::{Draw, Layer, Painter, Studio, Style};
+use super::view::{self, Call};
+use crate::base::{Color, Result};
+use crate::geometry::Shape;
+use crate::gpu::shader::{Shader, wgsl};
+use crate::gpu::shared::shared;
+use crate::gpu::{Gpu, Mirror};
+use crate::rigid::{BodyDef, BodyState, Motion};
+use crate::world::World;
+
+const SOLID: Style = Style::model("place_solid");
+const PLANE: Style = Style::new("place_plane", "paint_plane", Layer::Backdrop);
+const SKY: Style = Style::new("place_sky", "paint_sky", Layer::Backdrop);
+
+const PLANE_COLOR: Color = Color([0x4a, 0x4f, 0x5c]);
+const STATIC_COLOR: Color = Color([0x8a, 0x91, 0xa0]);
+/// Moving bodies that were given no colour take these in turn.
+const PALETTE: [Color; 6] = [
+    Color([0xe8, 0x6a, 0x4f]),
+    Color([0xf2, 0xb8, 0x4b]),
+    Color([0x4f, 0xb3, 0x8a]),
+    Color([0x4a, 0x8f, 0xd9]),
+    Color([0x9b, 0x72, 0xcf]),
+    Color([0xe3, 0xd9, 0xc6]),
+];
+
+shared! {
+    pub struct Solid {
+        pub rotation: Quat,
+        pub position: Vec3,
+        /// Whether a band shows how it turns.
+        pub banded: u32,
+        pub scale: Vec3,
+        pub spare: u32,
+        pub color: Vec3,
+        pub more_spare: u32,
+    }
+}
+
+pub fn shader() -> Shader {
+    view::shader("solids")
+        .declare::<Solid>()
+        .file(wgsl!("render/screen.wgsl"))
+        .file(wgsl!("render/model.wgsl"))
+        .file(wgsl!("render/solids.wgsl"))
+}
+
+/// The shape to draw for the body of this `number`, and how to place it.
+fn solid<'a>(number: usize, def: &'a BodyDef, state: &BodyState) -> (Cow<'a, Shape>, Solid) {
+    let moves = def.motion() != Motion::Static;
+    let mut color = if moves { PALETTE[number % PALETTE.len()] } else { STATIC_COLOR };
+    let mut solid =
+        Solid { rotation: state.orientation, position: state.position, scale: Vec3::ONE, ..Solid::default() };
+    let shape = match def.draw.as_ref().unwrap_or(&def.shape) {
+        Shape::Sphere { radius, .. } => {
+            (solid.scale, solid.banded) = (Vec3::splat(*radius), (moves && def.turns()).into());
+            Cow::Owned(Shape::sphere(1.0))
+        }
+        Shape::Box { size, .. } | Shape::Aabb { size } => {
+            solid.scale = *size;
+            Cow::Owned(Shape::cuboid(Vec3::ONE))
+        }
+        Shape::Plane { normal } => {
+            (solid.rotation, color) =
+                (solid.rotation * Quat::from_rotation_arc(Vec3::Y, normal.normalize()), PLANE_COLOR);
+            Cow::Owned(Shape::floor())
+        }
+        other => Cow::Borrowed(other),
+    };
+    (shape, Solid { color: def.color.unwrap_or(color).linear(), ..solid })
+}
+
+pub struct Solids {
+    painter: Painter,
+    records: Mirror<Solid>,
+}
+
+impl Solids {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { painter: Painter::new(gpu, &shader(), 1), records: Mirror::new("drawn bodies") }
+    }
+
+    pub fn plan(&mut self, studio: &Studio, models: &mut Models, world: &World, draws: &mut Vec<Draw>) -> Result<()> {
+        let gpu = &studio.gpu;
+        let solids = world.bodies.iter().enumerate().map(|(number, (_, def, state))| solid(number, def, &state));
+        let mut solids: Vec<_> = solids.map(|(shape, solid)| (ShapeKey::of(&shape), shape, solid)).collect();
+        solids.sort_by_key(|(key, ..)| *key);
+        self.records.replace(solids.iter().map(|(.., solid)| *solid).collect());
+        let storage = self.painter.storage.group(gpu, 0, &[&self.records.buffer(gpu)?]);
+        let mut first = 0;
+        let mut push = |style, model, instances: usize| {
+            let (pipelines, call) = (self.painter.pipelines(studio, style), Call { first, ..Call::default() });
+            draws.push(Draw { pipelines, storage: storage.clone(), model, call, instances: instances as u32 });
+            first += instances as u32;
+        };
+        for alike in solids.chunk_by(|a, b| a.0 == b.0) {
+            match &*alike[0].1 {
+                Shape::Plane { .. } => push(&PLANE, Model::numbered(12), alike.len()),
+                shape => push(&SOLID, models.of(gpu, shape, alike.len()), alike.len()),
+            }
+        }
+        push(&SKY, Model::numbered(3), 1);
+        Ok(())
+    }
+}

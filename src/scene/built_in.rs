@@ -1,0 +1,41 @@
+//! The scenes that the library carries, and the one that it makes around a mesh.
+
+use std::path::Path;
+
+use crate::base::Result;
+use crate::geometry::TriMesh;
+
+macro_rules! scenes {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/", $name, ".toml")))),*]
+    };
+}
+
+/// Each one's name and text. The first is shown when none is named.
+pub const SCENES: &[(&str, &str)] = scenes!("maelstrom", "jellies", "fountain", "fireworks", "banners");
+
+/// A scene in which the mesh at `path`, scaled to a metre, falls on a floor. The file is named relative to its own folder.
+pub fn around_mesh(path: &Path) -> Result<String> {
+    const HEIGHT: f32 = 1.4;
+    let mesh = TriMesh::load(path)?;
+    let scale = mesh.bounds().size().max_element().recip();
+    let position = (glam::Vec3::Y * HEIGHT - mesh.bounds().center() * scale).to_array();
+    let gas = if mesh.open_edges() == 0 && mesh.volume() > 0.0 { "\"pressure-gas\", " } else { "" };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let file: String = name.chars().map(|c| format!("\\U{:08x}", u32::from(c))).collect();
+    Ok(format!(
+        r##"about = "A mesh falls, squashes and recovers"
+world = {{ duration = 3 }}
+camera = {{ position = [1.9, 1.5, 2.6], target = [0, 0.7, 0] }}
+body = {{ name = "floor", shape = "plane" }}
+[[soft]]
+name = "model"
+shape = {{ kind = "mesh", file = "{file}", scale = {scale:e} }}
+position = {position:?}
+mass = 10
+damping = 3
+color = "#f0785a"
+support = [{gas}{{ method = "shape-rotating", frequency = 8 }}]
+"##
+    ))
+}

@@ -1,0 +1,213 @@
+//! Scene files: TOML in, a world out, and every mistake named by its file, line and key.
+
+mod body;
+mod built_in;
+mod camera;
+mod common;
+mod emitter;
+mod forces;
+mod names;
+mod node;
+mod overrides;
+mod settings;
+mod shapes;
+mod soft;
+mod table;
+mod things;
+mod values;
+
+use std::path::Path;
+
+pub use camera::Camera;
+use camera::Placement;
+use names::Kind;
+use node::{Fault, Node, Place, Read};
+pub use overrides::Override;
+use shapes::Shapes;
+use table::Table;
+use things::{Def, Thing};
+
+use crate::base::{Error, Result, SceneError, text};
+use crate::geometry::{Aabb, TriMesh};
+use crate::world::{World, WorldDef};
+
+/// A scene that has been read and checked. It can make any number of worlds.
+#[derive(Clone)]
+pub struct Scene {
+    source: Source,
+    root: Node,
+    about: String,
+    world: WorldDef,
+    duration: Option<f64>,
+    camera: Placement,
+    things: Vec<Thing>,
+}
+
+/// What a scene was read from.
+#[derive(Clone)]
+struct Source {
+    name: String,
+    text: String,
+    overrides: Vec<Override>,
+}
+
+impl Source {
+    fn error(&self, Fault { place, key, problem }: Fault) -> Error {
+        const EXCERPT_CHARS: usize = 100;
+        let (source_name, line, excerpt) = match place {
+            Place::Override(number) => (format!("--set {:.200}", self.overrides[number].to_string()), None, ""),
+            Place::Byte(byte) => {
+                let line = self.text.bytes().take(byte).filter(|&byte| byte == b'\n').count();
+                (self.name.clone(), Some(line + 1), self.text.lines().nth(line).unwrap_or_default().trim())
+            }
+        };
+        let excerpt = excerpt.chars().take(EXCERPT_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect();
+        SceneError { source_name, line, key, problem, excerpt }.into()
+    }
+}
+
+fn unreadable(name: &str, line: Option<usize>, problem: impl std::fmt::Display) -> Error {
+    SceneError {
+        source_name: name.to_owned(),
+        line,
+        key: String::new(),
+        problem: problem.to_string(),
+        excerpt: String::new(),
+    }
+    .into()
+}
+
+impl Scene {
+    /// Opens a TOML file; or else the built-in scene of that name. Given a mesh file, it drops that on a floor.
+    pub fn open(path: impl AsRef<Path>, overrides: &[Override]) -> Result<Self> {
+        let path = path.as_ref();
+        let (name, folder) = (path.display().to_string(), path.parent().unwrap_or(Path::new("")));
+        if !path.is_file() && path.extension().is_none() && folder.as_os_str().is_empty() {
+            return Self::built_in(&name, overrides);
+        }
+        let text = match TriMesh::can_load(path) {
+            true => built_in::around_mesh(path)?,
+            false => match text::read_file(path).map(|bytes| text::decode(&bytes)) {
+                Ok(text::Decoded { text, damaged_line: None }) => text,
+                Ok(damaged) => return Err(unreadable(&name, damaged.damaged_line, "this is not UTF-8 or UTF-16 text")),
+                Err(error) => return Err(unreadable(&name, None, format_args!("cannot be read: {error}"))),
+            },
+        };
+        Self::from_source(Source { name, text, overrides: overrides.to_vec() }, folder)
+    }
+
+    /// One of the scenes that the library carries.
+    pub fn built_in(name: &str, overrides: &[Override]) -> Result<Self> {
+        let Some((name, text)) = built_in::SCENES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+            let hint = text::suggest(name, &Self::built_in_names().collect::<Vec<_>>());
+            return Err(unreadable(name, None, format_args!("there is no such file or built-in scene; {hint}")));
+        };
+        let source = Source { name: (*name).to_owned(), text: (*text).to_owned(), overrides: overrides.to_vec() };
+        Self::from_source(source, Path::new(""))
+    }
+
+    /// Reads a scene from text. The files that it names are relative to the current folder.
+    pub fn parse(text: &str, overrides: &[Override]) -> Result<Self> {
+        let text = text::decode(text.as_bytes()).text;
+        Self::from_source(Source { name: "scene".to_owned(), text, overrides: overrides.to_vec() }, Path::new(""))
+    }
+
+    /// The names of the built-in scenes. The first is the default.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        built_in::SCENES.iter().map(|(name, _)| *name)
+    }
+
+    fn from_source(source: Source, folder: &Path) -> Result<Self> {
+        let read = || -> Read<_> {
+            let mut root = Node::parse(&source.text)?;
+            for (number, change) in source.overrides.iter().enumerate() {
+                change.apply(&mut root, Place::Override(number))?;
+            }
+            let settings = Table::read(&root, |table| {
+                Kind::ALL.into_iter().try_for_each(|kind| table.get_with(kind.key(), Ok).map(drop))?;
+                Ok((table.get("about")?, table.get_with("world", settings::world)?, table.get("camera")?))
+            })?;
+            Ok((settings, things::read(&root, &mut Shapes::new(folder))?, root))
+        };
+        let ((about, world, camera), things, root) = read().map_err(|fault| source.error(fault))?;
+        let (world, duration) = world.unwrap_or_default();
+        Ok(Self {
+            source,
+            root,
+            about: about.unwrap_or_default(),
+            world,
+            duration,
+            camera: camera.unwrap_or_default(),
+            things,
+        })
+    }
+
+    /// The file or built-in scene that it came from.
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
+    /// What it says that it shows.
+    pub fn about(&self) -> &str {
+        &self.about
+    }
+
+    /// How long it asks to be run (s).
+    pub fn duration(&self) -> Option<f64> {
+        self.duration
+    }
+
+    /// A world at the scene's start, on the CPU path.
+    pub fn build(&self) -> Result<World> {
+        let mut world = World::new(self.world.clone())?;
+        for thing in &self.things {
+            thing.add(&mut world).map_err(|error| match error {
+                Error::Invalid(invalid) => self.source.error(thing.blame(&self.root, invalid)),
+                other => other,
+            })?;
+        }
+        Ok(world)
+    }
+
+    /// Its camera. What the scene leaves open is chosen so as to see all of `world`; and, if that has not started,
+    /// where its things are about to go.
+    pub fn camera(&self, world: &mut World) -> Result<Camera> {
+        if self.camera.is_complete() {
+            return Ok(self.camera.fill_in(Aabb::EMPTY));
+        }
+        let mut bounds = world.bounds()?;
+        if world.steps() == 0 {
+            bounds = bounds.union(self.reach_of_particles()?);
+        }
+        if !bounds.is_empty() {
+            for (_, def) in world.bodies() {
+                if let crate::geometry::Shape::Plane { normal } = def.shape {
+                    let normal = def.rotation * normal.normalize();
+                    bounds = bounds
+                        .union(Aabb::of([bounds.center() - (bounds.center() - def.position).project_onto(normal)]));
+                }
+            }
+        }
+        Ok(self.camera.fill_in(bounds))
+    }
+
+    /// Where a sample of the particles goes in the first moments.
+    fn reach_of_particles(&self) -> Result<Aabb> {
+        const SAMPLE: u32 = 256;
+        const STEP_RATE: f64 = 20.0;
+        const STEPS: u32 = 30;
+        let mut world = World::new(WorldDef { step_rate: STEP_RATE, ..self.world.clone() })?;
+        for mut thing in self.things.iter().cloned() {
+            match &mut thing.def {
+                Def::Emitter(def) if def.count > SAMPLE => {
+                    def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(SAMPLE)).min(1e9);
+                    def.count = SAMPLE;
+                }
+                Def::Soft(_) => continue,
+                _ => {}
+            }
+            thing.add(&mut world)?;
+        }
+        (0..STEPS).try_fold(Aabb::EMPTY, |bounds, _| world.step().and(world.bounds()).map(|now| bounds.union(now)))
+    }
+}

@@ -1,0 +1,149 @@
+//! A scene's things: read, counted against the limits before anything is made, and then added to a world.
+
+use glam::Vec3;
+use rustc_hash::FxHashSet;
+
+use super::common::Repeat;
+use super::names::{Kind, Named, named};
+use super::node::{Fault, Node, Read};
+use super::shapes::Shapes;
+use super::table::Table;
+use super::{body, emitter, forces, soft};
+use crate::base::check::Checked;
+use crate::base::{Invalid, Result, limits};
+use crate::forces::ForceDef;
+use crate::geometry::Aabb;
+use crate::particles::EmitterDef;
+use crate::rigid::BodyDef;
+use crate::soft::{Pin, SoftDef, slots_for};
+use crate::world::World;
+
+#[derive(Clone)]
+pub enum Def {
+    Body(BodyDef),
+    Force(ForceDef),
+    Emitter(EmitterDef),
+    Soft(SoftDef),
+}
+
+#[derive(Clone)]
+pub struct Thing {
+    pub named: Named,
+    pub def: Def,
+    repeat: Option<Repeat>,
+}
+
+impl Def {
+    fn validate(&self) -> Checked {
+        match self {
+            Self::Body(def) => def.validate(),
+            Self::Force(def) => def.validate(),
+            Self::Emitter(def) => def.validate(),
+            Self::Soft(def) => def.validate(),
+        }
+    }
+
+    /// Adds a copy, moved by `offset`.
+    fn add(&self, world: &mut World, name: String, offset: Vec3) -> Result<()> {
+        match self.clone() {
+            Self::Body(def) => world.add_body(BodyDef { name, position: def.position + offset, ..def }).map(drop),
+            Self::Force(def) => world.add_force(ForceDef { name, ..def }).map(drop),
+            Self::Emitter(def) => {
+                world.add_emitter(EmitterDef { name, position: def.position + offset, ..def }).map(drop)
+            }
+            Self::Soft(mut def) => {
+                for pin in &mut def.pins {
+                    if let Pin::Region(region) = pin {
+                        *region = Aabb { min: region.min + offset, max: region.max + offset };
+                    }
+                }
+                world.add_soft(SoftDef { name, position: def.position + offset, ..def }).map(drop)
+            }
+        }
+    }
+}
+
+impl Thing {
+    fn read(named: Named, node: &Node, shapes: &mut Shapes) -> Read<Self> {
+        let mut repeated = |read: fn(&mut Table<'_>, &mut Shapes) -> Read<Def>| {
+            Table::read(node, |table| {
+                table.get::<String>("name")?;
+                Ok((read(table, shapes)?, table.get("repeat")?))
+            })
+        };
+        let (def, repeat) = match named.kind {
+            Kind::Body => repeated(|table, shapes| body::read(table, shapes).map(Def::Body))?,
+            Kind::Force => (Def::Force(forces::force(node)?), None),
+            Kind::Emitter => repeated(|table, shapes| emitter::read(table, shapes).map(Def::Emitter))?,
+            Kind::Soft => repeated(|table, shapes| soft::read(table, shapes).map(Def::Soft))?,
+        };
+        def.validate().map_err(|invalid| node.blame(invalid))?;
+        Ok(Self { named, def, repeat })
+    }
+
+    /// The name of each copy, and how far it is from the first.
+    fn copies(&self) -> impl ExactSizeIterator<Item = (String, Vec3)> {
+        (0..self.repeat.map_or(1, |repeat| repeat.copies())).map(|number| match self.repeat {
+            Some(repeat) => (format!("{}#{number}", self.named.name), repeat.offset(number)),
+            None => (self.named.name.clone(), Vec3::ZERO),
+        })
+    }
+
+    pub fn add(&self, world: &mut World) -> Result<()> {
+        self.copies().try_for_each(|(name, offset)| self.def.add(world, name, offset))
+    }
+
+    /// Points at the value in the scene that `invalid` is about.
+    pub fn blame(&self, root: &Node, invalid: Invalid) -> Fault {
+        self.named.node(root).blame(invalid).under(&self.named.name)
+    }
+}
+
+/// What the things so far add up to.
+#[derive(Default)]
+struct Totals {
+    things: u64,
+    particles: u64,
+    soft_points: u64,
+    names: FxHashSet<String>,
+}
+
+impl Totals {
+    fn add(&mut self, thing: &Thing) -> Checked {
+        let copies = thing.copies().len() as u64;
+        let count = |total: &mut u64, each: u64, most: u64, what: &str, key: &str| {
+            *total += each * copies;
+            let key = if thing.repeat.is_some() { "repeat" } else { key };
+            crate::base::check::that(
+                *total <= most,
+                key,
+                format_args!("brings the scene to {total} {what}; the most is {most}"),
+            )
+        };
+        count(&mut self.things, 1, limits::THINGS, "things", "name")?;
+        match &thing.def {
+            Def::Emitter(def) => count(&mut self.particles, def.count.into(), limits::PARTICLES, "particles", "count")?,
+            Def::Soft(def) => {
+                count(&mut self.soft_points, slots_for(&def.shape), limits::SOFT_POINTS, "soft points", "shape")?
+            }
+            _ => {}
+        }
+        let family = thing.repeat.map(|_| thing.named.name.clone());
+        let mut names = family.into_iter().chain(thing.copies().map(|(name, _)| name));
+        match names.find_map(|name| self.names.replace(name)) {
+            Some(name) => Err(Invalid::new("name", format!("`{name}` is the name of something else too"))),
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn read(root: &Node, shapes: &mut Shapes) -> Read<Vec<Thing>> {
+    let mut totals = Totals::default();
+    let read = |named: Named| {
+        let (node, name) = (named.node(root), named.name.clone());
+        let thing = Thing::read(named, node, shapes).map_err(|fault| fault.under(name))?;
+        totals.add(&thing).map_err(|invalid| thing.blame(root, invalid))?;
+        Ok(thing)
+    };
+    named(root).into_iter().map(read).collect()
+}

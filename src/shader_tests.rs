@@ -1,0 +1,122 @@
+//! Every shader, through naga's validator and its three back ends, and through Chrome's compiler.
+
+use naga::back::{hlsl, msl, spv};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Module, TypeInner};
+
+use crate::gpu::shader::Shader;
+use crate::{particles, render, soft};
+
+/// The blocks in a page of 128 MiB, which every adapter can bind.
+const PAGE_BLOCKS: u32 = 1 << 19;
+
+fn shaders() -> Vec<Shader> {
+    vec![
+        particles::gpu::shader(PAGE_BLOCKS),
+        soft::gpu::small_shader(),
+        soft::gpu::large_shader(),
+        render::solids::shader(),
+        render::particles::shader(PAGE_BLOCKS),
+        render::soft::shader(),
+        render::develop::shader(false),
+        render::develop::shader(true),
+    ]
+}
+
+/// With no capability beyond WebGPU's own.
+fn validated(shader: &Shader) -> (Module, ModuleInfo) {
+    let source = &shader.source;
+    let module =
+        naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    (module, info.unwrap_or_else(|error| panic!("{}: {}", shader.name, error.emit_to_string(source))))
+}
+
+#[test]
+fn every_shader_file_is_in_a_shader() {
+    fn visit(path: &std::path::Path, shaders: &[Shader]) -> usize {
+        if path.is_dir() {
+            return path.read_dir().unwrap().map(|entry| visit(&entry.unwrap().path(), shaders)).sum();
+        }
+        let text = std::fs::read_to_string(path).unwrap();
+        assert!(shaders.iter().any(|shader| shader.source.contains(&text)), "{} is not tested", path.display());
+        1
+    }
+    assert!(visit(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders").as_ref(), &shaders()) > 0);
+}
+
+#[test]
+fn every_shader_translates_to_spirv_msl_and_hlsl() {
+    for shader in shaders() {
+        let (module, info) = validated(&shader);
+        assert!(!spv::write_vec(&module, &info, &spv::Options::default(), None).unwrap().is_empty());
+
+        let options = msl::Options { lang_version: (2, 2), ..Default::default() };
+        let (_, metal) = msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+        assert!(metal.entry_point_names.iter().all(Result::is_ok), "{}", shader.name);
+
+        let (mut text, options, pipeline) = (String::new(), hlsl::Options::default(), hlsl::PipelineOptions::default());
+        let direct = hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).unwrap();
+        assert!(direct.entry_point_names.iter().all(Result::is_ok), "{}", shader.name);
+    }
+}
+
+#[test]
+fn every_shared_struct_is_laid_out_as_in_rust() {
+    for shader in shaders() {
+        let (module, _) = validated(&shader);
+        for layout in &shader.layouts {
+            let declared = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(layout.name)).unwrap().1;
+            let TypeInner::Struct { members, span } = &declared.inner else { panic!("{} is no struct", layout.name) };
+            let size = |member: &naga::StructMember| module.types[member.ty].inner.size(module.to_ctx()) as usize;
+            let in_wgsl: Vec<_> =
+                members.iter().map(|m| (m.name.as_deref().unwrap(), m.offset as usize, size(m))).collect();
+            let in_rust: Vec<_> = layout.fields.iter().map(|field| (field.name, field.offset, field.size)).collect();
+            assert_eq!((in_wgsl, *span as usize), (in_rust, layout.size), "{}", layout.name);
+        }
+    }
+}
+
+#[test]
+fn no_kernel_needs_more_than_webgpu_guarantees() {
+    let limits = wgpu::Limits::default();
+    for shader in shaders() {
+        let (module, info) = validated(&shader);
+        for (index, entry) in module.entry_points.iter().enumerate() {
+            let globals =
+                module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(index)[*handle].is_empty());
+            let (mut buffers, mut shared_bytes) = (0, 0);
+            for (_, global) in globals {
+                match global.space {
+                    naga::AddressSpace::Storage { .. } => buffers += 1,
+                    naga::AddressSpace::WorkGroup => {
+                        shared_bytes += module.types[global.ty].inner.size(module.to_ctx())
+                    }
+                    _ => {}
+                }
+            }
+            assert!(buffers <= limits.max_storage_buffers_per_shader_stage, "{}", entry.name);
+            assert!(shared_bytes <= limits.max_compute_workgroup_storage_size, "{}", entry.name);
+            assert!(entry.workgroup_size.iter().product::<u32>() <= limits.max_compute_invocations_per_workgroup);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Node and its `webgpu` package; scripts/test installs them and runs this"]
+fn every_shader_compiles_in_chrome() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |(number, shader): (usize, &Shader)| {
+        let path = folder.path().join(format!("{number} {}.wgsl", shader.name));
+        std::fs::write(&path, &shader.source).map(|()| path).unwrap()
+    };
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/chrome/compile.mjs");
+    let compile =
+        |files: &[std::path::PathBuf]| std::process::Command::new("node").arg(script).args(files).output().unwrap();
+    let all = compile(&shaders().iter().enumerate().map(write).collect::<Vec<_>>());
+    assert!(all.status.success(), "{}", String::from_utf8_lossy(&all.stderr));
+
+    let divergent = "@compute @workgroup_size(8) fn f(@builtin(local_invocation_index) i: u32) { if i == 0u { workgroupBarrier(); } }";
+    let refusal = compile(&[write((0, &Shader::new("divergent").file(divergent)))]);
+    assert!(!refusal.status.success() && String::from_utf8_lossy(&refusal.stderr).contains("uniform control flow"));
+}

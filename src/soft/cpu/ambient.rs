@@ -1,0 +1,64 @@
+//! Gravity, the force generators and the air. They are sensed once a step and act in every substep.
+//! The twin of `shaders/soft/ambient.wgsl`.
+
+use glam::Vec3;
+
+use super::Context;
+use super::points::{Points, Rows, area_vector};
+use crate::forces::{Probe, field};
+use crate::lanes::*;
+use crate::soft::records::{Body, FIELDS};
+
+type Vectors = [[f32; LANES]; 3];
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub struct Ambient {
+    /// m/s².
+    acceleration: Vectors,
+    /// The air's velocity.
+    air: Vectors,
+    /// The surface's normal.
+    normal: Vectors,
+    /// The deceleration along it, over the squared speed along it (1/m).
+    face_drag: [f32; LANES],
+    /// Velocity gained from bursts at the start of the step.
+    pub kick: Vectors,
+}
+
+#[inline(always)]
+pub fn sense<S: Simd>(context: Context<'_>, origin: Vec3, all: &[Rows], block: usize, points: &Points<S>) -> Ambient {
+    let (simd, body, tick) = (points.position.simd(), context.body, context.step.tick);
+    let start = points.position + origin;
+    let number = count_from(simd, (block * LANES) as u32);
+    let probe =
+        Probe { start, middle: start + points.velocity * (tick.dt * 0.5), span: F::splat(simd, tick.dt), number };
+    let felt = field(context.forces, &probe, tick.step, tick.time);
+    let mut area = V3::zero(simd);
+    if body.face_drag > 0.0 {
+        area = area_vector(context.topology, all, block, points.position, 0.0);
+    }
+    let size = area.safe_length();
+    Ambient {
+        acceleration: (felt.acceleration + body.gravity).to_arrays(),
+        air: felt.air.to_arrays(),
+        normal: (area * (1.0 / size)).to_arrays(),
+        face_drag: (size * points.inverse_mass * body.face_drag).to_array(),
+        kick: felt.kick.to_arrays(),
+    }
+}
+
+/// Both kinds of drag are implicit, so the lightest cloth never overshoots the air.
+#[inline(always)]
+pub fn accelerate<S: Simd>(body: &Body, ambient: &Ambient, h: f32, points: &mut Points<S>) {
+    let (simd, gain) = (points.position.simd(), h * body.drag_gain / (1.0 + body.drag * h * body.drag_gain));
+    let mut velocity = points.velocity;
+    if body.flags & FIELDS == 0 {
+        return points.set_velocity(velocity + (V3::splat(simd, body.gravity) - velocity * body.drag) * gain);
+    }
+    let (air, normal) = (V3::load(simd, &ambient.air), V3::load(simd, &ambient.normal));
+    velocity += (V3::load(simd, &ambient.acceleration) - (velocity - air) * body.drag) * gain;
+    let through = (velocity - air).dot(normal);
+    let braking = F::load_array_ref(simd, &ambient.face_drag) * through.abs() * h;
+    points.set_velocity(velocity - normal * (through * braking / (braking + 1.0)));
+}

@@ -1,0 +1,103 @@
+//! Measures, fits and applies a body's support methods together. The twin of `shaders/soft/hold.wgsl`.
+
+use glam::{Mat3, Mat4, Quat, Vec3};
+
+use super::Context;
+use super::points::{Points, Sums, area_vector, load_rest, rows};
+use crate::lanes::*;
+use crate::soft::records::{Body, GAS, MATCHING, Point};
+use crate::soft::support::gas::fit_pressure;
+use crate::soft::support::matching::fit_turn;
+
+/// The gradient of the volume at eight points (m²).
+pub type Gradient = [[f32; LANES]; 3];
+
+/// What the methods make of one substep.
+#[derive(Clone, Copy)]
+pub struct Hold {
+    /// The rotation that the sums were measured against.
+    rotation: Quat,
+    /// From that to the best fit.
+    turn: Quat,
+    /// The mean misfit (m). Taking it off keeps rounding from propelling the body.
+    offset: Vec3,
+    /// The gas's pressure times the time that it acts for (Pa·s).
+    impulse: f32,
+}
+
+impl Hold {
+    pub fn rotation_after(&self) -> Quat {
+        (self.turn * self.rotation).normalize()
+    }
+}
+
+/// How far a point will be from its goal. The small parts are added last, so that rounding keeps them.
+#[inline(always)]
+fn misfit<S: Simd>(points: &Points<S>, goal: V3<S>, h: f32) -> V3<S> {
+    (points.position - goal) + points.velocity * h
+}
+
+/// The sums of the patch that starts at block `first`: Σ m·p·rᵀ with the mean misfit under it, then the volume and
+/// Σ w·|∇V|².
+#[inline(always)]
+pub fn measure_support<S: Simd>(
+    simd: S,
+    context: Context<'_>,
+    rotation: Quat,
+    all: &[Point],
+    first: usize,
+    gradients: &mut [Gradient],
+) -> Mat4 {
+    let (all, flags, h) = (rows(all), context.body.flags, context.step.tick.h);
+    let mut sums = Sums::new(simd);
+    for ((block, rows), gradient) in (first..).zip(&all.as_chunks().0[first..]).zip(gradients) {
+        let points = Points::load(simd, rows);
+        let ahead = points.position + points.velocity * h;
+        if flags & MATCHING != 0 {
+            let (rest, share) = load_rest(simd, context.topology, block);
+            let goal = rest.rotate(rotation);
+            let (weighted, misfit) = (ahead * share, misfit(&points, goal, h) * share);
+            sums.add(0, weighted * goal.x, misfit.x);
+            sums.add(1, weighted * goal.y, misfit.y);
+            sums.add(2, weighted * goal.z, misfit.z);
+        }
+        if flags & GAS != 0 {
+            let (area, zero) = (area_vector(context.topology, all, block, ahead, h), F::splat(simd, 0.0));
+            sums.add(3, V3::new(ahead.dot(area) * (1.0 / 3.0), area.dot(area) * points.inverse_mass, zero), zero);
+            *gradient = area.to_arrays();
+        }
+    }
+    sums.total()
+}
+
+pub fn fit_hold(body: &Body, rotation: Quat, sums: Mat4, h: f32) -> Hold {
+    let offset = Vec3::new(sums.x_axis.w, sums.y_axis.w, sums.z_axis.w);
+    let mut hold = Hold { rotation, turn: Quat::IDENTITY, offset, impulse: 0.0 };
+    if body.flags & MATCHING != 0 {
+        hold.turn = fit_turn(Mat3::from_mat4(sums));
+    }
+    if body.flags & GAS != 0 {
+        hold.impulse = fit_pressure(body, sums.w_axis.x, sums.w_axis.y, h) * h * (1.0 - body.matching);
+    }
+    hold
+}
+
+#[inline(always)]
+pub fn apply_hold<S: Simd>(
+    context: Context<'_>,
+    hold: &Hold,
+    block: usize,
+    gradient: &Gradient,
+    points: &mut Points<S>,
+) {
+    let (simd, body, h) = (points.position.simd(), context.body, context.step.tick.h);
+    let mut velocity = points.velocity;
+    if body.flags & MATCHING != 0 {
+        let goal = load_rest(simd, context.topology, block).0.rotate(hold.rotation);
+        velocity += (goal.turn_by(hold.turn) - (misfit(points, goal, h) - hold.offset)) * (body.matching / h);
+    }
+    if body.flags & GAS != 0 {
+        velocity += V3::load(simd, gradient) * (points.inverse_mass * hold.impulse);
+    }
+    points.set_velocity(velocity);
+}

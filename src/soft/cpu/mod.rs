@@ -1,0 +1,160 @@
+//! Steps the soft bodies on the CPU. Bodies are tasks, and so are the patches of a large one. Every sum is taken
+//! within a patch and then over the patches in order, so threads change no bit.
+
+mod ambient;
+mod contact;
+mod hold;
+pub(super) mod motion;
+mod points;
+mod rounds;
+mod springs;
+
+pub use contact::{BOUNCE_SPEED, PUSH_OUT_SPEED};
+use glam::Mat4;
+use rayon::prelude::*;
+
+use self::ambient::Ambient;
+use self::hold::Gradient;
+use self::rounds::Before;
+use super::SoftBodies;
+use super::patches::PATCH_POINTS;
+use super::records::{Body, Frame, GAS, MATCHING, Point, SPRINGS};
+use super::topology::Topology;
+use crate::base::Result;
+use crate::forces::Forces;
+use crate::gpu::Arena;
+use crate::lanes::*;
+use crate::points::CpuStep;
+
+const PATCH_BLOCKS: usize = PATCH_POINTS / LANES;
+/// The fewest patches in a task. One takes a few microseconds, which is about what handing it over costs.
+const TASK_PATCHES: usize = 3;
+
+/// What a body keeps between the stages of a step. None of it outlives the step.
+#[derive(Default)]
+pub struct Scratch {
+    ambient: Vec<Ambient>,
+    gradients: Vec<Gradient>,
+    sums: Vec<Mat4>,
+}
+
+/// What every kernel knows about the body that it works on.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    step: &'a CpuStep<'a>,
+    body: &'a Body,
+    forces: Forces<'a>,
+    topology: &'a Topology,
+}
+
+struct Task<'a> {
+    context: Context<'a>,
+    frame: Frame,
+    points: &'a mut [Point],
+    scratch: Scratch,
+}
+
+impl SoftBodies {
+    pub fn step_cpu(&mut self, step: &CpuStep<'_>) -> Result<()> {
+        let Some(layout) = self.layout.as_ref().filter(|layout| !layout.bodies.is_empty()) else { return Ok(()) };
+        let (tables, frames) = (self.tables.table(), self.frames.host_mut()?);
+        let (mut pool, mut taken) = (self.points.host_mut()?, 0);
+        let mut tasks = Vec::with_capacity(layout.bodies.len());
+        for &(id, address) in &layout.bodies {
+            let (live, body): (_, &Body) = (&self.bodies[id], Arena::get(tables, address));
+            let points;
+            (points, pool) = pool[live.points.start - taken..].split_at_mut(live.points.len());
+            taken = live.points.end;
+            let context = Context { step, body, forces: Forces::new(tables, body.forces), topology: &live.topology };
+            let scratch = self.scratch.remove(id).unwrap_or_default();
+            tasks.push(Task { context, frame: frames[live.frame], points, scratch });
+        }
+        if let [task] = &mut tasks[..]
+            && task.points.len() <= PATCH_POINTS
+        {
+            task.step();
+        } else {
+            // Entering the pool once keeps its threads awake from one stage to the next.
+            rayon::scope(|_| tasks.par_iter_mut().for_each(Task::step));
+        }
+        for (task, &(id, _)) in tasks.into_iter().zip(&layout.bodies) {
+            frames[task.context.body.frame as usize] = task.frame;
+            self.scratch.insert(id, task.scratch);
+        }
+        Ok(())
+    }
+}
+
+impl Task<'_> {
+    fn step(&mut self) {
+        let Context { step, body, topology, .. } = self.context;
+        let blocks = self.points.len() / LANES;
+        self.scratch.ambient.resize(blocks, Ambient::default());
+        self.scratch.gradients.resize(blocks, Gradient::default());
+        self.scratch.sums.resize(blocks.div_ceil(PATCH_BLOCKS), Mat4::ZERO);
+
+        let motion = motion::fit_motion(body, self.measure_motion());
+        self.frame.origin += motion.shift;
+        let mut before = Before::Step(motion);
+        for substep in 0..step.tick.substeps {
+            self.first_round(&before, substep);
+            if body.flags & SPRINGS != 0 {
+                (1..topology.rounds.len()).for_each(|round| rounds::later_round(self.context, round, self.points));
+            }
+            before = Before::Substep(None);
+            if body.flags & (GAS | MATCHING) != 0 {
+                let hold = hold::fit_hold(body, self.frame.rotation, self.measure_support(), step.tick.h);
+                self.frame.rotation = hold.rotation_after();
+                before = Before::Substep(Some(hold));
+            }
+        }
+        self.first_round(&before, step.tick.substeps);
+    }
+
+    fn measure_motion(&mut self) -> Mat4 {
+        let (context, origin, points) = (self.context, self.frame.origin, &*self.points);
+        sum_patches(
+            &mut self.scratch.ambient,
+            &mut self.scratch.sums,
+            &|first, ambient| with_simd!(context.step.level, simd => rounds::measure_motion(simd, context, origin, points, first, ambient)),
+        )
+    }
+
+    fn measure_support(&mut self) -> Mat4 {
+        let (context, rotation, points) = (self.context, self.frame.rotation, &*self.points);
+        sum_patches(
+            &mut self.scratch.gradients,
+            &mut self.scratch.sums,
+            &|first, gradients| with_simd!(context.step.level, simd => hold::measure_support(simd, context, rotation, points, first, gradients)),
+        )
+    }
+
+    /// Ends what came `before`, and begins `substep` unless the step is over.
+    fn first_round(&mut self, before: &Before, substep: u32) {
+        let (context, scratch) = (self.context, &self.scratch);
+        let stage = rounds::Stage { before, substep, origin: self.frame.origin, scratch };
+        let solve = |(patch, points): (usize, &mut [Point])| {
+            with_simd!(context.step.level, simd => rounds::first_round(simd, context, &stage, patch, points));
+        };
+        if self.points.len() < 2 * TASK_PATCHES * PATCH_POINTS {
+            self.points.chunks_mut(PATCH_POINTS).enumerate().for_each(solve);
+        } else {
+            self.points.par_chunks_mut(PATCH_POINTS).enumerate().with_min_len(TASK_PATCHES).for_each(solve);
+        }
+    }
+}
+
+/// Measures each patch, given its first block and its part of `blocks`, and adds up the results in order.
+fn sum_patches<T: Send>(
+    blocks: &mut [T],
+    sums: &mut [Mat4],
+    measure: &(impl Fn(usize, &mut [T]) -> Mat4 + Sync),
+) -> Mat4 {
+    let each = |(patch, (blocks, sum)): (usize, (&mut [T], &mut Mat4))| *sum = measure(patch * PATCH_BLOCKS, blocks);
+    if sums.len() < 2 * TASK_PATCHES {
+        blocks.chunks_mut(PATCH_BLOCKS).zip(&mut *sums).enumerate().for_each(each);
+    } else {
+        blocks.par_chunks_mut(PATCH_BLOCKS).zip(&mut *sums).enumerate().with_min_len(TASK_PATCHES).for_each(each);
+    }
+    sums.iter().sum()
+}

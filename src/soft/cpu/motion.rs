@@ -1,0 +1,65 @@
+//! A body's motion as a whole: what damping pulls toward, and what its origin follows.
+//! The twin of `shaders/soft/motion.wgsl`.
+
+use glam::{Mat4, Vec3};
+
+use super::points::{Points, Sums};
+use crate::lanes::*;
+use crate::soft::records::{Body, FREE};
+
+/// The origin moves by whole multiples of this (m), so that what it gains the points lose exactly.
+pub const ORIGIN_GRID: f32 = 1.0 / 1024.0;
+/// This share of a matrix's trace is added to its diagonal, so that points in a line still have an inverse inertia.
+pub const STIFFENING: f32 = 4e-6;
+
+#[derive(Clone, Copy)]
+pub struct Motion {
+    pub center: Vec3,
+    pub velocity: Vec3,
+    pub spin: Vec3,
+    /// How far the origin moves before this step.
+    pub shift: Vec3,
+}
+
+/// Adds position, velocity, angular momentum and the second moments, for a mass of 1 in all.
+#[inline(always)]
+pub fn motion_terms<S: Simd>(sums: &mut Sums<S>, points: &Points<S>, share: F<S>) {
+    let (x, weighted) = (points.position, points.position * share);
+    sums.add(0, weighted, weighted.x * x.y);
+    sums.add(1, points.velocity * share, weighted.y * x.z);
+    sums.add(2, weighted.cross(points.velocity), weighted.z * x.x);
+    sums.add(3, V3::new(weighted.x * x.x, weighted.y * x.y, weighted.z * x.z), share);
+}
+
+/// Solves a symmetric system by LDLᵀ, unless it is not positive definite. `across` is its xy, yz and zx.
+pub fn solve_symmetric(diagonal: Vec3, across: Vec3, b: Vec3) -> Option<Vec3> {
+    let diagonal = diagonal + diagonal.element_sum() * STIFFENING;
+    let (yx, zx) = (across.x / diagonal.x, across.z / diagonal.x);
+    let second = diagonal.y - yx * across.x;
+    let zy = (across.y - zx * across.x) / second;
+    let third = diagonal.z - zx * across.z - zy * zy * second;
+    let forward = b.y - yx * b.x;
+    let z = (b.z - zx * b.x - zy * forward) / third;
+    let y = forward / second - zy * z;
+    (diagonal.x > 1e-30 && second > 1e-30 && third > 1e-30).then(|| Vec3::new(b.x / diagonal.x - yx * y - zx * z, y, z))
+}
+
+pub fn fit_motion(body: &Body, sums: Mat4) -> Motion {
+    let (center, velocity) = (sums.x_axis.truncate(), sums.y_axis.truncate());
+    let squares = sums.w_axis.truncate() - center * center;
+    let products =
+        Vec3::new(sums.x_axis.w, sums.y_axis.w, sums.z_axis.w) - center * Vec3::new(center.y, center.z, center.x);
+    let momentum = sums.z_axis.truncate() - center.cross(velocity);
+    let spin = solve_symmetric(squares.element_sum() - squares, -products, momentum).unwrap_or_default();
+    let shift = if body.flags & FREE != 0 { (center / ORIGIN_GRID + 0.5).floor() * ORIGIN_GRID } else { Vec3::ZERO };
+    Motion { center, velocity, spin, shift }
+}
+
+/// Damps the points and moves them to the new origin.
+#[inline(always)]
+pub fn begin_step<S: Simd>(body: &Body, motion: &Motion, points: &mut Points<S>, kick: V3<S>) {
+    let spin = V3::splat(kick.simd(), motion.spin);
+    let rigid = spin.cross(points.position - motion.center) + motion.velocity;
+    points.set_velocity(points.velocity + (rigid - points.velocity) * body.damping + kick);
+    points.position -= V3::splat(kick.simd(), motion.shift).only(points.inverse_mass.simd_gt(0.0));
+}

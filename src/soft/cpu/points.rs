@@ -1,0 +1,126 @@
+//! Eight points in lanes, and the area of the surface around each. The twin of `shaders/soft/surface.wgsl`.
+
+use glam::{Mat4, Vec4};
+
+use crate::gpu::Arena;
+use crate::lanes::*;
+use crate::soft::records::{Point, Span};
+use crate::soft::topology::Topology;
+
+/// A point as two rows: position and inverse mass, then velocity and zero.
+pub type Rows = [Row; 2];
+
+#[inline(always)]
+pub fn rows(points: &[Point]) -> &[Rows] {
+    bytemuck::cast_slice(points)
+}
+
+#[inline(always)]
+pub fn rows_mut(points: &mut [Point]) -> &mut [Rows] {
+    bytemuck::cast_slice_mut(points)
+}
+
+#[derive(Clone, Copy)]
+pub struct Points<S: Simd> {
+    pub position: V3<S>,
+    pub inverse_mass: F<S>,
+    pub velocity: V3<S>,
+}
+
+impl<S: Simd> Points<S> {
+    #[inline(always)]
+    pub fn load(simd: S, block: &[Rows; LANES]) -> Self {
+        let (position, inverse_mass) = Self::load_row(simd, block, 0);
+        Self { position, inverse_mass, velocity: Self::load_row(simd, block, 1).0 }
+    }
+
+    #[inline(always)]
+    fn load_row(simd: S, [a, b, c, d, e, f, g, h]: &[Rows; LANES], row: usize) -> (V3<S>, F<S>) {
+        let pairs = [
+            join(simd, &a[row], &e[row]),
+            join(simd, &b[row], &f[row]),
+            join(simd, &c[row], &g[row]),
+            join(simd, &d[row], &h[row]),
+        ];
+        let [x, y, z, w] = transpose(pairs);
+        (V3::new(x, y, z), w)
+    }
+
+    #[inline(always)]
+    pub fn store(self, block: &mut [Rows; LANES]) {
+        let (x, v) = (self.position, self.velocity);
+        let positions = transpose([x.x, x.y, x.z, self.inverse_mass]);
+        let velocities = transpose([v.x, v.y, v.z, F::splat(x.simd(), 0.0)]);
+        for lane in 0..LANES / 2 {
+            [block[lane][0], block[lane + 4][0]] = split(positions[lane]);
+            [block[lane][1], block[lane + 4][1]] = split(velocities[lane]);
+        }
+    }
+
+    /// Sets the velocity of the points that are not pinned.
+    #[inline(always)]
+    pub fn set_velocity(&mut self, velocity: V3<S>) {
+        self.velocity = velocity.only(self.inverse_mass.simd_gt(0.0));
+    }
+}
+
+/// The offsets at rest, and the shares of the mass, of a block's points.
+#[inline(always)]
+pub fn load_rest<S: Simd>(simd: S, topology: &Topology, block: usize) -> (V3<S>, F<S>) {
+    let [a, b, c, d, e, f, g, h]: &[Row; LANES] = Arena::get(&topology.quads, (block * LANES) as u32);
+    let [x, y, z, w] = transpose([join(simd, a, e), join(simd, b, f), join(simd, c, g), join(simd, d, h)]);
+    (V3::new(x, y, z), w)
+}
+
+/// Where the points in `slots` will be in `ahead` seconds.
+#[inline(always)]
+fn neighbours<S: Simd>(simd: S, points: &[Rows], slots: &[u32; LANES], ahead: f32) -> V3<S> {
+    let mut pairs = [F::splat(simd, 0.0); 4];
+    for (lane, pair) in pairs.iter_mut().enumerate() {
+        let (low, high) = (&points[slots[lane] as usize], &points[slots[lane + 4] as usize]);
+        *pair = join(simd, &low[0], &high[0]) + join(simd, &low[1], &high[1]) * ahead;
+    }
+    let [x, y, z, _] = transpose(pairs);
+    V3::new(x, y, z)
+}
+
+/// A third of the summed area vectors of each point's triangles, `ahead` seconds on, when it will be at `center`.
+/// On a closed surface this is the gradient of the volume.
+#[inline(always)]
+pub fn area_vector<S: Simd>(topology: &Topology, points: &[Rows], block: usize, center: V3<S>, ahead: f32) -> V3<S> {
+    let simd = center.simd();
+    let ring: &Span = Arena::get(&topology.quads, topology.rings + block as u32);
+    let (mut sum, mut last) = (V3::zero(simd), V3::zero(simd));
+    for slots in Arena::slice(&topology.quads, ring.address, ring.count) {
+        let spoke = neighbours(simd, points, slots, ahead) - center;
+        sum += last.cross(spoke);
+        last = spoke;
+    }
+    sum * (1.0 / 6.0)
+}
+
+/// Sixteen sums over a patch, as the columns of a matrix.
+pub struct Sums<S: Simd>([(V3<S>, F<S>); 4]);
+
+impl<S: Simd> Sums<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self([(V3::zero(simd), F::splat(simd, 0.0)); 4])
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, column: usize, xyz: V3<S>, w: F<S>) {
+        self.0[column].0 += xyz;
+        self.0[column].1 += w;
+    }
+
+    #[inline(always)]
+    fn column(&self, column: usize) -> Vec4 {
+        self.0[column].0.total().extend(self.0[column].1.total())
+    }
+
+    #[inline(always)]
+    pub fn total(&self) -> Mat4 {
+        Mat4::from_cols(self.column(0), self.column(1), self.column(2), self.column(3))
+    }
+}

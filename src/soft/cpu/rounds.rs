@@ -1,0 +1,125 @@
+//! The passes over a body's patches. The twin of `shaders/soft/large.wgsl`.
+
+use glam::{Mat4, Vec3};
+use rayon::prelude::*;
+
+use super::ambient::{Ambient, accelerate, sense};
+use super::contact::collide_and_move;
+use super::hold::{Hold, apply_hold};
+use super::motion::{Motion, begin_step, motion_terms};
+use super::points::{Points, Rows, Sums, load_rest, rows, rows_mut};
+use super::springs::solve_springs;
+use super::{Context, PATCH_BLOCKS, Scratch, TASK_PATCHES};
+use crate::gpu::Arena;
+use crate::lanes::*;
+use crate::soft::patches::PATCH_POINTS;
+use crate::soft::records::{FIELDS, Patch, Point, SPRINGS};
+
+/// What a first round has to finish before it begins its own substep.
+pub enum Before {
+    Step(Motion),
+    Substep(Option<Hold>),
+}
+
+pub struct Stage<'a> {
+    pub before: &'a Before,
+    pub substep: u32,
+    pub origin: Vec3,
+    pub scratch: &'a Scratch,
+}
+
+/// Senses the fields at the patch that starts at block `first`, and sums its motion.
+#[inline(always)]
+pub fn measure_motion<S: Simd>(
+    simd: S,
+    context: Context<'_>,
+    origin: Vec3,
+    all: &[Point],
+    first: usize,
+    ambients: &mut [Ambient],
+) -> Mat4 {
+    let (all, mut sums) = (rows(all), Sums::new(simd));
+    for ((block, rows), ambient) in (first..).zip(&all.as_chunks().0[first..]).zip(ambients) {
+        let points = Points::load(simd, rows);
+        motion_terms(&mut sums, &points, load_rest(simd, context.topology, block).1);
+        if context.body.flags & FIELDS != 0 {
+            *ambient = sense(context, origin, all, block, &points);
+        }
+    }
+    sums.total()
+}
+
+#[inline(always)]
+pub fn first_round<S: Simd>(simd: S, context: Context<'_>, stage: &Stage<'_>, patch: usize, points: &mut [Point]) {
+    let (body, tick, points) = (context.body, context.step.tick, rows_mut(points));
+    let goes_on = stage.substep < tick.substeps;
+    for (block, rows) in (patch * PATCH_BLOCKS..).zip(points.as_chunks_mut().0) {
+        let (mut points, ambient) = (Points::load(simd, rows), &stage.scratch.ambient[block]);
+        match stage.before {
+            Before::Step(motion) => {
+                let kick = if body.flags & FIELDS != 0 { V3::load(simd, &ambient.kick) } else { V3::zero(simd) };
+                begin_step(body, motion, &mut points, kick);
+            }
+            Before::Substep(hold) => {
+                if let Some(hold) = hold {
+                    apply_hold(context, hold, block, &stage.scratch.gradients[block], &mut points);
+                }
+                collide_and_move(context, stage.origin, (stage.substep - 1) as f32 * tick.h, &mut points);
+            }
+        }
+        if goes_on {
+            accelerate(body, ambient, tick.h, &mut points);
+        }
+        points.store(rows);
+    }
+    if goes_on && body.flags & SPRINGS != 0 {
+        solve_springs(simd, context, &context.topology.patches(0)[patch], points);
+    }
+}
+
+/// A body's points, which the patches of one round reach at the same time.
+struct Scattered {
+    first: *mut Rows,
+    len: usize,
+}
+
+// SAFETY: it is used only by `solve_scattered`, whose callers keep the threads to different points.
+unsafe impl Sync for Scattered {}
+
+/// Solves a round whose patches are scattered over the body.
+pub fn later_round(context: Context<'_>, round: usize, points: &mut [Point]) {
+    let (patches, points) = (context.topology.patches(round), rows_mut(points));
+    let points = Scattered { first: points.as_mut_ptr(), len: points.len() };
+    let solve = |patches: &[Patch]| {
+        let mut tile = [Point::default(); PATCH_POINTS];
+        for patch in patches {
+            // SAFETY: the points are borrowed mutably for this whole call, and no two patches of a round share a slot
+            // (`patches::rounds` makes them so, and its test checks it). Solving these rounds on one thread instead
+            // makes the `cloth` benchmark take SERIAL_COST times as long on two.
+            unsafe { solve_scattered(context, patch, &points, rows_mut(&mut tile)) };
+        }
+    };
+    if patches.len() < 2 * TASK_PATCHES {
+        solve(patches);
+    } else {
+        patches.par_chunks(TASK_PATCHES).for_each(solve);
+    }
+}
+
+/// Gathers a patch into `tile`, solves it, and puts its velocities back.
+///
+/// # Safety
+/// `points` must be alive, and no other thread may touch the patch's slots meanwhile.
+unsafe fn solve_scattered(context: Context<'_>, patch: &Patch, points: &Scattered, tile: &mut [Rows]) {
+    let slots: &[u32] = Arena::slice(&context.topology.quads, patch.slots, patch.slot_count);
+    for (local, &slot) in tile.iter_mut().zip(slots) {
+        assert!((slot as usize) < points.len);
+        // SAFETY: the slot is in bounds, and this thread's alone.
+        *local = unsafe { *points.first.add(slot as usize) };
+    }
+    with_simd!(context.step.level, simd => solve_springs(simd, context, patch, tile));
+    for (local, &slot) in tile.iter().zip(slots) {
+        // SAFETY: the same slots as above.
+        unsafe { (*points.first.add(slot as usize))[1] = local[1] };
+    }
+}

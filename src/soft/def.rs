@@ -1,0 +1,122 @@
+//! What a soft body is.
+
+use glam::{Quat, Vec3};
+
+use super::Support;
+use crate::base::check::{self, Checked};
+use crate::base::{Color, Invalid, Material};
+use crate::forces::{self, ForceDef};
+use crate::geometry::{Aabb, Shape};
+
+/// Points of a soft body that are held where they start.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Pin {
+    /// These points, by their index in the shape.
+    Points(Vec<u32>),
+    /// The points that start in this box of the world.
+    Region(Aabb),
+}
+
+/// A network of point masses and springs, and what holds it up.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SoftDef {
+    /// A name for people. One is made up if this is empty.
+    pub name: String,
+    /// Its rest shape. The edges of a surface are its springs.
+    pub shape: Shape,
+    /// Where the shape's origin starts (m).
+    pub position: Vec3,
+    /// How it starts turned.
+    pub rotation: Quat,
+    /// Its first velocity (m/s).
+    pub velocity: Vec3,
+    /// Its first angular velocity about its centre of mass (rad/s).
+    pub spin: Vec3,
+    /// It starts scaled by this about its centre of mass, along the world's axes. Its rest shape does not.
+    pub stretch: Vec3,
+    /// Its total mass (kg). By default that follows its size.
+    pub mass: Option<f32>,
+    /// The stiffness of each spring (N/m), from 0 to infinity. By default sheets and ropes do not stretch, and
+    /// anything else is stiff enough for its weight.
+    pub stiffness: Option<f32>,
+    /// The rate (1/s) at which each point's velocity is pulled toward the body's rigid motion.
+    pub damping: f32,
+    /// How far its points keep from what they touch (m). By default 1% of its diagonal, and at most 1 cm.
+    pub thickness: Option<f32>,
+    /// What keeps it from collapsing, besides its springs.
+    pub support: Vec<Support>,
+    /// Its points that do not move.
+    pub pins: Vec<Pin>,
+    /// Generators that act on this body alone.
+    pub forces: Vec<ForceDef>,
+    /// How it answers to gravity, the air and contact.
+    pub material: Material,
+    /// Its colour.
+    pub color: Option<Color>,
+}
+
+impl Default for SoftDef {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            shape: Shape::default(),
+            position: Vec3::ZERO,
+            rotation: Quat::IDENTITY,
+            velocity: Vec3::ZERO,
+            spin: Vec3::ZERO,
+            stretch: Vec3::ONE,
+            mass: None,
+            stiffness: None,
+            damping: 2.0,
+            thickness: None,
+            support: Vec::new(),
+            pins: Vec::new(),
+            forces: Vec::new(),
+            material: Material::default(),
+            color: None,
+        }
+    }
+}
+
+impl SoftDef {
+    pub(crate) fn validate(&self) -> Checked {
+        let rigid_only = matches!(self.shape, Shape::Plane { .. } | Shape::Aabb { .. });
+        check::that(!rigid_only, "shape.kind", format_args!("a soft body cannot be a `{}`", self.shape.kind()))?;
+        self.shape.validate().map_err(|fault| fault.under("shape"))?;
+        check::placement(self.position, self.rotation, self.velocity)?;
+        check::vector("spin", self.spin)?;
+        self.stretch.to_array().into_iter().try_for_each(|x| check::range("stretch", x, 1e-3..=1e3))?;
+        check::some("mass", self.mass, check::mass)?;
+        check::some("stiffness", self.stiffness, |key, value| check::range(key, value, 0.0..=f32::INFINITY))?;
+        check::not_negative("damping", self.damping)?;
+        check::some("thickness", self.thickness, check::not_negative)?;
+        check::each("support", &self.support, Support::validate)?;
+        for (index, support) in self.support.iter().enumerate() {
+            let first = self.support[..index].iter().all(|earlier| earlier.method() != support.method());
+            check::that(first, &format!("support.{index}"), format_args!("`{}` is listed twice", support.method()))?;
+        }
+        let point_count = self.shape.point_count();
+        check::each("pins", &self.pins, |pin| pin.validate(point_count))?;
+        forces::validate_list(&self.forces)?;
+        self.material.validate()
+    }
+}
+
+impl Pin {
+    fn validate(&self, point_count: u64) -> Checked {
+        match self {
+            Self::Points(points) => match points.iter().find(|&&point| u64::from(point) >= point_count) {
+                Some(stray) => Err(Invalid::new(
+                    "points",
+                    format!("there is no point {stray}: they run from 0 to {}", point_count - 1),
+                )),
+                None => Ok(()),
+            },
+            Self::Region(region) => {
+                check::vector("min", region.min).and(check::vector("max", region.max))?;
+                check::that(!region.is_empty(), "max", "must be at least `min` along every axis")
+            }
+        }
+    }
+}

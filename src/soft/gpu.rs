@@ -1,0 +1,162 @@
+//! Steps the soft bodies on the device.
+//!
+//! A body of one patch does its whole step in one workgroup. A larger one takes a dispatch for each round of each
+//! substep, and two more if it has support. Either way all bodies share the dispatches.
+
+use std::sync::Arc;
+
+use super::cpu::{self, motion};
+use super::layout::{SLOT_QUADS, SUBSTEPS_AT_ONCE, SUM_QUADS};
+use super::records::{self, Batch, COLLIDES, FIELDS, FREE, GAS, Job, MATCHING, Patch, SPRINGS};
+use super::support::matching;
+use super::{Layout, SoftBodies};
+use crate::base::Result;
+use crate::gpu::shader::{Shader, wgsl};
+use crate::gpu::{Access, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Quad, quads};
+use crate::points::{COMMON_BINDINGS, GpuStep};
+use crate::{contact, forces, points};
+
+fn stages(name: &'static str) -> Shader {
+    Shader::new(name)
+        .with(points::declare)
+        .with(forces::declare)
+        .with(contact::declare)
+        .with(records::declare)
+        .record::<Job>("tables")
+        .record::<Patch>("topology")
+        .constant("SPRINGS", SPRINGS)
+        .constant("FIELDS", FIELDS)
+        .constant("COLLIDES", COLLIDES)
+        .constant("FREE", FREE)
+        .constant("GAS", GAS)
+        .constant("MATCHING", MATCHING)
+        .constant("BATCH_QUADS", quads::<Batch>())
+        .constant("ORIGIN_GRID", motion::ORIGIN_GRID)
+        .constant("STIFFENING", motion::STIFFENING)
+        .constant("LARGEST_TURN", matching::LARGEST_TURN)
+        .constant("PUSH_OUT_SPEED", cpu::PUSH_OUT_SPEED)
+        .constant("BOUNCE_SPEED", cpu::BOUNCE_SPEED)
+        .constant("SUM_QUADS", SUM_QUADS)
+        .constant("SLOT_QUADS", SLOT_QUADS)
+        .file(wgsl!("soft/workgroup.wgsl"))
+        .file(wgsl!("soft/scratch.wgsl"))
+        .file(wgsl!("soft/motion.wgsl"))
+        .file(wgsl!("soft/ambient.wgsl"))
+        .file(wgsl!("soft/springs.wgsl"))
+        .file(wgsl!("soft/support/gas.wgsl"))
+        .file(wgsl!("soft/support/matching.wgsl"))
+        .file(wgsl!("soft/hold.wgsl"))
+        .file(wgsl!("soft/contact.wgsl"))
+}
+
+pub fn small_shader() -> Shader {
+    stages("small soft bodies").file(wgsl!("soft/small.wgsl"))
+}
+
+pub fn large_shader() -> Shader {
+    stages("large soft bodies").file(wgsl!("soft/large.wgsl"))
+}
+
+pub struct Passes {
+    gpu: Gpu,
+    bindings: Bindings,
+    small: Option<Kernels>,
+    large: Option<Kernels>,
+    scratch: wgpu::Buffer,
+    launches: Launches,
+    /// The layout that `launches` was planned for.
+    planned: Option<u64>,
+}
+
+fn scratch_buffer(gpu: &Gpu, bytes: u64) -> wgpu::Buffer {
+    gpu.buffer("soft-body scratch", bytes, wgpu::BufferUsages::STORAGE)
+}
+
+impl Passes {
+    fn new(gpu: &Gpu) -> Self {
+        use Access::{Read, ReadWrite};
+        let accesses = [COMMON_BINDINGS, [ReadWrite, ReadWrite, Read, ReadWrite]].concat();
+        Self {
+            gpu: gpu.clone(),
+            bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
+            small: None,
+            large: None,
+            scratch: scratch_buffer(gpu, size_of::<Quad>() as u64),
+            launches: Launches::new(gpu),
+            planned: None,
+        }
+    }
+
+    fn plan(&mut self, layout: &Layout) -> Result<()> {
+        let (gpu, substeps) = (&self.gpu, layout.substeps);
+        let scratch_bytes = u64::from(layout.scratch_quads) * size_of::<Quad>() as u64;
+        gpu.check_binding("working values of the soft bodies", scratch_bytes)?;
+        if scratch_bytes > self.scratch.size() {
+            self.scratch = scratch_buffer(gpu, scratch_bytes);
+        }
+        let mut dispatches = Vec::new();
+        let mut add = |kernels: &mut Option<Kernels>, shader: fn() -> Shader, entry, launch: Launch| {
+            if launch.job_count > 0 {
+                let kernels = kernels.get_or_insert_with(|| Kernels::new(gpu, &shader(), &self.bindings));
+                dispatches.push(Dispatch { pipeline: kernels.get(gpu, entry), launch, group: 0 });
+            }
+        };
+        for substep in (0..substeps).step_by(SUBSTEPS_AT_ONCE as usize) {
+            let launch = Launch { substep, substeps: SUBSTEPS_AT_ONCE.min(substeps - substep), ..layout.small };
+            add(&mut self.small, small_shader, "step_small", launch);
+        }
+        let mut large = |entry, launch| add(&mut self.large, large_shader, entry, launch);
+        large("measure_motion", layout.large.patches);
+        large("fold_motion", layout.large.bodies);
+        for substep in 0..substeps {
+            large("first_round", Launch { substep, ..layout.large.patches });
+            layout.later_rounds.iter().for_each(|&round| large("later_round", round));
+            large("measure_support", layout.supported.patches);
+            large("fold_support", layout.supported.bodies);
+        }
+        large("finish", Launch { substep: substeps, ..layout.large.patches });
+        self.launches.plan(gpu, dispatches);
+        self.planned = Some(layout.serial);
+        Ok(())
+    }
+}
+
+impl SoftBodies {
+    /// Builds the pipelines and plans the dispatches, if that is not done.
+    pub fn prepare_gpu(&mut self, gpu: &Gpu) -> Result<()> {
+        if self.bodies.is_empty() {
+            return Ok(());
+        }
+        let mut passes = self.passes.take().filter(|passes| passes.gpu.is(gpu)).unwrap_or_else(|| Passes::new(gpu));
+        if passes.planned != Some(self.layout().serial) {
+            passes.plan(self.layout())?;
+        }
+        self.passes = Some(passes);
+        Ok(())
+    }
+
+    /// The buffer of every topology. It is filled again only when the set of them changes.
+    pub fn topology_buffer(&mut self, gpu: &Gpu) -> Result<wgpu::Buffer> {
+        let wanted = self.layout().families.iter().map(|family| &family.topology);
+        if !wanted.clone().map(Arc::as_ptr).eq(self.packed.iter().map(Arc::as_ptr)) {
+            self.packed = wanted.cloned().collect();
+            self.topologies.replace(self.packed.iter().flat_map(|topology| &topology.quads).copied().collect());
+        }
+        self.topologies.buffer(gpu)
+    }
+
+    /// Records a step, and says how many dispatches it took.
+    pub fn step_gpu(&mut self, step: &GpuStep<'_>, pass: &mut wgpu::ComputePass<'_>) -> Result<u32> {
+        if self.bodies.is_empty() {
+            return Ok(0);
+        }
+        let gpu = step.gpu;
+        let (tables, topology) = (self.tables.buffer(gpu)?, self.topology_buffer(gpu)?);
+        let (points, frames) = (self.points.buffer_mut(gpu)?, self.frames.buffer_mut(gpu)?);
+        let Some(Passes { bindings, scratch, launches, .. }) = &mut self.passes else { return Ok(0) };
+        let buffers =
+            [&launches.uniforms.buffer, step.tick, &tables, step.colliders, &points, &frames, &topology, scratch];
+        let group = bindings.group(gpu, 0, &buffers);
+        Ok(launches.record(pass, |_| group.clone()))
+    }
+}

@@ -1,0 +1,143 @@
+//! Lays the soft bodies out in the tables, and sorts their patches into the jobs of each pass.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rustc_hash::FxHashMap;
+use slotmap::SlotMap;
+
+use super::body::Live;
+use super::records::{Body, GAS, Job, MATCHING, Patch, SPRINGS};
+use super::topology::Topology;
+use super::{SoftId, Substeps};
+use crate::forces::{Environment, ForceDef, ForceList, Owner};
+use crate::gpu::{Address, Arena, Launch, Quad, quads};
+
+/// The scratch of a body whose step takes several dispatches holds two fits of this many quads, then one set of sums for each patch...
+pub const SUM_QUADS: u32 = 4;
+/// ...then this many quads for each slot: acceleration, air, face, and the volume's gradient.
+pub const SLOT_QUADS: u32 = 4;
+
+/// The most substeps in one dispatch of small bodies. Some drivers end an invocation's loops after 65,535 turns.
+pub const SUBSTEPS_AT_ONCE: u32 = 40;
+
+/// Bodies that share a topology. Their records are neighbours, so that one call draws them all.
+pub struct Family {
+    pub topology: Arc<Topology>,
+    /// Where its topology is in the arena of them all.
+    pub address: Address,
+    pub first_body: Address,
+    pub members: Vec<SoftId>,
+}
+
+/// The patches of some bodies' first round, and one job for each of those bodies.
+#[derive(Clone, Copy)]
+pub struct Sweep {
+    pub patches: Launch,
+    pub bodies: Launch,
+}
+
+pub struct Layout {
+    /// Differs from that of every other layout, so that what was derived from one can tell that it is stale.
+    pub serial: u64,
+    pub substeps: u32,
+    pub families: Vec<Family>,
+    /// Each body and its record, in the order of the pool.
+    pub bodies: Vec<(SoftId, Address)>,
+    /// The bodies that are one patch.
+    pub small: Launch,
+    /// All the others.
+    pub large: Sweep,
+    /// Those of them that have a support method.
+    pub supported: Sweep,
+    /// Their second round, third, and so on.
+    pub later_rounds: Vec<Launch>,
+    pub scratch_quads: u32,
+}
+
+/// A body's record, where that is, and its topology.
+type Placed<'a> = (Address, Body, &'a Topology);
+
+impl Layout {
+    pub fn new<'a>(
+        bodies: &SlotMap<SoftId, Live>,
+        environment: &Environment,
+        substeps: Substeps,
+        world_forces: impl IntoIterator<Item = &'a ForceDef>,
+    ) -> (Self, Vec<Quad>) {
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
+        let substeps = substeps.count(bodies.values(), environment.step_rate);
+        let h = environment.dt() / substeps as f32;
+        let mut arena = Arena::default();
+        let world = ForceList::push(&mut arena, world_forces, Owner::World, environment);
+        let mut families = families(bodies);
+        let (mut placed, mut order, mut scratch_quads) = (Vec::<Placed<'_>>::new(), Vec::new(), 0);
+        for family in &mut families {
+            let own = |id: &SoftId| {
+                let def = &bodies[*id].def;
+                world.and(ForceList::push(&mut arena, &def.forces, Owner::At(def.position), environment))
+            };
+            let lists: Vec<_> = family.members.iter().map(own).collect();
+            family.first_body = arena.end();
+            for (&id, forces) in family.members.iter().zip(lists) {
+                let record = bodies[id].record(environment, h, forces.y + forces.w > 0);
+                let body = Body { forces, topology: family.address, scratch: scratch_quads, ..record };
+                if body.patch_count > 1 || substeps > SUBSTEPS_AT_ONCE {
+                    scratch_quads += SUM_QUADS * (2 + body.patch_count) + SLOT_QUADS * body.slot_count;
+                }
+                order.push((id, arena.end()));
+                placed.push((arena.push(body), body, &bodies[id].topology));
+            }
+        }
+        order.sort_unstable_by_key(|(id, _)| bodies[*id].points.start);
+
+        let (large, small): (Vec<_>, Vec<_>) = placed.into_iter().partition(|(_, body, _)| body.patch_count > 1);
+        let with =
+            |flags: u32| large.iter().copied().filter(|(_, body, _)| body.flags & flags != 0).collect::<Vec<_>>();
+        let (supported, sprung) = (with(GAS | MATCHING), with(SPRINGS));
+        let rounds = sprung.iter().map(|(_, _, topology)| topology.rounds.len()).max().unwrap_or(0);
+        let layout = Self {
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            substeps,
+            families,
+            bodies: order,
+            small: push_jobs(&mut arena, &small, 0, 1),
+            large: Sweep::push(&mut arena, &large),
+            supported: Sweep::push(&mut arena, &supported),
+            later_rounds: (1..rounds).map(|round| push_jobs(&mut arena, &sprung, round, usize::MAX)).collect(),
+            scratch_quads,
+        };
+        (layout, arena.0)
+    }
+}
+
+impl Sweep {
+    fn push(arena: &mut Arena, bodies: &[Placed<'_>]) -> Self {
+        Self { patches: push_jobs(arena, bodies, 0, usize::MAX), bodies: push_jobs(arena, bodies, 0, 1) }
+    }
+}
+
+fn families(bodies: &SlotMap<SoftId, Live>) -> Vec<Family> {
+    let (mut families, mut numbers, mut address) = (Vec::new(), FxHashMap::default(), 0);
+    for (id, Live { topology, .. }) in bodies {
+        let number = *numbers.entry(Arc::as_ptr(topology)).or_insert_with(|| {
+            families.push(Family { topology: Arc::clone(topology), address, first_body: 0, members: Vec::new() });
+            address += topology.quads.len() as Address;
+            families.len() - 1
+        });
+        families[number].members.push(id);
+    }
+    families
+}
+
+/// A job for each of the first `most` patches that each body has in `round`.
+fn push_jobs(arena: &mut Arena, bodies: &[Placed<'_>], round: usize, most: usize) -> Launch {
+    let first = arena.end();
+    for &(body, ref record, topology) in bodies {
+        let patches = topology.rounds.get(round).cloned().unwrap_or_default().step_by(quads::<Patch>() as usize);
+        for (index, patch) in (0..).zip(patches.take(most)) {
+            arena.push(Job { body, patch_address: record.topology + patch, index, spare: 0 });
+        }
+    }
+    Launch::new(first, arena.end() - first)
+}

@@ -1,0 +1,174 @@
+//! Soft bodies: XPBD (Macklin et al. 2016) in small steps, one sweep a substep, on velocities.
+//!
+//! A step is: fit the body's rigid motion and sense the fields; damp; then in each substep accelerate, solve the
+//! springs, apply the support, solve contact, and move. `cpu/` and `shaders/soft/` hold the twin kernels.
+
+mod body;
+mod cpu;
+mod def;
+pub(crate) mod gpu;
+mod layout;
+mod network;
+mod patches;
+mod read;
+pub(crate) mod records;
+mod substeps;
+mod support;
+mod topology;
+
+use std::sync::{Arc, Weak};
+
+use body::Live;
+pub use def::{Pin, SoftDef};
+pub(crate) use layout::Layout;
+pub use read::{SoftPoint, SoftView};
+use records::{Frame, Point};
+use slotmap::{SecondaryMap, SlotMap};
+pub use substeps::Substeps;
+pub use support::{Gas, Matching, Support};
+pub(crate) use topology::Topology;
+
+use crate::base::{Error, Invalid, Result, limits};
+use crate::forces::{Environment, ForceDef};
+use crate::geometry::Shape;
+use crate::gpu::{Mirror, Quad, Ranges};
+use crate::lanes::LANES;
+
+/// A new body looks among this many of the latest shapes for a topology to share.
+const REMEMBERED_SHAPES: usize = 64;
+
+slotmap::new_key_type! {
+    /// Names a soft body in its world. It goes stale when the body is removed.
+    pub struct SoftId;
+}
+
+pub(crate) struct SoftBodies {
+    pub bodies: SlotMap<SoftId, Live>,
+    pub points: Mirror<Point>,
+    pub frames: Mirror<Frame>,
+    pub tables: Mirror<Quad>,
+    /// Every topology in `packed`, end to end. Only the device needs them so.
+    topologies: Mirror<Quad>,
+    packed: Vec<Arc<Topology>>,
+    recent: Vec<Weak<Topology>>,
+    /// Says what is where in `tables`, unless they must be made again.
+    layout: Option<Layout>,
+    point_ranges: Ranges,
+    frame_ranges: Ranges,
+    slots: u64,
+    scratch: SecondaryMap<SoftId, cpu::Scratch>,
+    passes: Option<gpu::Passes>,
+}
+
+impl Default for SoftBodies {
+    fn default() -> Self {
+        Self {
+            bodies: SlotMap::default(),
+            points: Mirror::new("soft points"),
+            frames: Mirror::new("soft frames"),
+            tables: Mirror::new("soft-body tables"),
+            topologies: Mirror::new("springs and faces"),
+            packed: Vec::new(),
+            recent: Vec::new(),
+            layout: None,
+            point_ranges: Ranges::default(),
+            frame_ranges: Ranges::default(),
+            slots: 0,
+            scratch: SecondaryMap::new(),
+            passes: None,
+        }
+    }
+}
+
+/// The slots that a soft body of this shape takes.
+pub(crate) fn slots_for(shape: &Shape) -> u64 {
+    shape.point_count().next_multiple_of(LANES as u64)
+}
+
+impl SoftBodies {
+    pub fn add(&mut self, def: SoftDef) -> Result<SoftId> {
+        def.validate()?;
+        let (slots, room) = (slots_for(&def.shape), limits::SOFT_POINTS - self.slots);
+        if slots > room {
+            let problem = format!("has {slots} points; a world holds {}, and has room for {room}", limits::SOFT_POINTS);
+            return Err(Invalid::new("shape", problem).into());
+        }
+        let (topology, rotation) = (self.topology_of(&def.shape), def.rotation);
+        let (mut live, origin, points) = Live::new(def, topology)?;
+        live.points = self.point_ranges.allocate(points.len());
+        live.frame = self.frame_ranges.allocate(1).start;
+        self.slots += slots;
+        self.invalidate();
+        let written = self.points.write(live.points.start, &points);
+        let written = written.and(self.frames.write(live.frame, &[Frame { origin, spare: 0.0, rotation }]));
+        let id = self.bodies.insert(live);
+        written.map(|()| id).inspect_err(|_| drop(self.remove(id)))
+    }
+
+    fn topology_of(&mut self, shape: &Shape) -> Arc<Topology> {
+        let known =
+            self.recent.iter().rev().filter_map(Weak::upgrade).find(|topology| topology.shape.is_same_as(shape));
+        known.unwrap_or_else(|| {
+            let topology = Arc::new(Topology::new(shape));
+            self.recent.drain(..self.recent.len().saturating_sub(REMEMBERED_SHAPES));
+            self.recent.push(Arc::downgrade(&topology));
+            topology
+        })
+    }
+
+    pub fn remove(&mut self, id: SoftId) -> Result<()> {
+        let live = self.bodies.remove(id).ok_or(Error::StaleHandle)?;
+        self.scratch.remove(id);
+        self.slots -= live.points.len() as u64;
+        self.point_ranges.free(live.points);
+        self.frame_ranges.free(live.frame..live.frame + 1);
+        self.invalidate();
+        Ok(())
+    }
+
+    /// To be called when anything that the tables hold has changed.
+    pub fn invalidate(&mut self) {
+        self.layout = None;
+    }
+
+    /// Makes the tables again if they need it.
+    pub fn prepare<'a>(
+        &mut self,
+        environment: &Environment,
+        substeps: Substeps,
+        forces: impl IntoIterator<Item = &'a ForceDef>,
+    ) {
+        if self.layout.is_none() {
+            let (layout, tables) = Layout::new(&self.bodies, environment, substeps, forces);
+            self.tables.replace(tables);
+            self.layout = Some(layout);
+        }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        self.layout.as_ref().expect("the world prepares its soft bodies before it uses them")
+    }
+
+    pub fn warnings(&self, environment: &Environment) -> impl Iterator<Item = String> {
+        let (substeps, step_rate) = (self.layout().substeps, environment.step_rate);
+        // Copies of one body would all say the same.
+        let firsts = self.bodies.values().scan(None, |last: &mut Option<&Live>, body| {
+            let alike = |last: &Live| {
+                let same =
+                    (last.mass, last.stiffness, &last.def.support) == (body.mass, body.stiffness, &body.def.support);
+                same && Arc::ptr_eq(&last.topology, &body.topology)
+            };
+            Some((!last.replace(body).is_some_and(alike)).then_some(body))
+        });
+        firsts.flatten().flat_map(move |body| substeps::warnings(body, substeps, step_rate))
+    }
+
+    pub fn hash(&mut self, hasher: &mut xxhash_rust::xxh3::Xxh3) -> Result<()> {
+        let (points, frames) = (self.points.host()?, self.frames.host()?);
+        for live in self.bodies.values() {
+            hasher.update(bytemuck::bytes_of(&frames[live.frame]));
+            hasher.update(bytemuck::cast_slice(&points[live.points.clone()]));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Cuts a spring network into rounds of patches.
+//!
+//! The patches of a round share no point, so they can be solved at once: each by a GPU workgroup in its own memory,
+//! or by a CPU thread in its L1 cache. The first round covers every point. A spring with both ends in a patch belongs
+//! to it, and later rounds gather up the springs that are left. Within a patch, the springs of a colour share no point.
+
+use glam::Vec3;
+
+use crate::geometry::Aabb;
+use crate::gpu::WORKGROUP_SIZE;
+
+/// The most points in a patch: one for each thread of a workgroup, and an index fits a byte.
+pub const PATCH_POINTS: usize = WORKGROUP_SIZE as usize;
+
+pub struct Patch {
+    /// The slots of its points, in order.
+    pub slots: Vec<u32>,
+    /// The springs of each colour, by their ends' places in `slots`.
+    pub colors: Vec<Vec<[u8; 2]>>,
+}
+
+/// The points in an order in which each run of `PATCH_POINTS` lies close together.
+pub fn compact_order(positions: &[Vec3]) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..positions.len() as u32).collect();
+    bisect(positions, &mut order);
+    order
+}
+
+fn bisect(positions: &[Vec3], points: &mut [u32]) {
+    if points.len() <= PATCH_POINTS {
+        return points.sort_unstable();
+    }
+    let axis = Aabb::of(points.iter().map(|&point| positions[point as usize])).size().max_position();
+    let middle = points.len().div_ceil(PATCH_POINTS) / 2 * PATCH_POINTS;
+    let along = |point: &u32| positions[*point as usize][axis];
+    points.select_nth_unstable_by(middle, |a, b| along(a).total_cmp(&along(b)).then(a.cmp(b)));
+    let (low, high) = points.split_at_mut(middle);
+    bisect(positions, low);
+    bisect(positions, high);
+}
+
+/// The rounds for `springs` between slots that are in a compact order.
+pub fn rounds(slot_count: usize, springs: &[[u32; 2]]) -> Vec<Vec<Patch>> {
+    let slots: Vec<u32> = (0..slot_count as u32).collect();
+    let mut left = springs.to_vec();
+    let mut rounds = vec![claim(slot_count, slots.chunks(PATCH_POINTS).map(<[u32]>::to_vec).collect(), &mut left)];
+    while !left.is_empty() {
+        let groups = grow_groups(slot_count, &left);
+        rounds.push(claim(slot_count, groups, &mut left));
+    }
+    rounds
+}
+
+/// Groups the ends of `springs`, breadth first, and packs small groups together.
+fn grow_groups(slot_count: usize, springs: &[[u32; 2]]) -> Vec<Vec<u32>> {
+    let mut links: Vec<[u32; 2]> = springs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]).collect();
+    links.sort_unstable();
+    let neighbours = |slot: u32| {
+        let from = &links[links.partition_point(|link| link[0] < slot)..];
+        from.iter().take_while(move |link| link[0] == slot).map(|link| link[1])
+    };
+    let mut taken = vec![false; slot_count];
+    let mut groups: Vec<Vec<u32>> = Vec::new();
+    for &[seed, _] in &links {
+        if std::mem::replace(&mut taken[seed as usize], true) {
+            continue;
+        }
+        let (mut group, mut next) = (vec![seed], 0);
+        while let Some(&slot) = group.get(next) {
+            next += 1;
+            for other in neighbours(slot) {
+                if group.len() < PATCH_POINTS && !std::mem::replace(&mut taken[other as usize], true) {
+                    group.push(other);
+                }
+            }
+        }
+        match groups.last_mut() {
+            _ if group.len() == 1 => {}
+            Some(last) if last.len() + group.len() <= PATCH_POINTS => last.append(&mut group),
+            _ => groups.push(group),
+        }
+    }
+    groups.iter_mut().for_each(|group| group.sort_unstable());
+    groups
+}
+
+/// Makes a patch of each group, taking from `left` the springs that lie within it.
+fn claim(slot_count: usize, groups: Vec<Vec<u32>>, left: &mut Vec<[u32; 2]>) -> Vec<Patch> {
+    let mut homes = vec![None; slot_count];
+    for (patch, group) in groups.iter().enumerate() {
+        for (place, &slot) in group.iter().enumerate() {
+            homes[slot as usize] = Some((patch, place as u8));
+        }
+    }
+    let mut springs = vec![Vec::new(); groups.len()];
+    left.retain(|ends| match ends.map(|slot| homes[slot as usize]) {
+        [Some((patch, a)), Some((other, b))] if patch == other => {
+            springs[patch].push([a, b]);
+            false
+        }
+        _ => true,
+    });
+    groups.into_iter().zip(springs).map(|(slots, springs)| Patch { slots, colors: color(&springs) }).collect()
+}
+
+/// Gives each spring the first colour that neither of its ends has.
+fn color(springs: &[[u8; 2]]) -> Vec<Vec<[u8; 2]>> {
+    // A point has at most 255 springs in a patch, so a spring's two ends have under 512 colours.
+    let mut used = vec![[0u64; 8]; PATCH_POINTS];
+    let mut colors: Vec<Vec<[u8; 2]>> = Vec::new();
+    for &ends in springs {
+        let [a, b] = ends.map(usize::from);
+        let word = (0..7).find(|&word| used[a][word] | used[b][word] != u64::MAX).unwrap_or(7);
+        let bit = (used[a][word] | used[b][word]).trailing_ones() as usize;
+        used[a][word] |= 1 << bit;
+        used[b][word] |= 1 << bit;
+        colors.resize(colors.len().max(64 * word + bit + 1), Vec::new());
+        colors[64 * word + bit].push(ends);
+    }
+    colors
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(40))]
+
+        /// The CPU path's threads write to the pool without locks on the strength of this.
+        #[test]
+        fn every_spring_is_solved_once_and_nothing_at_once_shares_a_point(
+            pairs in prop::collection::vec((0..900u32, 0..900u32), 0..4000),
+            hub in 0..900u32,
+        ) {
+            let ends = pairs.into_iter().chain((0..hub).map(|spoke| (hub, spoke)));
+            let springs: BTreeSet<_> = ends.filter(|(a, b)| a != b).map(|(a, b)| [a.min(b), a.max(b)]).collect();
+            let mut unsolved = springs.clone();
+            for round in rounds(900, &Vec::from_iter(springs)) {
+                let mut in_round = BTreeSet::new();
+                for Patch { slots, colors } in round {
+                    prop_assert!(slots.len() <= PATCH_POINTS && slots.iter().all(|&slot| in_round.insert(slot)));
+                    for color in colors {
+                        let mut in_color = BTreeSet::new();
+                        for ends in color {
+                            prop_assert!(ends.iter().all(|&end| in_color.insert(end)));
+                            prop_assert!(unsolved.remove(&ends.map(|end| slots[usize::from(end)])));
+                        }
+                    }
+                }
+            }
+            prop_assert!(unsolved.is_empty());
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Soft bodies as the kernels see them.
+
+use glam::{Quat, UVec4, Vec2, Vec3};
+
+use crate::gpu::Address;
+use crate::gpu::shader::{Shader, wgsl};
+use crate::gpu::shared::shared;
+
+shared! {
+    /// Velocity is state of its own: far from the origin, the difference of two `f32` positions loses gravity.
+    #[repr(align(32))]
+    pub struct Point {
+        /// From its body's origin (m).
+        pub position: Vec3,
+        /// 1/kg; 0 if it is pinned.
+        pub inverse_mass: f32,
+        pub velocity: Vec3,
+        /// Always 0.
+        pub spare: f32,
+    }
+}
+
+shared! {
+    /// What changes about a body as a whole.
+    pub struct Frame {
+        /// Follows a free body, so that its points stay near zero where `f32` is fine (m).
+        pub origin: Vec3,
+        pub spare: f32,
+        /// The best fit of the rest shape to the points, kept by shape matching.
+        pub rotation: Quat,
+    }
+}
+
+/// The body's springs have some stiffness.
+pub const SPRINGS: u32 = 1;
+/// It feels a force generator, or the air on its faces.
+pub const FIELDS: u32 = 2;
+pub const COLLIDES: u32 = 4;
+/// It has no pins, so its origin follows it.
+pub const FREE: u32 = 8;
+pub const GAS: u32 = 16;
+pub const MATCHING: u32 = 32;
+
+shared! {
+    /// What stays the same about a body.
+    pub struct Body {
+        /// m/s².
+        pub gravity: Vec3,
+        pub flags: u32,
+        pub forces: UVec4,
+        pub first_point: u32,
+        pub slot_count: u32,
+        pub frame: u32,
+        /// Where its topology starts.
+        pub topology: Address,
+        /// Where its rings are within that.
+        pub rings: Address,
+        /// Where a body of several patches keeps what passes between dispatches.
+        pub scratch: Address,
+        pub patch_count: u32,
+        /// A spring's compliance over h² (1/kg).
+        pub softness: f32,
+        /// The share of its velocity about the rigid motion that a point loses in a step.
+        pub damping: f32,
+        /// 1/s.
+        pub drag: f32,
+        pub drag_gain: f32,
+        /// The air's force along a face's normal, over area and squared speed (kg/m³).
+        pub face_drag: f32,
+        pub thickness: f32,
+        /// The square root of its friction.
+        pub grip: f32,
+        pub restitution: f32,
+        /// The share of the way to its goal that shape matching takes a point in a substep.
+        pub matching: f32,
+        /// Pa.
+        pub bulk_modulus: f32,
+        pub rest_volume: f32,
+        /// The volume at which the gas is at the pressure outside (m³).
+        pub gas_volume: f32,
+        /// The radius at which a rope or network is drawn (m).
+        pub line_radius: f32,
+        pub color: Vec3,
+        pub spare: u32,
+    }
+}
+
+shared! {
+    pub struct Patch {
+        /// Its springs: those of each colour, one colour after another.
+        pub batches: Address,
+        pub batch_count: u32,
+        /// A `Span` of springs for each colour.
+        pub colors: Address,
+        pub color_count: u32,
+        pub slots: Address,
+        pub slot_count: u32,
+        /// In the first round, its slots run on from this one.
+        pub first_slot: u32,
+        pub spare: u32,
+    }
+}
+
+shared! {
+    pub struct Span {
+        pub address: Address,
+        pub count: u32,
+        pub spare: Vec2,
+    }
+}
+
+impl Span {
+    pub fn new(address: Address, count: usize) -> Self {
+        Self { address, count: count as u32, spare: Vec2::ZERO }
+    }
+}
+
+shared! {
+    /// A patch of a body, for one workgroup.
+    pub struct Job {
+        pub body: Address,
+        pub patch_address: Address,
+        /// Its place in its round.
+        pub index: u32,
+        pub spare: u32,
+    }
+}
+
+/// Eight springs of one colour: a quad of ends, then two of lengths.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Batch {
+    pub a: [u8; 8],
+    pub b: [u8; 8],
+    /// At rest (m).
+    pub length: [f32; 8],
+}
+
+/// Declares what both stepping and drawing need.
+pub fn declare(shader: Shader) -> Shader {
+    shader
+        .declare::<Point>()
+        .declare::<Frame>()
+        .record::<Body>("tables")
+        .record::<Span>("topology")
+        .file(wgsl!("soft/surface.wgsl"))
+}

@@ -1,0 +1,234 @@
+//! The world: things go in as definitions and come back as handles, and `step` moves them all.
+
+mod def;
+mod edit;
+mod path;
+mod report;
+
+pub use def::WorldDef;
+pub use edit::{ForceId, ForceRef};
+pub use path::{Backend, PathChoice};
+use path::{Path, Systems};
+pub use report::{EmitterReport, Energy, Report, SoftReport};
+use slotmap::SlotMap;
+
+use crate::base::Result;
+use crate::contact::Colliders;
+use crate::forces::ForceDef;
+use crate::geometry::Aabb;
+use crate::particles::{EmitterId, EmitterView};
+use crate::points::Tick;
+use crate::rigid::{Bodies, BodyDef, BodyId, BodyState};
+use crate::soft::{SoftId, SoftView};
+
+/// Rigid bodies, particles, soft bodies and the forces on them.
+///
+/// The same calls give the same bits: on the CPU path on any processor and any number of threads, and on the GPU path
+/// on one adapter and driver.
+pub struct World {
+    def: WorldDef,
+    backend: Backend,
+    path: Path,
+    pub(crate) bodies: Bodies,
+    pub(crate) systems: Systems,
+    forces: SlotMap<ForceId, ForceDef>,
+    /// The things ever added, of each kind. They number made-up names and seed each emitter.
+    added: edit::Counts,
+    steps: u64,
+    /// Whether a step is begun and not finished.
+    stepping: bool,
+    dispatches: u32,
+}
+
+impl World {
+    /// An empty world, on the CPU path.
+    pub fn new(def: WorldDef) -> Result<Self> {
+        def.validate()?;
+        Ok(Self {
+            def,
+            backend: Backend::CPU,
+            path: Path::new(&Backend::CPU),
+            bodies: Bodies::default(),
+            systems: Systems::default(),
+            forces: SlotMap::default(),
+            added: edit::Counts::default(),
+            steps: 0,
+            stepping: false,
+            dispatches: 0,
+        })
+    }
+
+    /// Its settings.
+    pub fn def(&self) -> &WorldDef {
+        &self.def
+    }
+
+    /// Where its points are simulated.
+    pub fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    /// Moves it to a path. No bit of its state changes.
+    pub fn set_backend(&mut self, backend: Backend) -> Result<()> {
+        self.finish_step();
+        let mut path = Path::new(&backend);
+        self.prepare_tables();
+        path.prepare(&mut self.systems)?;
+        (self.path, self.backend) = (path, backend);
+        Ok(())
+    }
+
+    /// The steps finished.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The time simulated (s).
+    pub fn time(&self) -> f64 {
+        self.steps as f64 / self.def.step_rate
+    }
+
+    /// Takes one step. On the GPU path the device may still be working when this returns.
+    pub fn step(&mut self) -> Result<()> {
+        self.begin_step()?;
+        self.finish_step();
+        Ok(())
+    }
+
+    /// Starts a step, so that the caller can do other work while the device does its part.
+    /// Any edit, read or drawing finishes it first.
+    pub fn begin_step(&mut self) -> Result<()> {
+        self.prepare()?;
+        let environment = self.def.environment();
+        let (dt, substeps) = (environment.dt(), self.systems.soft.layout().substeps);
+        if !(self.systems.particles.is_empty() && self.systems.soft.bodies.is_empty()) {
+            let collider_end = self.systems.colliders.update(&self.bodies, &environment)?;
+            self.systems.particles.schedule(1, &environment)?;
+            let time = self.time() as f32 + 0.5 * dt;
+            let tick = Tick { dt, time, step: self.steps as u32, collider_end, substeps, h: dt / substeps as f32 };
+            self.dispatches = self.path.launch(&mut self.systems, tick)?;
+        } else {
+            self.dispatches = 0;
+        }
+        self.stepping = true;
+        Ok(())
+    }
+
+    /// Ends the step that was begun, if there is one.
+    pub fn finish_step(&mut self) {
+        if std::mem::take(&mut self.stepping) {
+            self.bodies.step(&self.def.environment());
+            self.steps += 1;
+        }
+    }
+
+    /// Does now what edits have left for the next step: tables, pipelines, and the births that are due at once.
+    /// Calling it is never needed, but keeps that work out of a timed step.
+    pub fn prepare(&mut self) -> Result<()> {
+        self.finish_step();
+        self.prepare_tables();
+        self.path.prepare(&mut self.systems)?;
+        if self.systems.particles.unborn {
+            self.systems.particles.schedule(0, &self.def.environment())?;
+            let tick = Tick { time: self.time() as f32, step: self.steps as u32, ..Tick::default() };
+            self.path.launch(&mut self.systems, tick)?;
+        }
+        Ok(())
+    }
+
+    fn prepare_tables(&mut self) {
+        let environment = self.def.environment();
+        self.systems.particles.prepare(&environment, self.forces.values());
+        self.systems.soft.prepare(&environment, self.def.substeps, self.forces.values());
+    }
+
+    /// Waits until every step so far has been computed.
+    pub fn wait(&mut self) -> Result<()> {
+        self.finish_step();
+        self.path.wait()
+    }
+
+    /// The compute dispatches of the last step.
+    pub fn dispatches(&self) -> u32 {
+        self.dispatches
+    }
+
+    /// The substeps that soft bodies take in a step; 0 if there are none.
+    pub fn substeps(&mut self) -> u32 {
+        self.prepare_tables();
+        if self.systems.soft.bodies.is_empty() { 0 } else { self.systems.soft.layout().substeps }
+    }
+
+    /// What is not being simulated as it was asked for, each with the setting that mends it.
+    pub fn warnings(&mut self) -> Vec<String> {
+        self.prepare_tables();
+        let mut warnings: Vec<String> = self.systems.soft.warnings(&self.def.environment()).collect();
+        let has_points = !(self.systems.particles.is_empty() && self.systems.soft.bodies.is_empty());
+        let mut unfelt =
+            self.bodies.iter().filter(|(_, def, _)| def.material.collides && !Colliders::supports(&def.shape));
+        if let Some((_, def, _)) = unfelt.next().filter(|_| has_points) {
+            let (name, kind) = (&def.name, def.shape.kind());
+            warnings.push(format!(
+                "particles and soft bodies pass through `{name}`, which is a {kind}: give it a box, sphere or capsule \
+                 as its `shape`, and this one as `draw`"
+            ));
+        }
+        warnings
+    }
+
+    /// A number that changes with any bit of the simulated state. On the GPU path this reads it all back.
+    pub fn hash(&mut self) -> Result<u64> {
+        self.prepare()?;
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        hasher.update(&self.steps.to_le_bytes());
+        self.bodies.hash(&mut hasher);
+        self.systems.particles.hash(&mut hasher)?;
+        self.systems.soft.hash(&mut hasher)?;
+        Ok(hasher.digest())
+    }
+
+    /// Its rigid bodies, and what each was made from.
+    pub fn bodies(&self) -> impl Iterator<Item = (BodyId, &BodyDef)> {
+        self.bodies.iter().map(|(id, def, _)| (id, def))
+    }
+
+    /// Its emitters.
+    pub fn emitters(&self) -> Vec<EmitterId> {
+        self.systems.particles.emitters.keys().collect()
+    }
+
+    /// Its soft bodies.
+    pub fn soft_bodies(&self) -> Vec<SoftId> {
+        self.systems.soft.bodies.keys().collect()
+    }
+
+    /// Where a rigid body is after the last finished step.
+    pub fn body(&self, id: BodyId) -> Result<BodyState> {
+        self.bodies.state(id)
+    }
+
+    /// An emitter's particles. On the GPU path the first read after a step waits, and brings all particles back.
+    pub fn emitter(&mut self, id: EmitterId) -> Result<EmitterView<'_>> {
+        self.prepare()?;
+        self.systems.particles.view(id)
+    }
+
+    /// A soft body's points. On the GPU path the first read after a step waits, and brings all points back.
+    pub fn soft(&mut self, id: SoftId) -> Result<SoftView<'_>> {
+        self.finish_step();
+        self.systems.soft.view(id)
+    }
+
+    /// The box around everything but planes. On the GPU path this reads it all back.
+    pub fn bounds(&mut self) -> Result<Aabb> {
+        let report = self.report()?;
+        let solids =
+            self.bodies.iter().map(|(_, def, state)| (def.draw.as_ref().unwrap_or(&def.shape).bounds(), state));
+        let solids = solids.filter(|(bounds, _)| *bounds != Aabb::EVERYTHING);
+        let boxes = solids.map(|(bounds, state)| bounds.placed(state.position, state.orientation));
+        let living = report.emitters.iter().map(|(_, emitter)| emitter).filter(|emitter| emitter.alive > 0);
+        let corners = living.flat_map(|emitter| [emitter.min, emitter.max]);
+        let corners = corners.chain(report.soft.iter().flat_map(|(_, soft)| [soft.min, soft.max]));
+        Ok(boxes.fold(Aabb::of(corners), Aabb::union))
+    }
+}

@@ -1,0 +1,136 @@
+//! The one place where the two paths part.
+
+use std::collections::VecDeque;
+
+use crate::base::Result;
+use crate::contact::Colliders;
+use crate::gpu::{Gpu, Uniform};
+use crate::lanes::{InstructionSet, Level};
+use crate::particles::Particles;
+use crate::points::{CpuStep, GpuStep, Tick};
+use crate::soft::SoftBodies;
+
+/// Steps that the device may be behind by. More would only add delay and hold memory.
+const STEPS_IN_FLIGHT: usize = 2;
+
+/// Where particles and soft bodies are simulated.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Backend {
+    /// On the threads of the current `rayon` pool. It needs no adapter.
+    Cpu(InstructionSet),
+    /// As compute passes on this device.
+    Gpu(Gpu),
+}
+
+impl Backend {
+    /// The CPU path, with the best instructions that this processor has.
+    pub const CPU: Self = Self::Cpu(InstructionSet::Best);
+
+    /// `"cpu"` or `"gpu"`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Cpu(_) => "cpu",
+            Self::Gpu(_) => "gpu",
+        }
+    }
+
+    /// The device, on the GPU path.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        match self {
+            Self::Cpu(_) => None,
+            Self::Gpu(gpu) => Some(gpu),
+        }
+    }
+}
+
+/// Which path to take, before any adapter is open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum PathChoice {
+    /// The GPU path on a hardware adapter, and else the CPU path.
+    #[default]
+    Auto,
+    /// The CPU path.
+    Cpu,
+    /// The GPU path, even on a software adapter.
+    Gpu,
+}
+
+impl PathChoice {
+    /// The path chosen, if `gpu` is the adapter at hand.
+    pub fn backend_on(self, gpu: &Gpu) -> Backend {
+        let on_gpu = self == Self::Gpu || (self == Self::Auto && !gpu.summary().software);
+        if on_gpu { Backend::Gpu(gpu.clone()) } else { Backend::CPU }
+    }
+}
+
+/// Everything that a path works on.
+#[derive(Default)]
+pub struct Systems {
+    pub particles: Particles,
+    pub soft: SoftBodies,
+    pub colliders: Colliders,
+}
+
+pub enum Path {
+    Cpu(Level),
+    Gpu { gpu: Gpu, uniform: Uniform<Tick>, in_flight: VecDeque<wgpu::SubmissionIndex> },
+}
+
+impl Path {
+    pub fn new(backend: &Backend) -> Self {
+        match backend {
+            Backend::Cpu(set) => Self::Cpu(set.level()),
+            Backend::Gpu(gpu) => Self::Gpu { gpu: gpu.clone(), uniform: Uniform::new(gpu), in_flight: VecDeque::new() },
+        }
+    }
+
+    /// Builds whatever the tables as they now are need.
+    pub fn prepare(&mut self, systems: &mut Systems) -> Result<()> {
+        let Self::Gpu { gpu, .. } = self else { return Ok(()) };
+        systems.particles.prepare_gpu(gpu);
+        systems.soft.prepare_gpu(gpu)?;
+        gpu.health()
+    }
+
+    /// Starts the points on `tick`, and says how many dispatches that took. A tick of no substeps leaves soft bodies be.
+    pub fn launch(&mut self, systems: &mut Systems, tick: Tick) -> Result<u32> {
+        let Systems { particles, soft, colliders } = systems;
+        match self {
+            Self::Cpu(level) => {
+                let step =
+                    CpuStep { level: *level, tick, colliders: &colliders.table.table()[..tick.collider_end as usize] };
+                particles.step_cpu(&step)?;
+                if tick.substeps > 0 {
+                    soft.step_cpu(&step)?;
+                }
+                Ok(0)
+            }
+            Self::Gpu { gpu, uniform, in_flight } => {
+                if in_flight.len() >= STEPS_IN_FLIGHT {
+                    gpu.wait_for(in_flight.pop_front())?;
+                }
+                uniform.write(gpu, &[tick]);
+                let step = GpuStep { gpu, tick: &uniform.buffer, colliders: &colliders.table.buffer(gpu)? };
+                let mut encoder = gpu.encoder();
+                let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+                let mut dispatches = particles.step_gpu(&step, &mut pass)?;
+                if tick.substeps > 0 {
+                    dispatches += soft.step_gpu(&step, &mut pass)?;
+                }
+                drop(pass);
+                in_flight.push_back(gpu.queue().submit([encoder.finish()]));
+                gpu.health().map(|()| dispatches)
+            }
+        }
+    }
+
+    /// Waits until all that was launched is done.
+    pub fn wait(&self) -> Result<()> {
+        match self {
+            Self::Cpu(_) => Ok(()),
+            Self::Gpu { gpu, .. } => gpu.wait(),
+        }
+    }
+}
