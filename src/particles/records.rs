@@ -25,6 +25,8 @@ shared! {
     }
 }
 
+const _: () = assert!(size_of::<Block>() <= 32 * crate::lanes::LANES, "a particle may take at most 32 bytes");
+
 shared! {
     /// What every step needs of an emitter. In the tables it is followed by its `Nozzle` and its `Look`.
     pub struct Emitter {

@@ -1,0 +1,26 @@
+//! The benchmarks: `cargo bench`, or `cargo bench -- NAME...` for some. Each times its contenders in turn within one
+//! run, and holds their ratio against a target. It exits with 1 if any target is missed.
+
+mod cloth;
+mod model;
+mod particles;
+mod race;
+
+use std::process::ExitCode;
+
+use race::Bench;
+
+type Benchmark = fn(&mut Bench);
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[("particles", particles::run), ("cloth", cloth::run), ("model", model::run)];
+
+fn main() -> ExitCode {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let mut bench = Bench::new();
+    for (name, run) in BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
+        println!("\n{name}");
+        run(&mut bench);
+    }
+    ExitCode::from(u8::from(bench.missed))
+}

@@ -1,0 +1,140 @@
+//! The `pliant` binary.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::harness::*;
+
+const SCENE: &str =
+    "[[emitter]]\nname = 'p'\ncount = 3\n[[soft]]\nname = 's'\nshape = { kind = 'mesh', file = 'mon maillage.obj' }";
+
+/// A folder that holds `in/scene.toml`, on a machine with no display.
+struct Desk(TempDir);
+
+struct Said {
+    out: String,
+    err: String,
+}
+
+impl Said {
+    fn records(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+impl Desk {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("in")).unwrap();
+        fs::write(folder.path().join("in/scene.toml"), SCENE).unwrap();
+        fs::write(folder.path().join("in/mon maillage.obj"), OCTAHEDRON).unwrap();
+        Self(folder)
+    }
+
+    #[track_caller]
+    fn call_in(&self, environment: &[(&str, &str)], line: &str, status: i32) -> Said {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pliant"));
+        command
+            .current_dir(&self.0)
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY")
+            .envs(environment.iter().copied());
+        let done = command.args(line.split_whitespace().map(|word| word.replace('~', " "))).output().unwrap();
+        let said = Said { out: String::from_utf8(done.stdout).unwrap(), err: String::from_utf8(done.stderr).unwrap() };
+        assert_eq!(done.status.code(), Some(status), "pliant {line}: {}", said.err);
+        said
+    }
+
+    /// A `~` in `line` is a space within a word.
+    #[track_caller]
+    fn call(&self, line: &str, status: i32) -> Said {
+        self.call_in(&[], line, status)
+    }
+
+    fn picture_size(&self, path: &str) -> (u32, u32) {
+        let file = std::io::BufReader::new(fs::File::open(self.0.path().join(path)).unwrap());
+        png::Decoder::new(file).read_info().unwrap().info().size()
+    }
+}
+
+tests!(
+    mod plain {
+        fn run_samples_the_start_every_nth_step_and_the_end() {
+            let records = Desk::new()
+                .call("run in/scene.toml --steps 5 --every 2 --points --json --backend cpu --threads 1", 0)
+                .records();
+            assert_eq!(records.iter().map(|record| record["step"].as_u64().unwrap()).collect::<Vec<_>>(), [0, 2, 4, 5]);
+            let end = &records[3];
+            assert_eq!((end["backend"].as_str(), end["adapter"].is_null()), (Some("cpu"), true));
+            assert_eq!(end["emitters"]["p"]["positions"].as_array().unwrap().len(), 3);
+            assert_eq!(end["soft"]["s"]["masses"].as_array().unwrap().len(), 6);
+            assert_ne!(end["hash"], records[2]["hash"]);
+        }
+
+        fn bad_input_exits_with_2_and_says_what() {
+            let desk = Desk::new();
+            for (line, hint) in [
+                ("run jelies", "`jellies`"),
+                ("run in/scene.toml --set p.count=-1", "p.count"),
+                ("run in/scene.toml --seconds -1", "--seconds"),
+                ("run in/scene.toml --every 0", "--every"),
+                ("render in/scene.toml -o x.png --size 0x5", "--size"),
+                ("check in/gone.obj", "gone.obj"),
+            ] {
+                let said = desk.call(line, 2);
+                assert!(said.err.contains(hint) && said.out.is_empty(), "{}", said.err);
+            }
+        }
+
+        fn a_mesh_file_is_a_scene_in_which_it_lands_and_keeps_its_volume() {
+            let records = Desk::new().call("run in/mon~maillage.obj --every 1000 --json --backend cpu", 0).records();
+            let [start, end] = [0, 1].map(|index| &records[index]["soft"]["model"]);
+            near(end["min"][1].as_f64().unwrap(), 0.01, 0.01);
+            near(end["volume"].as_f64().unwrap() / start["volume"].as_f64().unwrap(), 1.0, 0.03);
+        }
+
+        fn with_no_driver_it_runs_on_the_cpu_unless_the_gpu_is_asked_for() {
+            let (desk, bare) = (Desk::new(), [("WGPU_BACKEND", "noop")]);
+            let said = desk.call_in(&bare, "view in/scene.toml --steps 2", 0);
+            assert!(said.out.contains("CPU path") && said.err.contains("install"), "{}", said.err);
+            assert!(desk.call_in(&bare, "run in/scene.toml --backend gpu", 1).err.contains("adapter"));
+        }
+
+        fn list_describes_every_scene() {
+            let names: Vec<Value> =
+                Desk::new().call("list --json", 0).records().into_iter().map(|scene| scene["name"].clone()).collect();
+            assert_eq!(names, pliant::Scene::built_in_names().collect::<Vec<_>>());
+        }
+    }
+
+    mod gpu {
+        fn with_no_display_it_leaves_a_picture_and_replaces_none() {
+            let desk = Desk::new();
+            for name in ["pliant.png", "pliant-2.png"] {
+                assert!(desk.call("in/scene.toml --steps 1 --size 64x48", 0).out.contains(name));
+                assert_eq!(desk.picture_size(name), (64, 48));
+            }
+        }
+
+        fn render_writes_every_frame_of_a_series() {
+            let desk = Desk::new();
+            desk.call("render in/scene.toml -o out/%03d.png --steps 2 --size 33x20 --backend gpu", 0);
+            assert_eq!(fs::read_dir(desk.0.path().join("out")).unwrap().count(), 3);
+            assert_eq!(desk.picture_size("out/002.png"), (33, 20));
+            assert!(desk.call("render in/scene.toml -o in/scene.toml/x.png --steps 0", 1).err.contains("x.png"));
+        }
+
+        fn bench_reports_both_paths_on_an_adapter_that_is_listed() {
+            let desk = Desk::new();
+            let [cpu, gpu] = &desk.call("bench in/scene.toml --steps 3 --json", 0).records()[..] else {
+                panic!("not two records")
+            };
+            assert_eq!([&cpu["dispatches"], &gpu["dispatches"]], [0, 2]);
+            assert!(gpu["deviation"].as_f64().unwrap() < 1e-4);
+            assert_eq!(desk.call("adapters --json", 0).records()[0]["name"], gpu["adapter"]);
+        }
+    }
+);

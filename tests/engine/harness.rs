@@ -1,0 +1,137 @@
+//! Registers tests, and what they share.
+
+use std::fmt::Debug;
+use std::sync::LazyLock;
+
+use libtest_mimic::Trial;
+use pliant::glam::{DVec3, Vec3};
+use pliant::{Backend, EmitterReport, Gpu, Scene, SoftReport, World};
+
+pub const G: f64 = 9.81;
+pub const VACUUM: &str = "world.air_density = 0\n";
+pub const WEIGHTLESS: &str = "world = { air_density = 0, gravity = [0, 0, 0] }\n";
+pub const FLOOR: &str = "[[body]]\nshape = 'plane'\n";
+
+static GPU: LazyLock<pliant::Result<Gpu>> = LazyLock::new(Gpu::new);
+
+pub fn gpu() -> &'static Gpu {
+    GPU.as_ref().unwrap_or_else(|error| panic!("{error}"))
+}
+
+pub fn has_gpu() -> bool {
+    GPU.is_ok()
+}
+
+pub fn trial(name: String, can_run: bool, test: impl FnOnce() + Send + 'static) -> Trial {
+    let run = || {
+        test();
+        Ok(())
+    };
+    Trial::test(name.trim_start_matches("engine::"), run)
+        .with_ignored_flag(!can_run && std::env::var_os("CI").is_none())
+}
+
+/// Declares a module's tests, and its `tests()`. They are grouped by what they need; those in `both` take a backend, and run once on each path.
+macro_rules! tests {
+    ($(mod $needs:ident { $($(#[$meta:meta])* fn $name:ident($($arguments:tt)*) $body:block)* })*) => {
+        $($($(#[$meta])* fn $name($($arguments)*) $body)*)*
+
+        pub fn tests() -> Vec<libtest_mimic::Trial> {
+            [$($(tests!(@$needs $name, concat!(module_path!(), "::", stringify!($name)))),*),*].into_iter().flatten().collect()
+        }
+    };
+    (@plain $test:ident, $name:expr) => { vec![crate::harness::trial($name.to_owned(), true, $test)] };
+    (@gpu $test:ident, $name:expr) => { vec![crate::harness::trial($name.to_owned(), crate::harness::has_gpu(), $test)] };
+    (@display $test:ident, $name:expr) => { vec![crate::harness::trial($name.to_owned(), can_open_a_window(), $test)] };
+    (@both $test:ident, $name:expr) => {
+        vec![
+            crate::harness::trial(format!("{} [cpu]", $name), true, || $test(&pliant::Backend::CPU)),
+            crate::harness::trial(format!("{} [gpu]", $name), crate::harness::has_gpu(), || {
+                $test(&pliant::Backend::Gpu(crate::harness::gpu().clone()))
+            }),
+        ]
+    };
+}
+
+/// Builds the scene that the parts make together.
+pub fn start(backend: &Backend, parts: &[&str]) -> World {
+    let mut world =
+        Scene::parse(&parts.join("\n"), &[]).and_then(|scene| scene.build()).unwrap_or_else(|error| panic!("{error}"));
+    world.set_backend(backend.clone()).unwrap();
+    world
+}
+
+pub trait Run {
+    fn run(&mut self, seconds: f64) -> &mut Self;
+    /// What `sample` gives after each step.
+    fn trace<T>(&mut self, seconds: f64, sample: impl FnMut(&mut Self) -> T) -> Vec<T>;
+    fn first_emitter(&mut self) -> EmitterReport;
+    fn first_soft(&mut self) -> SoftReport;
+}
+
+impl Run for World {
+    fn run(&mut self, seconds: f64) -> &mut Self {
+        self.trace(seconds, |_| ());
+        self
+    }
+
+    fn trace<T>(&mut self, seconds: f64, mut sample: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        let steps = (seconds * self.def().step_rate).round() as u32;
+        (0..steps).map(|_| self.step().map(|()| sample(self)).unwrap()).collect()
+    }
+
+    fn first_emitter(&mut self) -> EmitterReport {
+        self.report().unwrap().emitters[0].1
+    }
+
+    fn first_soft(&mut self) -> SoftReport {
+        self.report().unwrap().soft[0].1
+    }
+}
+
+pub trait Measure: Debug + Copy {
+    fn coordinates(self) -> DVec3;
+}
+
+macro_rules! measures {
+    ($($type:ty => $convert:expr,)*) => {
+        $(impl Measure for $type {
+            fn coordinates(self) -> DVec3 {
+                $convert(self)
+            }
+        })*
+    };
+}
+
+measures! {
+    f64 => |x| DVec3::X * x,
+    f32 => |x| DVec3::X * f64::from(x),
+    Vec3 => DVec3::from,
+    DVec3 => DVec3::from,
+    [f64; 3] => DVec3::from,
+}
+
+#[track_caller]
+pub fn near(got: impl Measure, want: impl Measure, tolerance: f64) {
+    assert!(got.coordinates().distance(want.coordinates()) <= tolerance, "got {got:?}, want {want:?} ± {tolerance}");
+}
+
+/// The mean time between the downward crossings of `middle`, in samples.
+pub fn period(samples: &[f64], middle: f64) -> f64 {
+    let crossing = |(index, pair): (usize, &[f64])| {
+        (pair[0] > middle && pair[1] <= middle).then(|| index as f64 + (pair[0] - middle) / (pair[0] - pair[1]))
+    };
+    let crossings: Vec<f64> = samples.windows(2).enumerate().filter_map(crossing).collect();
+    assert!(crossings.len() >= 2, "it does not oscillate");
+    (crossings[crossings.len() - 1] - crossings[0]) / (crossings.len() - 1) as f64
+}
+
+/// A vacuum whose gravity makes a level floor a slope that falls toward +x.
+pub fn slope(degrees: f64) -> String {
+    let (sin, cos) = degrees.to_radians().sin_cos();
+    format!("world = {{ air_density = 0, gravity = [{}, {}, 0] }}", G * sin, -G * cos)
+}
+
+/// The bytes of an OBJ file of an octahedron of radius 1.
+pub const OCTAHEDRON: &str = "v 1 0 0\nv 0 1 0\nv 0 0 1\nv -1 0 0\nv 0 -1 0\nv 0 0 -1\n\
+                              f 1 2 3\nf 4 6 5\nf 2 4 3\nf 4 5 3\nf 5 1 3\nf 2 1 6\nf 4 2 6\nf 1 5 6\n";

@@ -1,0 +1,21 @@
+//! The engine from outside: its physics on both paths, its scenes, its pictures and its command line.
+//!
+//! A test that needs an adapter or a display shows as ignored where there is none. With `CI` set it runs, and fails.
+
+#[macro_use]
+mod harness;
+
+mod commands;
+mod particles;
+mod paths;
+mod pictures;
+mod scenes;
+mod soft;
+mod window;
+
+fn main() -> std::process::ExitCode {
+    let groups =
+        [commands::tests, particles::tests, paths::tests, pictures::tests, scenes::tests, soft::tests, window::tests];
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), groups.iter().flat_map(|tests| tests()).collect())
+        .exit_code()
+}

@@ -1,0 +1,70 @@
+//! What the renderer draws.
+
+use pliant::glam::{UVec2, Vec2, Vec3};
+use pliant::{Backend, Camera, Renderer, RendererDef, World};
+
+use crate::harness::*;
+
+const SIDE: u32 = 120;
+
+/// From 10 m with this view, a metre is 6 pixels.
+const CAMERA: Camera =
+    Camera { position: Vec3::new(0.0, 0.0, 10.0), target: Vec3::ZERO, fov: std::f32::consts::FRAC_PI_2 };
+
+/// The pixels that are plainly red.
+fn red_spots(renderer: &mut Renderer, world: &mut World) -> Vec<Vec2> {
+    let picture = renderer.picture(world, &CAMERA, UVec2::splat(SIDE)).unwrap();
+    let red = (0..).zip(picture.pixels()).filter(|(_, [r, g, b])| i32::from(*r) > 40 + i32::from(*g.max(b)));
+    red.map(|(index, _)| UVec2::new(index % SIDE, index / SIDE).as_vec2() + 0.5).collect()
+}
+
+tests!(
+    mod gpu {
+        fn everything_is_drawn_where_it_has_moved_to_on_both_paths() {
+            let mut renderer = Renderer::new(gpu(), RendererDef::default());
+            let cloud = "[emitter]\ncount = 500\nspread = 0.7\nradius = 0.1";
+            for thing in [
+                "[body]\nshape = { kind = 'sphere', radius = 1 }\nmotion = 'kinematic'",
+                "[body]\nshape = { kind = 'box', size = 0.1 }\ndraw = { kind = 'capsule', radius = 0.7, length = 1 }\nmotion = 'kinematic'",
+                "[soft]\nshape = { kind = 'sphere', radius = 1, subdivisions = 3 }",
+                "[soft]\nshape = { kind = 'sheet', size = 2, resolution = 3 }\nrotation = [-90, 0, 0]",
+                "[soft]\nshape = { kind = 'rope', from = [-2, 0, 0], to = [2, 0, 0] }\nthickness = 0.5",
+                cloud,
+                &format!("{cloud}\nglow = 0.3"),
+                &format!("{cloud}\ndraw = {{ kind = 'box', size = 0.3 }}"),
+            ] {
+                for backend in [Backend::CPU, Backend::Gpu(gpu().clone())] {
+                    let mut world = start(&backend, &[WEIGHTLESS, thing, "color = '#ff0000'\nvelocity = [-12, 16, 0]"]);
+                    let spots = red_spots(&mut renderer, world.run(0.25));
+                    assert!((40..400).contains(&spots.len()), "{} pixels of {thing}", spots.len());
+                    near((spots.iter().sum::<Vec2>() / spots.len() as f32).extend(0.0), [42.0, 36.0, 0.0], 2.0);
+                }
+            }
+        }
+
+        fn dead_and_unborn_particles_are_not_drawn() {
+            let mut renderer = Renderer::new(gpu(), RendererDef::default());
+            let mut world = start(
+                &Backend::CPU,
+                &[WEIGHTLESS, "emitter = { rate = 1, lifetime = 0.5, radius = 1, color = '#f00' }"],
+            );
+            assert!(!red_spots(&mut renderer, &mut world).is_empty());
+            assert_eq!(red_spots(&mut renderer, world.run(0.75)), []);
+        }
+
+        fn a_body_casts_a_shadow_on_the_floor() {
+            let camera = Camera { position: Vec3::new(0.0, 6.0, 0.1), ..CAMERA };
+            let floor_pixels = |more: &str| {
+                let mut world = start(&Backend::CPU, &[FLOOR, "color = '#00ff00'", more]);
+                let mut renderer = Renderer::new(gpu(), RendererDef::default());
+                let picture = renderer.picture(&mut world, &camera, UVec2::splat(SIDE)).unwrap();
+                picture.pixels().iter().map(|&[r, g, _]| (g / 2 > r).then_some(g)).collect::<Vec<_>>()
+            };
+            let ball = "[soft]\nshape = { kind = 'sphere', radius = 1 }\nposition = [0, 2, 0]\ncolor = '#ffffff'";
+            let both =
+                floor_pixels(ball).into_iter().zip(floor_pixels("")).filter_map(|(with, without)| with.zip(without));
+            // The shadow covers 3.9 m² at 10 pixels a metre, and the ball hides some of it.
+            assert!((100..400).contains(&both.filter(|(with, without)| *with < without / 3 * 2).count()));
+        }
+    }
+);

@@ -1,0 +1,159 @@
+//! Scene and mesh files as people write them, mistakes included.
+
+use std::fs;
+
+use pliant::glam::Vec3;
+use pliant::{Backend, Error, Override, Scene, TriMesh};
+
+use crate::harness::*;
+
+const PLAIN: &str = "[[emitter]]\nname = \"pluie é\"\ncount = 100\nforces = [{ kind = \"burst\", speed = 2 }]\n";
+const BALL: &str = "[[soft]]\nname = 'jelly'\nshape = { kind = 'sphere', radius = 1 }\n";
+
+fn overridden(text: &str, overrides: &[&str]) -> pliant::Result<pliant::World> {
+    Scene::parse(text, &overrides.iter().map(|text| text.parse().unwrap()).collect::<Vec<Override>>())?.build()
+}
+
+fn load_obj(bytes: impl AsRef<[u8]>) -> pliant::Result<TriMesh> {
+    let file = tempfile::Builder::new().suffix(".obj").tempfile().unwrap();
+    fs::write(&file, bytes).unwrap();
+    TriMesh::load(&file)
+}
+
+tests!(
+    mod plain {
+        fn a_scene_saved_any_way_gives_the_same_world() {
+            let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
+            let outcome = |bytes: Vec<u8>| {
+                fs::write(&file, bytes).unwrap();
+                Scene::open(&file, &[]).unwrap().build().unwrap().run(0.1).report().unwrap()
+            };
+            let marked = format!("\u{feff}{PLAIN}").replace('\n', "\r\n");
+            for bytes in [
+                marked.clone().into_bytes(),
+                marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                PLAIN.replace("100", "1e2").replace("burst", "BURST").replace("= 2", "= 2.0").into_bytes(),
+            ] {
+                assert_eq!(outcome(bytes), outcome(PLAIN.into()));
+            }
+        }
+
+        fn a_mistake_is_named_by_its_line_and_key() {
+            for (text, line, key, hint) in [
+                ("[[emitter]]\ncount = 5\nlifetme = 3", 3, "emitter0.lifetme", "`lifetime`"),
+                ("[[emiter]]", 1, "emiter", "`emitter`"),
+                ("[[emitter]]\nmass = -1", 2, "emitter0.mass", "-1"),
+                ("[[emitter]]\nposition = [0,\nnan, 0]", 3, "emitter0.position.1", "NaN"),
+                ("[[emitter]]\nposition = [0,5, 1, 0]", 2, "emitter0.position", "list of 4"),
+                ("[[emitter]]\ncount = 2.5", 2, "emitter0.count", "whole"),
+                ("[[emitter]]\ncount = 1e12", 2, "emitter0.count", "below"),
+                ("[[emitter]]\nspawn_delay = 1\nrate = 5", 3, "emitter0.rate", "spawn_delay"),
+                ("[[emitter]]\nname = 'a'\n[[force]]\nkind = 'wind'\nname = 'a'", 2, "a.name", "something else"),
+                (
+                    "[[emitter]]\nforces = [\n{ kind = 'wind' },\n{ kind = 'wind', scale = 0 }]",
+                    4,
+                    "emitter0.forces.1.scale",
+                    "not 0",
+                ),
+                (
+                    "[[emitter]]\ncount = 1e6\nrepeat = { count = [99, 99, 1], spacing = [1, 1, 1] }",
+                    3,
+                    "emitter0.repeat",
+                    "particles",
+                ),
+                ("[world]\n\nstep_rate = 0", 3, "world.step_rate", "from 1"),
+                ("[[soft]]\nshape = { kind = 'sphere', radus = 1 }", 2, "soft0.shape.radus", "`radius`"),
+                (
+                    "[[soft]]\nshape = { kind = 'sheet', size = 1, resolution = 1e6 }",
+                    2,
+                    "soft0.shape.resolution",
+                    "most",
+                ),
+                ("[[soft]]\nshape = { kind = 'mesh', file = 'gone.obj' }", 2, "soft0.shape.file", "gone.obj"),
+                (
+                    "[[soft]]\nshape = { kind = 'sheet', size = 1 }\nsupport = 'pressure-gas'",
+                    3,
+                    "soft0.support.0",
+                    "open edges",
+                ),
+                (&format!("{BALL}support = 'presure-gas'"), 4, "jelly.support.0", "`pressure-gas`"),
+                (&format!("{BALL}pins = [{{ points = [999] }}]"), 4, "jelly.pins.0.points", "999"),
+                (&format!("{BALL}pins = [{{ min = [5, 5, 5], max = [6, 6, 6] }}]"), 4, "jelly.pins.0", "no point"),
+                ("[world]\ngravity = [0, 0\nseed = 1", 3, "", "TOML"),
+            ] {
+                let Err(Error::Scene(error)) = overridden(text, &[]) else { panic!("accepted: {text}") };
+                assert!(
+                    (error.line, error.key.as_str()) == (Some(line), key) && error.problem.contains(hint),
+                    "{error}"
+                );
+            }
+        }
+
+        fn an_override_equals_the_same_value_in_the_file() {
+            let written = format!(
+                "world.step_rate = 120\n{BALL}position = [0, 3, 0]\nstretch = [1, 0.5, 1]\n\
+                                   support = [{{ method = 'shape-rotating', frequency = 4 }}]"
+            );
+            let bare = format!("{BALL}position = [0, 0, 0]\nstretch = [1, 0.5, 1]\nsupport = 'shape-rotating'");
+            let changes = ["world.step_rate=120", "jelly.position.1=3", "jelly.support.0.frequency=4"];
+            let hash = |text: &str, changes| overridden(text, changes).unwrap().run(0.1).hash().unwrap();
+            assert_eq!(hash(&bare, &changes), hash(&written, &[]));
+            assert_ne!(hash(&bare, &changes[..2]), hash(&written, &[]));
+            for (change, hint) in
+                [("jely.mass=1", "`jelly`"), ("jelly.mas=1", "`mass`"), ("jelly.support.3.frequency=1", "item 3")]
+            {
+                let said = overridden(&bare, &[change]).err().unwrap().to_string();
+                assert!(said.starts_with(&format!("--set {change}")) && said.contains(hint), "{said}");
+            }
+        }
+
+        fn copies_run_along_x_then_y_and_rotation_is_about_x_then_y_then_z() {
+            let body = "[[body]]\nname = 'b'\nshape = { kind = 'box', size = 1 }\nmotion = 'static'\nrotation = [90, 90, 0]\n\
+                        repeat = { count = [2, 3, 2], spacing = [1, 10, 100] }";
+            let (name, state) = start(&Backend::CPU, &[body]).report().unwrap().bodies.swap_remove(9);
+            assert_eq!((name.as_str(), state.position), ("b#9", Vec3::new(1.0, 10.0, 100.0)));
+            near(state.orientation * Vec3::Y, Vec3::X, 1e-6);
+        }
+
+        fn an_obj_is_welded_at_its_seams_and_turned_outward() {
+            let corners: Vec<&str> = OCTAHEDRON.lines().collect();
+            let corner = |word: &str| corners[word.parse::<usize>().unwrap() - 1];
+            let faces =
+                corners[6..].iter().map(|face| face.split(' ').skip(1).map(corner).collect::<Vec<_>>().join("\r\n"));
+            let mesh = load_obj(faces.map(|corners| corners + "\r\nf -1/1 -2/1 -3/1\r\n").collect::<String>()).unwrap();
+            assert_eq!((mesh.vertices().len(), mesh.triangles().len(), mesh.open_edges()), (6, 8, 0));
+            near(mesh.volume(), 4.0 / 3.0, 1e-6);
+        }
+
+        fn a_concave_polygon_keeps_its_notch() {
+            let arrow = "v 0 0 0\nv 2 1 0\nv 0 2 0\nv 1 1 0\nf 1 2 3 4\n";
+            near(load_obj(arrow).unwrap().area(), 1.0, 1e-6);
+        }
+
+        fn a_broken_obj_is_refused_with_its_line() {
+            for (text, hint) in [
+                ("", "no face"),
+                ("v 0 0 0\nv nan 0 0\n", "line 2"),
+                ("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n", "line 4"),
+            ] {
+                let said = load_obj(text).unwrap_err().to_string();
+                assert!(said.contains(".obj") && said.contains(hint), "{said}");
+            }
+        }
+    }
+
+    mod both {
+        fn every_built_in_scene_runs_without_a_warning(backend: &Backend) {
+            let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes")).unwrap();
+            assert_eq!(files.count(), Scene::built_in_names().count());
+            for name in Scene::built_in_names() {
+                let scene = Scene::built_in(name, &[]).unwrap();
+                let mut world = scene.build().unwrap();
+                world.set_backend(backend.clone()).unwrap();
+                assert_eq!(world.run(0.05).report().unwrap().warnings, [""; 0], "{name}");
+                assert!(!scene.about().is_empty(), "{name}");
+            }
+        }
+    }
+);
