@@ -25,14 +25,19 @@ impl Bench {
     }
 }
 
-/// The median time (ms) of each contender. They take turns, so that other load on the machine falls on all alike.
+/// The rounds in one turn. Threads that have slept through another's turn take a round or two to spread over the cores.
+const TURN: usize = 20;
+
+/// The median time (ms) of each contender over `rounds`. They take turns, so that other load falls on all alike.
 pub fn race<const N: usize>(rounds: usize, mut contenders: [(&str, &mut dyn FnMut()); N]) -> [f64; N] {
     let mut times = [(); N].map(|()| Vec::new());
-    for _ in 0..rounds {
+    for done in (0..rounds).step_by(TURN) {
         for ((_, contender), times) in contenders.iter_mut().zip(&mut times) {
-            let start = Instant::now();
-            contender();
-            times.push(start.elapsed().as_secs_f64() * 1e3);
+            for _ in done..rounds.min(done + TURN) {
+                let start = Instant::now();
+                contender();
+                times.push(start.elapsed().as_secs_f64() * 1e3);
+            }
         }
     }
     let medians = times.map(|mut times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1);

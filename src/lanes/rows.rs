@@ -1,10 +1,11 @@
 //! Moves between four-float records in memory and lanes. A vector holds two records, one in each half, and
 //! every shuffle here stays within the halves, which is the cheap kind on AVX2.
+//!
+//! With AVX2 the shuffles are spelled as instructions: left to find them, the compiler moves one float at a time.
 
-use fearless_simd::f32x4;
+use fearless_simd::{ExtractToken, f32x4};
 
 use super::{F, Simd, SimdBase, SimdCombine, SimdSplit};
-use fearless_simd::ExtractToken;
 
 pub type Row = [f32; 4];
 
@@ -22,23 +23,43 @@ pub fn split<S: Simd>(pair: F<S>) -> [Row; 2] {
 /// Element `index` of each half, across that half.
 #[inline(always)]
 pub fn broadcast<S: Simd>(pair: F<S>, index: usize) -> F<S> {
-    let (low, high) = (pair[index], pair[index + 4]);
-    F::load_array(pair.token(), [low, low, low, low, high, high, high, high])
+    match index {
+        0 => shuffle::<0b00_00_00_00, S>(pair, pair),
+        1 => shuffle::<0b01_01_01_01, S>(pair, pair),
+        2 => shuffle::<0b10_10_10_10, S>(pair, pair),
+        _ => shuffle::<0b11_11_11_11, S>(pair, pair),
+    }
 }
 
 /// Turns the records (0, 4), (1, 5), (2, 6), (3, 7) into their x, y, z and w lanes, or back.
 #[inline(always)]
 pub fn transpose<S: Simd>([a, b, c, d]: [F<S>; 4]) -> [F<S>; 4] {
-    let (ab_low, ab_high, cd_low, cd_high) = (zip(a, b, 0), zip(a, b, 2), zip(c, d, 0), zip(c, d, 2));
-    [pairs(ab_low, cd_low, 0), pairs(ab_low, cd_low, 2), pairs(ab_high, cd_high, 0), pairs(ab_high, cd_high, 2)]
+    const FIRST: i32 = 0b01_00_01_00;
+    const LAST: i32 = 0b11_10_11_10;
+    const EVEN: i32 = 0b10_00_10_00;
+    const ODD: i32 = 0b11_01_11_01;
+    let (ab_xy, cd_xy) = (shuffle::<FIRST, S>(a, b), shuffle::<FIRST, S>(c, d));
+    let (ab_zw, cd_zw) = (shuffle::<LAST, S>(a, b), shuffle::<LAST, S>(c, d));
+    let (x, y) = (shuffle::<EVEN, S>(ab_xy, cd_xy), shuffle::<ODD, S>(ab_xy, cd_xy));
+    [x, y, shuffle::<EVEN, S>(ab_zw, cd_zw), shuffle::<ODD, S>(ab_zw, cd_zw)]
 }
 
+/// In each half, two elements of `a` and then two of `b`. Each is chosen by two bits of `PICKS`, from the lowest up.
 #[inline(always)]
-fn zip<S: Simd>(a: F<S>, b: F<S>, i: usize) -> F<S> {
-    F::load_array(a.token(), [a[i], b[i], a[i + 1], b[i + 1], a[i + 4], b[i + 4], a[i + 5], b[i + 5]])
-}
-
-#[inline(always)]
-fn pairs<S: Simd>(a: F<S>, b: F<S>, i: usize) -> F<S> {
-    F::load_array(a.token(), [a[i], a[i + 1], b[i], b[i + 1], a[i + 4], a[i + 5], b[i + 4], b[i + 5]])
+fn shuffle<const PICKS: i32, S: Simd>(a: F<S>, b: F<S>) -> F<S> {
+    let simd = a.token();
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2() {
+        use std::arch::x86_64::{__m256, _mm256_shuffle_ps};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn native<const PICKS: i32>(avx2: Avx2, a: __m256, b: __m256) -> __m256 {
+                _mm256_shuffle_ps::<PICKS>(a, b)
+            }
+        );
+        let picked = native::<PICKS>(avx2, bytemuck::cast(a.to_array()), bytemuck::cast(b.to_array()));
+        return F::load_array(simd, bytemuck::cast(picked));
+    }
+    let [i, j, k, l] = const { [PICKS as usize & 3, PICKS as usize >> 2 & 3, PICKS as usize >> 4 & 3, PICKS as usize >> 6] };
+    F::load_array(simd, [a[i], a[j], b[k], b[l], a[i + 4], a[j + 4], b[k + 4], b[l + 4]])
 }

@@ -4,7 +4,7 @@
 //! or by a CPU thread in its L1 cache. The first round covers every point. A spring with both ends in a patch belongs
 //! to it, and later rounds gather up the springs that are left. Within a patch, the springs of a colour share no point.
 
-use glam::Vec3;
+use glam::{UVec2, Vec3};
 
 use crate::geometry::Aabb;
 use crate::gpu::WORKGROUP_SIZE;
@@ -19,10 +19,18 @@ pub struct Patch {
     pub colors: Vec<Vec<[u8; 2]>>,
 }
 
-/// The points in an order in which each run of `PATCH_POINTS` lies close together.
-pub fn compact_order(positions: &[Vec3]) -> Vec<u32> {
-    let mut order: Vec<u32> = (0..positions.len() as u32).collect();
-    bisect(positions, &mut order);
+/// The points in an order in which each run of `PATCH_POINTS` lies close together. If they are a `grid`, row after
+/// row, its whole squares come first: those are all alike, which the CPU path makes use of.
+pub fn compact_order(positions: &[Vec3], grid: UVec2) -> Vec<u32> {
+    const SIDE: u32 = WORKGROUP_SIZE.isqrt();
+    let square = |point: &u32| {
+        let square = UVec2::new(point.checked_rem(grid.x)?, point / grid.x) / SIDE;
+        square.cmplt(grid / SIDE).all().then_some([square.y, square.x])
+    };
+    let (mut order, mut others): (Vec<_>, Vec<_>) = (0..positions.len() as u32).partition(|point| square(point).is_some());
+    order.sort_by_key(square);
+    bisect(positions, &mut others);
+    order.append(&mut others);
     order
 }
 

@@ -87,17 +87,11 @@ shared! {
 
 shared! {
     pub struct Patch {
-        /// Its springs: those of each colour, one colour after another.
-        pub batches: Address,
-        pub batch_count: u32,
         /// A `Span` of springs for each colour.
         pub colors: Address,
         pub color_count: u32,
         pub slots: Address,
         pub slot_count: u32,
-        /// In the first round, its slots run on from this one.
-        pub first_slot: u32,
-        pub spare: u32,
     }
 }
 

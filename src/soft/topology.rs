@@ -4,10 +4,10 @@
 
 use std::ops::Range;
 
-use glam::{DVec3, Vec3, Vec4};
+use glam::{DVec3, UVec2, Vec3, Vec4};
 
 use super::network::Network;
-use super::patches::{self, Patch as Cut};
+use super::patches::{self, PATCH_POINTS, Patch as Cut};
 use super::records::{Batch, Patch, Span};
 use crate::geometry::{Aabb, Shape};
 use crate::gpu::{Address, Arena, Quad, quads};
@@ -34,12 +34,37 @@ pub struct Topology {
     pub rings: Address,
     /// Where each round's `Patch` records are.
     pub rounds: Vec<Range<Address>>,
+    /// The first patches of the first round, eight at a time, for as long as the eight are alike.
+    pub twins: Vec<Twins>,
+}
+
+/// Eight full patches whose springs join the same places.
+pub struct Twins {
+    /// Of each spring, colour after colour.
+    pub ends: Vec<[u8; 2]>,
+    /// Each spring's length at rest in each patch (m).
+    pub lengths: Vec<[f32; LANES]>,
+}
+
+impl Twins {
+    fn new(rest: &[Vec4], cuts: &[Cut; LANES]) -> Option<Self> {
+        let alike = cuts.iter().all(|cut| cut.slots.len() == PATCH_POINTS && cut.colors == cuts[0].colors);
+        let ends = alike.then(|| cuts[0].colors.concat())?;
+        let lengths = ends.iter().map(|&ends| cuts.each_ref().map(|cut| rest_length(rest, cut, ends))).collect();
+        Some(Self { ends, lengths })
+    }
+}
+
+fn rest_length(rest: &[Vec4], cut: &Cut, ends: [u8; 2]) -> f32 {
+    let [a, b] = ends.map(|end| rest[cut.slots[usize::from(end)] as usize].truncate());
+    a.distance(b)
 }
 
 impl Topology {
     pub fn new(shape: &Shape) -> Self {
         let Network { positions, shares, springs, surface } = Network::new(shape);
-        let order = patches::compact_order(&positions);
+        let grid = if let Shape::Sheet { resolution, .. } = shape { *resolution } else { UVec2::ZERO };
+        let order = patches::compact_order(&positions, grid);
         let mut slots = vec![0; order.len()];
         (0..).zip(&order).for_each(|(slot, &point)| slots[point as usize] = slot);
         let slot_of = |point: u32| slots[point as usize];
@@ -54,8 +79,9 @@ impl Topology {
 
         let mut arena = Arena(rest.clone());
         let rings = push_rings(&mut arena, rest.len(), &triangles);
-        let rounds =
-            patches::rounds(rest.len(), &springs).iter().map(|round| push_round(&mut arena, &rest, round)).collect();
+        let cuts = patches::rounds(rest.len(), &springs);
+        let rounds = cuts.iter().map(|round| push_round(&mut arena, &rest, round)).collect();
+        let twins = cuts[0].as_chunks().0.iter().map_while(|eight| Twins::new(&rest, eight)).collect();
         let open_edges = surface.as_ref().map_or(0, |mesh| mesh.open_edges());
         Self {
             shape: shape.clone(),
@@ -70,6 +96,7 @@ impl Topology {
             triangles,
             rings,
             rounds,
+            twins,
         }
     }
 
@@ -104,27 +131,21 @@ fn push_round(arena: &mut Arena, rest: &[Vec4], round: &[Cut]) -> Range<Address>
 }
 
 fn push_patch(arena: &mut Arena, rest: &[Vec4], cut: &Cut) -> Patch {
-    let at_rest = |end: u8| rest[cut.slots[usize::from(end)] as usize].truncate();
-    let batches = arena.end();
     let mut colors = Vec::new();
     for springs in &cut.colors {
         colors.push(Span::new(arena.end(), springs.len()));
         for springs in springs.chunks(LANES) {
-            // A short batch repeats its last spring: the lanes then store the same values twice.
+            // A short batch is filled with its last spring, so that every lane has points to read.
             let lanes: [[u8; 2]; LANES] = std::array::from_fn(|lane| springs[lane.min(springs.len() - 1)]);
-            let length = lanes.map(|[a, b]| at_rest(a).distance(at_rest(b)));
+            let length = lanes.map(|ends| rest_length(rest, cut, ends));
             arena.push(Batch { a: lanes.map(|ends| ends[0]), b: lanes.map(|ends| ends[1]), length });
         }
     }
     Patch {
-        batches,
-        batch_count: (arena.end() - batches) / quads::<Batch>(),
         colors: arena.extend(&colors),
         color_count: colors.len() as u32,
         slots: arena.extend(&cut.slots),
         slot_count: cut.slots.len() as u32,
-        first_slot: cut.slots[0],
-        spare: 0,
     }
 }
 

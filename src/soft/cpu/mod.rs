@@ -8,6 +8,7 @@ pub(super) mod motion;
 mod points;
 mod rounds;
 mod springs;
+mod twins;
 
 pub use contact::{BOUNCE_SPEED, PUSH_OUT_SPEED};
 use glam::Mat4;
@@ -137,10 +138,13 @@ impl Task<'_> {
             with_simd!(context.step.level, simd => rounds::first_round(simd, context, &stage, patch, points));
         };
         if self.points.len() < 2 * TASK_PATCHES * PATCH_POINTS {
-            self.points.chunks_mut(PATCH_POINTS).enumerate().for_each(solve);
-        } else {
-            self.points.par_chunks_mut(PATCH_POINTS).enumerate().with_min_len(TASK_PATCHES).for_each(solve);
+            return self.points.chunks_mut(PATCH_POINTS).enumerate().for_each(solve);
         }
+        let twinned = context.topology.twins.len() * LANES;
+        let (twins, singles) = self.points.split_at_mut(twinned * PATCH_POINTS);
+        let twins = twins.par_chunks_mut(LANES * PATCH_POINTS).enumerate().map(|(index, points)| (index * LANES, points));
+        let singles = singles.par_chunks_mut(PATCH_POINTS).enumerate().map(|(index, points)| (twinned + index, points));
+        rayon::join(|| twins.for_each(solve), || singles.with_min_len(TASK_PATCHES).for_each(solve));
     }
 }
 

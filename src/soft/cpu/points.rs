@@ -30,12 +30,17 @@ pub struct Points<S: Simd> {
 impl<S: Simd> Points<S> {
     #[inline(always)]
     pub fn load(simd: S, block: &[Rows; LANES]) -> Self {
+        Self::gather(simd, block.each_ref())
+    }
+
+    #[inline(always)]
+    pub fn gather(simd: S, block: [&Rows; LANES]) -> Self {
         let (position, inverse_mass) = Self::load_row(simd, block, 0);
         Self { position, inverse_mass, velocity: Self::load_row(simd, block, 1).0 }
     }
 
     #[inline(always)]
-    fn load_row(simd: S, [a, b, c, d, e, f, g, h]: &[Rows; LANES], row: usize) -> (V3<S>, F<S>) {
+    fn load_row(simd: S, [a, b, c, d, e, f, g, h]: [&Rows; LANES], row: usize) -> (V3<S>, F<S>) {
         let pairs = [
             join(simd, &a[row], &e[row]),
             join(simd, &b[row], &f[row]),

@@ -9,6 +9,7 @@ use super::hold::{Hold, apply_hold};
 use super::motion::{Motion, begin_step, motion_terms};
 use super::points::{Points, Rows, Sums, load_rest, rows, rows_mut};
 use super::springs::solve_springs;
+use super::twins::solve_twins;
 use super::{Context, PATCH_BLOCKS, Scratch, TASK_PATCHES};
 use crate::gpu::Arena;
 use crate::lanes::*;
@@ -49,6 +50,7 @@ pub fn measure_motion<S: Simd>(
     sums.total()
 }
 
+/// `points` are those of one patch, or of eight twins, from `patch` on.
 #[inline(always)]
 pub fn first_round<S: Simd>(simd: S, context: Context<'_>, stage: &Stage<'_>, patch: usize, points: &mut [Point]) {
     let (body, tick, points) = (context.body, context.step.tick, rows_mut(points));
@@ -73,7 +75,10 @@ pub fn first_round<S: Simd>(simd: S, context: Context<'_>, stage: &Stage<'_>, pa
         points.store(rows);
     }
     if goes_on && body.flags & SPRINGS != 0 {
-        solve_springs(simd, context, &context.topology.patches(0)[patch], points);
+        match points.as_chunks_mut().0.try_into() {
+            Ok(eight) => vectorized!(simd, solve_twins(simd, context, &context.topology.twins[patch / LANES], eight)),
+            Err(_) => solve_springs(simd, context, &context.topology.patches(0)[patch], points),
+        }
     }
 }
 

@@ -1,0 +1,35 @@
+//! Solves eight patches whose springs run alike, as in a sheet or a rope, with a patch in each lane.
+//!
+//! Nothing is gathered for a spring, which makes this several times as fast as `springs.rs`. It does the same
+//! arithmetic in the same order, so the bits are the same.
+
+use super::Context;
+use super::points::{Points, Rows};
+use crate::lanes::*;
+use crate::soft::patches::PATCH_POINTS;
+use crate::soft::topology::Twins;
+
+#[inline(always)]
+pub fn solve_twins<S: Simd>(simd: S, context: Context<'_>, twins: &Twins, patches: &mut [[Rows; PATCH_POINTS]; LANES]) {
+    let (softness, h) = (context.body.softness, context.step.tick.h);
+    let zero = V3::zero(simd);
+    let mut tile = [Points { position: zero, inverse_mass: zero.x, velocity: zero }; PATCH_POINTS];
+    for (place, points) in tile.iter_mut().enumerate() {
+        *points = Points::gather(simd, patches.each_ref().map(|patch| &patch[place]));
+    }
+    for (ends, rest) in twins.ends.iter().zip(&twins.lengths) {
+        let [first, second] = ends.map(usize::from);
+        let (a, b) = (tile[first], tile[second]);
+        let span = (a.position - b.position) + (a.velocity - b.velocity) * h;
+        let length = span.length();
+        let stretch = length - F::load_array_ref(simd, rest);
+        let impulse = span * (stretch / ((a.inverse_mass + b.inverse_mass + softness) * length * h + TINY));
+        tile[first].velocity = a.velocity - impulse * a.inverse_mass;
+        tile[second].velocity = b.velocity + impulse * b.inverse_mass;
+    }
+    for (place, Points { velocity, .. }) in tile.iter().enumerate() {
+        for (lane, pair) in transpose([velocity.x, velocity.y, velocity.z, zero.x]).into_iter().enumerate() {
+            [patches[lane][place][1], patches[lane + 4][place][1]] = split(pair);
+        }
+    }
+}
