@@ -59,19 +59,35 @@ fn attractor(force: Force, position: vec3f) -> vec3f {
     return offset * (fade(force, distance) * -force.strength / distance);
 }
 
+// Adds force `index` of the two lists to `sum`.
+fn add_force(lists: vec4u, index: u32, probe: Probe, sum: ptr<function, Field>) {
+    let force = load_force(select(lists.z + (index - lists.y) * FORCE_QUADS, lists.x + index * FORCE_QUADS, index < lists.y));
+    if force.kind == VORTEX {
+        (*sum).acceleration += vortex(force, probe.middle);
+    } else if force.kind == WIND {
+        (*sum).air += wind(force, probe.middle, tick.time);
+    } else if force.kind == ATTRACTOR {
+        (*sum).acceleration += attractor(force, probe.middle);
+    } else if force.kind == TIMED_BURST && force.step == tick.step {
+        (*sum).kick += select(vec3f(), burst(force, probe.start, probe.number), probe.span >= force.lead);
+    }
+}
+
 // The sum of the forces of the world and of one owner. `lists` is an address and a count for each.
 fn field(lists: vec4u, probe: Probe) -> Field {
     var sum = Field();
-    for (var i = 0u; i < lists.y + lists.w; i++) {
-        let force = load_force(select(lists.z + (i - lists.y) * FORCE_QUADS, lists.x + i * FORCE_QUADS, i < lists.y));
-        if force.kind == VORTEX {
-            sum.acceleration += vortex(force, probe.middle);
-        } else if force.kind == WIND {
-            sum.air += wind(force, probe.middle, tick.time);
-        } else if force.kind == ATTRACTOR {
-            sum.acceleration += attractor(force, probe.middle);
-        } else if force.kind == TIMED_BURST && force.step == tick.step {
-            sum.kick += select(vec3f(), burst(force, probe.start, probe.number), probe.span >= force.lead);
+    let count = lists.y + lists.w;
+    // The first few stand outside the loop, where a software adapter reads a record once and not once a thread.
+    if count > 0u {
+        add_force(lists, 0u, probe, &sum);
+    }
+    if count > 1u {
+        add_force(lists, 1u, probe, &sum);
+    }
+    if count > 2u {
+        add_force(lists, 2u, probe, &sum);
+        for (var index = 3u; index < count; index++) {
+            add_force(lists, index, probe, &sum);
         }
     }
     return sum;

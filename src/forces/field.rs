@@ -1,6 +1,6 @@
 //! What the generators do at a place. The twin of `shaders/forces/field.wgsl`.
 
-use glam::UVec4;
+use glam::{UVec4, Vec3};
 
 use super::gusts::gust;
 use super::table::{ATTRACTOR, BIRTH_BURST, Force, TIMED_BURST, VORTEX, WIND};
@@ -10,26 +10,6 @@ use crate::lanes::*;
 
 /// Nearer than this (m²) is a burst's very centre.
 pub const CENTER: f32 = 1e-14;
-
-/// Points that feel the field for a step.
-pub struct Probe<S: Simd> {
-    pub start: V3<S>,
-    /// Where they will be half way through it.
-    pub middle: V3<S>,
-    /// How much of the step they exist for (s).
-    pub span: F<S>,
-    /// Tells them apart, for random directions.
-    pub number: U<S>,
-}
-
-pub struct Field<S: Simd> {
-    /// m/s².
-    pub acceleration: V3<S>,
-    /// The air's velocity (m/s).
-    pub air: V3<S>,
-    /// Velocity gained at the start of the step (m/s).
-    pub kick: V3<S>,
-}
 
 #[inline(always)]
 fn fade<S: Simd>(force: &Force, distance: F<S>) -> F<S> {
@@ -54,6 +34,15 @@ fn vortex<S: Simd>(force: &Force, position: V3<S>) -> V3<S> {
     (swirl + force.vector * force.lift) * fade(force, distance)
 }
 
+/// The same about +y with no range, which is most vortices and half the arithmetic.
+#[inline(always)]
+fn upright_vortex<S: Simd>(force: &Force, position: V3<S>) -> V3<S> {
+    let (x, z) = (position.x - force.position.x, position.z - force.position.z);
+    let nearness = 1.0 / (x * x + z * z + TINY).sqrt();
+    let (around_x, around_z) = (z * force.strength - x * force.pull, x * -force.strength - z * force.pull);
+    V3::new(around_x * nearness, F::splat(x.token(), force.lift), around_z * nearness)
+}
+
 #[inline(always)]
 fn wind<S: Simd>(force: &Force, position: V3<S>, time: f32) -> V3<S> {
     let mut air = V3::splat(position.simd(), force.vector);
@@ -73,45 +62,92 @@ fn attractor<S: Simd>(force: &Force, position: V3<S>) -> V3<S> {
     offset * (fade(force, distance) * -force.strength / distance)
 }
 
-/// The forces of the world and of one owner.
+/// The forces of the world and of one owner, in one step.
+///
+/// A force is taken to many points at once, so that the processor overlaps their roots and quotients.
 #[derive(Clone, Copy)]
-pub struct Forces<'a>([&'a [Force]; 2]);
-
-impl<'a> Forces<'a> {
-    pub fn new(tables: &'a [Quad], lists: UVec4) -> Self {
-        Self([Arena::slice(tables, lists.x, lists.y), Arena::slice(tables, lists.z, lists.w)])
-    }
+pub struct Forces<'a> {
+    lists: [&'a [Force]; 2],
+    step: u32,
+    /// The middle of the step (s).
+    time: f32,
+    /// The air's velocity, if that is the same everywhere.
+    pub steady_air: Option<Vec3>,
+    /// Whether a burst fires in this step.
+    pub kicks: bool,
 }
 
-/// The sum of `forces` in the step numbered `step`, whose middle is at `time`.
-#[inline(always)]
-pub fn field<S: Simd>(forces: Forces<'_>, probe: &Probe<S>, step: u32, time: f32) -> Field<S> {
-    let zero = V3::zero(probe.start.simd());
-    let mut sum = Field { acceleration: zero, air: zero, kick: zero };
-    for list in forces.0 {
-        for force in list {
-            match force.kind {
-                VORTEX => sum.acceleration += vortex(force, probe.middle),
-                WIND => sum.air += wind(force, probe.middle, time),
-                ATTRACTOR => sum.acceleration += attractor(force, probe.middle),
-                TIMED_BURST if force.step == step => {
-                    sum.kick += burst(force, probe.start, probe.number).only(probe.span.simd_ge(force.lead));
+/// Adds `$value` at each of `$positions` to `$sums`. A closure would not be compiled for the vector instructions.
+macro_rules! add_each {
+    ($sums:ident, $position:ident in $positions:ident => $value:expr) => {
+        for (sum, &$position) in $sums.iter_mut().zip($positions) {
+            *sum += $value;
+        }
+    };
+}
+
+impl<'a> Forces<'a> {
+    pub fn new(tables: &'a [Quad], lists: UVec4, step: u32, time: f32) -> Self {
+        let lists: [&[Force]; 2] = [Arena::slice(tables, lists.x, lists.y), Arena::slice(tables, lists.z, lists.w)];
+        let of_kind = |kind| lists.into_iter().flatten().filter(move |force| force.kind == kind);
+        let steady = |wind: &Force| (wind.strength == 0.0 && wind.inverse_range == 0.0).then_some(wind.vector);
+        let kicks = of_kind(TIMED_BURST).any(|burst| burst.step == step);
+        Self { lists, step, time, steady_air: of_kind(WIND).map(steady).sum(), kicks }
+    }
+
+    /// Adds the acceleration (m/s²) at each of `positions`.
+    #[inline(always)]
+    pub fn accelerate<S: Simd>(&self, positions: &[V3<S>], sums: &mut [V3<S>]) {
+        for list in self.lists {
+            for force in list {
+                match force.kind {
+                    VORTEX if force.vector == Vec3::Y && force.inverse_range == 0.0 => {
+                        add_each!(sums, position in positions => upright_vortex(force, position));
+                    }
+                    VORTEX => add_each!(sums, position in positions => vortex(force, position)),
+                    ATTRACTOR => add_each!(sums, position in positions => attractor(force, position)),
+                    _ => {}
                 }
-                _ => {}
             }
         }
     }
-    sum
-}
 
-/// The velocity that an emitter's own bursts give a particle born at `position`.
-#[inline(always)]
-pub fn birth_kick<S: Simd>(forces: Forces<'_>, position: V3<S>, number: U<S>) -> V3<S> {
-    let mut sum = V3::zero(position.simd());
-    for force in forces.0[1] {
-        if force.kind == BIRTH_BURST {
-            sum += burst(force, position, number);
+    /// Adds the air's velocity (m/s) at each of `positions`.
+    #[inline(always)]
+    pub fn blow<S: Simd>(&self, positions: &[V3<S>], sums: &mut [V3<S>]) {
+        for list in self.lists {
+            for force in list {
+                if force.kind == WIND {
+                    add_each!(sums, position in positions => wind(force, position, self.time));
+                }
+            }
         }
     }
-    sum
+
+    /// The velocity that timed bursts give at the start of the step, to points that exist for `span` of it.
+    /// `number` tells the points apart, for random directions.
+    #[inline(always)]
+    pub fn kick<S: Simd>(&self, position: V3<S>, span: F<S>, number: U<S>) -> V3<S> {
+        let mut sum = V3::zero(position.simd());
+        for list in self.lists {
+            for force in list {
+                if force.kind == TIMED_BURST && force.step == self.step {
+                    sum += burst(force, position, number).only(span.simd_ge(force.lead));
+                }
+            }
+        }
+        sum
+    }
+
+    /// The velocity that an emitter's own bursts give a particle born at `position`.
+    #[inline(always)]
+    pub fn birth_kick<S: Simd>(&self, position: V3<S>, number: U<S>) -> V3<S> {
+        let mut sum = V3::zero(position.simd());
+        for force in self.lists[1] {
+            if force.kind == BIRTH_BURST {
+                sum += burst(force, position, number);
+            }
+        }
+        sum
+    }
 }

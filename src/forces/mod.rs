@@ -10,5 +10,5 @@ pub(crate) use def::validate_list;
 pub use def::{ForceDef, ForceKind};
 pub use environment::Effects;
 pub(crate) use environment::{Environment, SPHERE_DRAG_COEFFICIENT};
-pub(crate) use field::{Forces, Probe, birth_kick, field};
+pub(crate) use field::Forces;
 pub(crate) use table::{ForceList, Owner, declare};

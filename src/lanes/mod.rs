@@ -112,3 +112,23 @@ pub(crate) fn count_from<S: Simd>(simd: S, first: u32) -> U<S> {
 pub(crate) fn to_float<S: Simd>(whole: U<S>) -> F<S> {
     whole.cast_signed().to_float()
 }
+
+/// Asks for the memory at `address` to be brought into the cache. Any address is harmless.
+#[inline(always)]
+pub(crate) fn prefetch<S: Simd, T>(simd: S, address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch_line(sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address);
+            }
+        );
+        for line in 0..size_of::<T>().div_ceil(64) {
+            fetch_line(sse2, address.cast::<i8>().wrapping_add(64 * line));
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (simd, address);
+}

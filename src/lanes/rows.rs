@@ -60,6 +60,7 @@ fn shuffle<const PICKS: i32, S: Simd>(a: F<S>, b: F<S>) -> F<S> {
         let picked = native::<PICKS>(avx2, bytemuck::cast(a.to_array()), bytemuck::cast(b.to_array()));
         return F::load_array(simd, bytemuck::cast(picked));
     }
-    let [i, j, k, l] = const { [PICKS as usize & 3, PICKS as usize >> 2 & 3, PICKS as usize >> 4 & 3, PICKS as usize >> 6] };
+    let [i, j, k, l] =
+        const { [PICKS as usize & 3, PICKS as usize >> 2 & 3, PICKS as usize >> 4 & 3, PICKS as usize >> 6] };
     F::load_array(simd, [a[i], a[j], b[k], b[l], a[i + 4], a[j + 4], b[k + 4], b[l + 4]])
 }

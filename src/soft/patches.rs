@@ -27,7 +27,8 @@ pub fn compact_order(positions: &[Vec3], grid: UVec2) -> Vec<u32> {
         let square = UVec2::new(point.checked_rem(grid.x)?, point / grid.x) / SIDE;
         square.cmplt(grid / SIDE).all().then_some([square.y, square.x])
     };
-    let (mut order, mut others): (Vec<_>, Vec<_>) = (0..positions.len() as u32).partition(|point| square(point).is_some());
+    let (mut order, mut others): (Vec<_>, Vec<_>) =
+        (0..positions.len() as u32).partition(|point| square(point).is_some());
     order.sort_by_key(square);
     bisect(positions, &mut others);
     order.append(&mut others);

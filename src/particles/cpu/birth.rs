@@ -1,10 +1,10 @@
 //! Makes new particles. The twin of `shaders/particles/birth.wgsl`.
 
-use crate::forces::{Forces, birth_kick};
-use crate::gpu::{Arena, Quad};
+use crate::forces::Forces;
+use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::random::Random;
 use crate::lanes::*;
-use crate::particles::records::{Births, Block, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, Nozzle};
+use crate::particles::records::{Births, Block, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, NOZZLE_OFFSET, Nozzle};
 
 #[inline(always)]
 fn in_capsule<S: Simd>(nozzle: &Nozzle, random: &mut Random<S>) -> V3<S> {
@@ -39,15 +39,16 @@ fn in_cells<S: Simd>(tables: &[Quad], nozzle: &Nozzle, random: &mut Random<S>) -
 /// Fills those of a block's `slots` that are due in this step of length `dt`. Says how much of the step each lane has.
 #[inline(always)]
 pub fn give_birth<S: Simd>(
+    forces: &Forces<'_>,
     tables: &[Quad],
-    emitter: &Emitter,
-    nozzle: &Nozzle,
-    births: &Births,
+    address: Address,
     slots: U<S>,
     dt: F<S>,
     block: &mut Block,
 ) -> F<S> {
-    let simd = slots.token();
+    let (simd, emitter) = (slots.token(), Arena::get::<Emitter>(tables, address));
+    let (births, nozzle): (&Births, &Nozzle) =
+        (Arena::get(tables, emitter.births), Arena::get(tables, address + NOZZLE_OFFSET));
     let order = slots.simd_lt(births.first_slot).select(slots + emitter.count, slots) - births.first_slot;
     let due = order.simd_lt(births.count) & slots.simd_lt(emitter.count);
     let mut random = Random::new(nozzle.key, order + births.first_number);
@@ -66,7 +67,7 @@ pub fn give_birth<S: Simd>(
         _ => in_cells(tables, nozzle, &mut random),
     };
     let position = offset.rotate(nozzle.rotation) + nozzle.position;
-    velocity = (velocity + birth_kick(Forces::new(tables, emitter.forces), position, traits)) * speed;
+    velocity = (velocity + forces.birth_kick(position, traits)) * speed;
 
     block.position = position.or(due, V3::load(simd, &block.position)).to_arrays();
     block.velocity = velocity.or(due, V3::load(simd, &block.velocity)).to_arrays();

@@ -1,12 +1,17 @@
 //! One step of one emitter's particles. The twin of `shaders/particles/step.wgsl`.
 
+use std::ops::Range;
+
 use super::birth::give_birth;
 use super::flight::{Ball, Flight, fly};
-use crate::forces::{Forces, Probe, field};
+use crate::forces::Forces;
 use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::*;
-use crate::particles::records::{Births, Block, Emitter, NOZZLE_OFFSET};
+use crate::particles::records::{Births, Block, Emitter};
 use crate::points::CpuStep;
+
+/// The blocks that go through each stage together. Alone, a block spends most of its time waiting on its own results.
+const GROUP_BLOCKS: usize = 16;
 
 /// The factor from 1 - `variance` to 1 + `variance` that 16 random bits stand for.
 #[inline(always)]
@@ -28,60 +33,117 @@ pub fn step_particles<S: Simd>(
 ) {
     let emitter: &Emitter = Arena::get(tables, address);
     let births: &Births = Arena::get(tables, emitter.births);
-    let forces = Forces::new(tables, emitter.forces);
-    let (births_end, wrapped) = (births.first_slot + births.count, births.first_slot + births.count > emitter.count);
-    for (slot, block) in (first_slot..).step_by(LANES).zip(blocks) {
+    let forces = Forces::new(tables, emitter.forces, step.tick.step, step.tick.time);
+    let births_end = births.first_slot + births.count;
+    let is_born = |slots: Range<u32>| {
+        (slots.start < births_end && slots.end > births.first_slot) || slots.start + emitter.count < births_end
+    };
+    let (zero, whole_step) = (V3::zero(simd), F::splat(simd, step.tick.dt));
+    let mut group = Group {
+        spans: [whole_step; GROUP_BLOCKS],
+        middles: [zero; GROUP_BLOCKS],
+        accelerations: [zero; GROUP_BLOCKS],
+        airs: [V3::splat(simd, forces.steady_air.unwrap_or_default()); GROUP_BLOCKS],
+    };
+    for (first, blocks) in (first_slot..).step_by(GROUP_BLOCKS * LANES).zip(blocks.chunks_mut(GROUP_BLOCKS)) {
+        group.spans = [whole_step; GROUP_BLOCKS];
         if births.clear != 0 {
-            block.traits = [0; LANES];
+            blocks.iter_mut().for_each(|block| block.traits = [0; LANES]);
         }
-        let mut span = F::splat(simd, step.tick.dt);
-        if (slot < births_end && slot + LANES as u32 > births.first_slot)
-            || (wrapped && slot < births_end - emitter.count)
-        {
-            let nozzle = Arena::get(tables, address + NOZZLE_OFFSET);
-            span = vectorized!(simd, give_birth(tables, emitter, nozzle, births, count_from(simd, slot), span, block));
+        if is_born(first..first + (GROUP_BLOCKS * LANES) as u32) {
+            for ((slot, block), span) in (first..).step_by(LANES).zip(&mut *blocks).zip(&mut group.spans) {
+                if is_born(slot..slot + LANES as u32) {
+                    let slots = count_from(simd, slot);
+                    *span = vectorized!(simd, give_birth(&forces, tables, address, slots, *span, block));
+                }
+            }
         }
-        advance(step, emitter, forces, span, block);
+        if group.grow_older(emitter, blocks) {
+            group.feel(&forces, blocks);
+            group.move_particles(step, emitter, blocks);
+        }
     }
 }
 
-/// Ages and moves a block's particles, each for its `span` of the step.
+/// What passes between the stages of a step, for each block of a group.
+struct Group<S: Simd> {
+    /// How much of the step its particles exist for (s).
+    spans: [F<S>; GROUP_BLOCKS],
+    /// Where they will be half way through that.
+    middles: [V3<S>; GROUP_BLOCKS],
+    accelerations: [V3<S>; GROUP_BLOCKS],
+    airs: [V3<S>; GROUP_BLOCKS],
+}
+
+impl<S: Simd> Group<S> {
+    /// Ages each particle by its span, and says whether any lives. The dead get no span.
+    #[inline(always)]
+    fn grow_older(&mut self, emitter: &Emitter, blocks: &mut [Block]) -> bool {
+        let simd = self.spans[0].token();
+        let (gravity, mut living) = (V3::splat(simd, emitter.gravity), U::splat(simd, 0));
+        for (index, block) in (0..GROUP_BLOCKS).zip(blocks) {
+            let traits = U::load_array_ref(simd, &block.traits);
+            let held = traits.simd_ne(0);
+            let age = F::load_array_ref(simd, &block.age) + self.spans[index].only(held);
+            let alive = held & age.simd_lt(varied(traits & 0xffff, emitter.lifetime_variance) * emitter.lifetime);
+            let (span, traits) = (self.spans[index].only(alive), alive.select(traits, U::splat(simd, 0)));
+            (block.age, block.traits) = (age.to_array(), traits.to_array());
+            self.middles[index] = V3::load(simd, &block.position) + V3::load(simd, &block.velocity) * (span * 0.5);
+            (self.spans[index], self.accelerations[index]) = (span, gravity);
+            living |= traits;
+        }
+        living.simd_ne(0).any_true()
+    }
+
+    #[inline(always)]
+    fn feel(&mut self, forces: &Forces<'_>, blocks: &mut [Block]) {
+        let (simd, middles) = (self.spans[0].token(), &self.middles[..blocks.len()]);
+        forces.accelerate(middles, &mut self.accelerations);
+        if forces.steady_air.is_none() {
+            self.airs = [V3::zero(simd); GROUP_BLOCKS];
+            forces.blow(middles, &mut self.airs);
+        }
+        if forces.kicks {
+            for (block, &span) in blocks.iter_mut().zip(&self.spans) {
+                let kick = forces.kick(V3::load(simd, &block.position), span, U::load_array_ref(simd, &block.traits));
+                block.velocity = (V3::load(simd, &block.velocity) + kick).to_arrays();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn move_particles(&mut self, step: &CpuStep<'_>, emitter: &Emitter, blocks: &mut [Block]) {
+        let simd = self.spans[0].token();
+        // Drag is implicit, so it never overshoots the air, and terminal speed is exact at any step.
+        for (index, block) in (0..GROUP_BLOCKS).zip(&*blocks) {
+            // The next group is fetched while this one is computed.
+            prefetch(simd, std::ptr::from_ref(block).wrapping_add(GROUP_BLOCKS));
+            let through_air = V3::load(simd, &block.velocity) - self.airs[index];
+            let mut quadratic = through_air.length() * emitter.quadratic_drag;
+            if emitter.size_variance > 0.0 {
+                quadratic /= size_of(simd, emitter, block);
+            }
+            let drag = quadratic + emitter.drag;
+            let gain = emitter.drag_gain / (drag * (self.spans[index] * emitter.drag_gain) + 1.0);
+            self.accelerations[index] = (self.accelerations[index] - through_air * drag) * gain;
+        }
+        let collides = emitter.collides != 0 && !step.colliders.is_empty();
+        for (index, block) in (0..GROUP_BLOCKS).zip(blocks) {
+            let (position, velocity) = (V3::load(simd, &block.position), V3::load(simd, &block.velocity));
+            let mut flight =
+                Flight { position, velocity, acceleration: self.accelerations[index], left: self.spans[index] };
+            if collides {
+                let radius = size_of(simd, emitter, block) * emitter.radius;
+                fly(step, &Ball { radius, grip: emitter.grip, restitution: emitter.restitution }, &mut flight);
+            } else {
+                flight.advance(flight.left);
+            }
+            (block.position, block.velocity) = (flight.position.to_arrays(), flight.velocity.to_arrays());
+        }
+    }
+}
+
 #[inline(always)]
-fn advance<S: Simd>(step: &CpuStep<'_>, emitter: &Emitter, forces: Forces<'_>, span: F<S>, block: &mut Block) {
-    let simd = span.token();
-    let traits = U::load_array_ref(simd, &block.traits);
-    let held = traits.simd_ne(0);
-    if held.all_false() {
-        return;
-    }
-    let age = F::load_array_ref(simd, &block.age) + span.only(held);
-    let alive = held & age.simd_lt(varied(traits & 0xffff, emitter.lifetime_variance) * emitter.lifetime);
-    block.age = age.to_array();
-    block.traits = alive.select(traits, U::splat(simd, 0)).to_array();
-
-    let span = span.only(alive);
-    let size = varied(traits >> 16, emitter.size_variance);
-    let (position, velocity) = (V3::load(simd, &block.position), V3::load(simd, &block.velocity));
-    let probe = Probe { start: position, middle: position + velocity * (span * 0.5), span, number: traits };
-    let field = field(forces, &probe, step.tick.step, step.tick.time);
-    let velocity = velocity + field.kick;
-
-    // Drag is implicit, so it never overshoots the air, and terminal speed is exact at any step.
-    let through_air = velocity - field.air;
-    let mut quadratic = through_air.length() * emitter.quadratic_drag;
-    if emitter.size_variance > 0.0 {
-        quadratic /= size;
-    }
-    let drag = quadratic + emitter.drag;
-    let gain = emitter.drag_gain / (drag * (span * emitter.drag_gain) + 1.0);
-    let acceleration = (field.acceleration + emitter.gravity - through_air * drag) * gain;
-
-    let mut flight = Flight { position, velocity, acceleration, left: span };
-    if emitter.collides != 0 && !step.colliders.is_empty() {
-        let ball = Ball { radius: size * emitter.radius, grip: emitter.grip, restitution: emitter.restitution };
-        fly(step, &ball, &mut flight);
-    } else {
-        flight.advance(span);
-    }
-    (block.position, block.velocity) = (flight.position.to_arrays(), flight.velocity.to_arrays());
+fn size_of<S: Simd>(simd: S, emitter: &Emitter, block: &Block) -> F<S> {
+    varied(U::load_array_ref(simd, &block.traits) >> 16, emitter.size_variance)
 }

@@ -5,7 +5,6 @@ use glam::Vec3;
 
 use super::Context;
 use super::points::{Points, Rows, area_vector};
-use crate::forces::{Probe, field};
 use crate::lanes::*;
 use crate::soft::records::{Body, FIELDS};
 
@@ -31,20 +30,21 @@ pub fn sense<S: Simd>(context: Context<'_>, origin: Vec3, all: &[Rows], block: u
     let (simd, body, tick) = (points.position.simd(), context.body, context.step.tick);
     let start = points.position + origin;
     let number = count_from(simd, (block * LANES) as u32);
-    let probe =
-        Probe { start, middle: start + points.velocity * (tick.dt * 0.5), span: F::splat(simd, tick.dt), number };
-    let felt = field(context.forces, &probe, tick.step, tick.time);
+    let middle = [start + points.velocity * (tick.dt * 0.5)];
+    let (mut acceleration, mut air) = ([V3::splat(simd, body.gravity)], [V3::zero(simd)]);
+    context.forces.accelerate(&middle, &mut acceleration);
+    context.forces.blow(&middle, &mut air);
     let mut area = V3::zero(simd);
     if body.face_drag > 0.0 {
         area = area_vector(context.topology, all, block, points.position, 0.0);
     }
     let size = area.safe_length();
     Ambient {
-        acceleration: (felt.acceleration + body.gravity).to_arrays(),
-        air: felt.air.to_arrays(),
+        acceleration: acceleration[0].to_arrays(),
+        air: air[0].to_arrays(),
         normal: (area * (1.0 / size)).to_arrays(),
         face_drag: (size * points.inverse_mass * body.face_drag).to_array(),
-        kick: felt.kick.to_arrays(),
+        kick: context.forces.kick(start, F::splat(simd, tick.dt), number).to_arrays(),
     }
 }
 

@@ -66,7 +66,12 @@ impl SoftBodies {
             let points;
             (points, pool) = pool[live.points.start - taken..].split_at_mut(live.points.len());
             taken = live.points.end;
-            let context = Context { step, body, forces: Forces::new(tables, body.forces), topology: &live.topology };
+            let context = Context {
+                step,
+                body,
+                forces: Forces::new(tables, body.forces, step.tick.step, step.tick.time),
+                topology: &live.topology,
+            };
             let scratch = self.scratch.remove(id).unwrap_or_default();
             tasks.push(Task { context, frame: frames[live.frame], points, scratch });
         }
@@ -142,7 +147,8 @@ impl Task<'_> {
         }
         let twinned = context.topology.twins.len() * LANES;
         let (twins, singles) = self.points.split_at_mut(twinned * PATCH_POINTS);
-        let twins = twins.par_chunks_mut(LANES * PATCH_POINTS).enumerate().map(|(index, points)| (index * LANES, points));
+        let twins =
+            twins.par_chunks_mut(LANES * PATCH_POINTS).enumerate().map(|(index, points)| (index * LANES, points));
         let singles = singles.par_chunks_mut(PATCH_POINTS).enumerate().map(|(index, points)| (twinned + index, points));
         rayon::join(|| twins.for_each(solve), || singles.with_min_len(TASK_PATCHES).for_each(solve));
     }

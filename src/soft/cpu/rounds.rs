@@ -100,7 +100,7 @@ pub fn later_round(context: Context<'_>, round: usize, points: &mut [Point]) {
         for patch in patches {
             // SAFETY: the points are borrowed mutably for this whole call, and no two patches of a round share a slot
             // (`patches::rounds` makes them so, and its test checks it). Solving these rounds on one thread instead
-            // makes the `cloth` benchmark take SERIAL_COST times as long on two.
+            // makes the `cloth` benchmark take 1.17 times as long on two.
             unsafe { solve_scattered(context, patch, &points, rows_mut(&mut tile)) };
         }
     };
