@@ -48,12 +48,15 @@ mod world;
 
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
 pub use forces::{Effects, ForceDef, ForceKind};
-pub use geometry::{Aabb, Shape, TriMesh};
+pub use geometry::{Aabb, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
 pub use particles::{EmitterDef, EmitterId, EmitterView, Particle, Source};
 pub use render::{Picture, Renderer, RendererDef};
-pub use rigid::{BodyDef, BodyId, BodyState, Motion};
+pub use rigid::{
+    ActiveRegion, BodyDef, BodyId, BodyState, BroadPhase, Controls, JointDef, JointId, JointKind, Layers, Mass, Motion,
+    Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,
+};
 pub use scene::{Camera, Override, Scene};
 pub use soft::{Gas, Matching, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support};
 pub use world::{Backend, EmitterReport, Energy, ForceId, ForceRef, PathChoice, Report, SoftReport, World, WorldDef};

@@ -54,7 +54,9 @@ fn nearest_surface(collider: Collider, offset: vec3f, time: f32) -> Surface {
     face = select(face, vec3f(0.0, 1.0, 0.0), beyond.y == deepest);
     let outside = max(beyond, vec3f());
     let clearance = safe_length(outside);
-    let away = select(face, outside * (1.0 / clearance), deepest > 1e-9);
+    // Just past a sharp edge the face goes on, so that a point slides over the seam between two boxes.
+    let past_face = collider.rounding > 0.0 || clearance - deepest > SEAM;
+    let away = select(face, outside * (1.0 / clearance), deepest > 1e-9 && past_face);
     let normal = rotate(rotation, select(away, -away, local < vec3f()));
     let distance = clearance + min(deepest, 0.0) - collider.rounding;
     return Surface(distance, normal, collider.velocity + cross(collider.spin, arm - normal * distance));

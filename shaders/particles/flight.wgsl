@@ -28,6 +28,8 @@ struct Hit {
     surface: Surface,
     friction: f32,
     restitution: f32,
+    // The acceleration of the surface there, as the collider turns.
+    swerve: vec3f,
 }
 
 // Makes `hit` the impact with `collider`, if that comes sooner.
@@ -52,7 +54,8 @@ fn sweep(ball: Ball, flight: Flight, collider: Collider, hit: ptr<function, Hit>
         }
         if overlaps | ((gap <= TOUCH) & (speed <= 0.0)) | (advances == MOST_ADVANCES) {
             let restitution = (ball.restitution + collider.restitution) * 0.5;
-            *hit = Hit(true, time, Surface(gap, surface.normal, surface.velocity), ball.grip * collider.grip, restitution);
+            let swerve = cross(collider.spin, surface.velocity - collider.velocity);
+            *hit = Hit(true, time, Surface(gap, surface.normal, surface.velocity), ball.grip * collider.grip, restitution, swerve);
             return;
         }
         // The first root of gap + speed·t + pull·t²/2, in the form that does not cancel.
@@ -66,7 +69,7 @@ fn sweep(ball: Ball, flight: Flight, collider: Collider, hit: ptr<function, Hit>
 }
 
 fn first_hit(ball: Ball, flight: Flight) -> Hit {
-    var hit = Hit(false, flight.left, Surface(), 0.0, 0.0);
+    var hit = Hit(false, flight.left, Surface(), 0.0, 0.0, vec3f());
     // A parabola lies within the triangle of its ends and the meeting of their tangents.
     let start = flight.position;
     let apex = start + flight.velocity * (flight.left * 0.5);
@@ -95,7 +98,7 @@ fn respond(hit: Hit, flight: Flight, support: ptr<function, vec3f>) -> Flight {
 
     var acceleration = flight.acceleration;
     if rests {
-        let free = start + flight.acceleration * flight.left;
+        let free = start + (flight.acceleration - hit.swerve) * flight.left;
         var end = slide(free, normal, hit.friction * max(-dot(free, normal), 0.0));
         // Between two surfaces it can move only along their crease.
         let crease = cross(normal, *support);
@@ -104,7 +107,7 @@ fn respond(hit: Hit, flight: Flight, support: ptr<function, vec3f>) -> Flight {
             start = crease * (dot(start, crease) / squared);
             end = crease * (dot(end, crease) / squared);
         }
-        acceleration = (end - start) * (1.0 / max(flight.left, 1e-9));
+        acceleration = (end - start) * (1.0 / max(flight.left, 1e-9)) + hit.swerve;
         *support = normal;
     }
     let position = flight.position - normal * min(hit.surface.distance, 0.0);

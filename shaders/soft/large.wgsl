@@ -57,7 +57,8 @@ fn fold_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     if thread == 0u {
         let m = fit_motion(body, sums);
         frames[body.frame].origin += m.shift;
-        let fit = mat4x4f(vec4f(m.center, 0.0), vec4f(m.velocity, 0.0), vec4f(m.spin, 0.0), vec4f(m.shift, 0.0));
+        let owed = m.spin_owed;
+        let fit = mat4x4f(vec4f(m.center, owed.x), vec4f(m.velocity, owed.y), vec4f(m.spin, owed.z), vec4f(m.shift, 0.0));
         store_matrix(body, MOTION_FIT, fit);
     }
 }
@@ -75,7 +76,8 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     var point = load_point(body, slot);
     if launch.substep == 0u {
         let fit = load_matrix(body, MOTION_FIT);
-        point = begin_step(body, Motion(fit[0].xyz, fit[1].xyz, fit[2].xyz, fit[3].xyz), point, ambient.kick);
+        let motion = Motion(fit[0].xyz, fit[1].xyz, fit[2].xyz, fit[3].xyz, vec3f(fit[0].w, fit[1].w, fit[2].w));
+        point = begin_step(body, motion, point, ambient.kick);
     } else {
         point = end_substep(body, slot, point);
     }

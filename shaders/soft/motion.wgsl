@@ -6,6 +6,8 @@ struct Motion {
     spin: vec3f,
     // How far the origin moves before this step.
     shift: vec3f,
+    // The spin that this step's substeps will lose, given in advance.
+    spin_owed: vec3f,
 }
 
 // Position, velocity, angular momentum and the second moments, for a mass of 1 in all.
@@ -49,13 +51,17 @@ fn fit_motion(body: Body, sums: mat4x4f) -> Motion {
     let momentum = sums[2].xyz - cross(center, velocity);
     let spin = solve_symmetric(element_sum(squares) - squares, -products, momentum, vec3f());
     let shift = select(vec3f(), floor(center / ORIGIN_GRID + 0.5) * ORIGIN_GRID, has(body, FREE));
-    return Motion(center, velocity, spin, shift);
+    // Springs and goals pull along where the points will be, so a spinning body loses h²·(ω·L)·ω of L in a substep.
+    let holds_together = has(body, FREE) && has(body, SPRINGS | MATCHING) && length(spin) * tick.dt < 1.0;
+    let lost = select(vec3f(), spin * (dot(spin, momentum) * tick.h * tick.dt), holds_together);
+    return Motion(center, velocity, spin, shift, solve_symmetric(element_sum(squares) - squares, -products, lost, vec3f()));
 }
 
 // Damps a point and moves it to the new origin.
 fn begin_step(body: Body, motion: Motion, point: Point, kick: vec3f) -> Point {
-    let rigid = cross(motion.spin, point.position - motion.center) + motion.velocity;
-    var begun = with_velocity(point, point.velocity + (rigid - point.velocity) * body.damping + kick);
+    let arm = point.position - motion.center;
+    let rigid = cross(motion.spin, arm) + motion.velocity;
+    var begun = with_velocity(point, point.velocity + ((rigid - point.velocity) * body.damping + cross(motion.spin_owed, arm) + kick));
     begun.position -= select(vec3f(), motion.shift, point.inverse_mass > 0.0);
     return begun;
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use pliant::glam::{DVec3, Vec3};
-use pliant::{BodyState, EmitterReport, Energy, SoftReport, World};
+use pliant::{BodyState, EmitterReport, Energy, SoftReport, VehicleState, World};
 use serde::{Serialize, Serializer};
 
 /// The things of one kind that the text lists. JSON lists them all.
@@ -47,6 +47,7 @@ pub struct Record {
     energy: Energy,
     warnings: Vec<String>,
     bodies: Named<BodyState>,
+    vehicles: Named<VehicleState>,
     emitters: Named<Detailed<EmitterReport>>,
     soft: Named<Detailed<SoftReport>>,
 }
@@ -85,6 +86,7 @@ impl Record {
             energy: report.energy,
             warnings: report.warnings,
             bodies: Named(report.bodies),
+            vehicles: Named(report.vehicles),
             emitters: Named(emitters),
             soft: Named(soft),
         })
@@ -116,8 +118,19 @@ impl Display for Record {
         writeln!(f, "  {step_ms:.3} ms a step, {substeps} soft substeps, {dispatches} dispatches, hash {hash}")?;
         let Energy { kinetic, potential, elastic, .. } = self.energy;
         write!(f, "  energy: {kinetic:.3} J kinetic, {potential:.3} J potential, {elastic:.3} J elastic")?;
-        self.bodies
-            .list(f, "body", |body| format!("at {}, {:.3} m/s", place(body.position), body.velocity.length()))?;
+        self.bodies.list(f, "body", |body| {
+            let state = if body.asleep {
+                ", asleep"
+            } else if body.parked {
+                ", parked"
+            } else {
+                ""
+            };
+            format!("at {}, {:.3} m/s{state}", place(body.position), body.velocity.length())
+        })?;
+        self.vehicles.list(f, "vehicle", |VehicleState { speed, wheels, .. }| {
+            format!("{speed:.3} m/s, {} wheels on the ground", wheels.iter().filter(|wheel| wheel.load > 0.0).count())
+        })?;
         self.emitters.list(
             f,
             "emitter",

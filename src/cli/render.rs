@@ -98,7 +98,8 @@ impl Shot<'_> {
                 progress.tick();
             }
             let Some(path) = self.output.path(step, steps) else { continue };
-            let camera = *placed.insert(placed.map_or_else(|| scene.camera(&mut world), Ok)?);
+            let kept = placed.filter(|_| scene.followed_body(&world).is_none());
+            let camera = *placed.insert(kept.map_or_else(|| scene.camera(&mut world), Ok)?);
             renderer.picture(&mut world, &camera, self.size)?.save_png(&path)?;
             let (file, time, backend) = (path.to_string_lossy(), world.time(), world.backend().name());
             if self.format.json {

@@ -12,6 +12,9 @@ use crate::lanes::*;
 /// A gap this small (m) is a touch. It is ten times the rounding of a position 100 m from the origin.
 pub const TOUCH: f32 = 1e-4;
 
+/// A point counts as over a face while it is no more than this (m) farther from the box than from that face's plane.
+pub const SEAM: f32 = 3.0 * TOUCH;
+
 /// A walk over the colliders whose bounds meet a box in each lane.
 pub struct Walk<'a, S: Simd> {
     table: &'a [Quad],
@@ -83,7 +86,9 @@ pub fn nearest_surface<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) 
     let face = V3::splat(simd, Vec3::Y).or(beyond.y.simd_eq(deepest), face);
     let outside = beyond.max(zero);
     let clearance = outside.safe_length();
-    let away = (outside * (1.0 / clearance)).or(deepest.simd_gt(1e-9), face);
+    // Just past a sharp edge the face goes on, so that a point slides over the seam between two boxes.
+    let past_face = (clearance - deepest).simd_gt(if collider.rounding > 0.0 { f32::NEG_INFINITY } else { SEAM });
+    let away = (outside * (1.0 / clearance)).or(deepest.simd_gt(1e-9) & past_face, face);
     let mut normal = V3::new(away.x.copysign(local.x), away.y.copysign(local.y), away.z.copysign(local.z));
     normal = normal.rotate(collider.rotation);
     if collider.kind == SPINNING_BOX {

@@ -100,11 +100,15 @@ impl Colliders {
 
 /// A body's collider, and the box that holds it throughout the step.
 fn entry(def: &BodyDef, state: &BodyState, environment: &Environment) -> Option<(Aabb, Collider)> {
+    // The kernels turn a collider about its shape's origin, and a parked body only remembers its velocity.
+    let spin = if state.parked { Vec3::ZERO } else { state.spin };
+    let from_center = state.orientation * -def.center_of_mass.unwrap_or_default();
+    let velocity = if state.parked { Vec3::ZERO } else { state.velocity + spin.cross(from_center) };
     let base = def.material.collides.then(|| Collider {
         position: state.position,
         rotation: state.orientation,
-        velocity: state.velocity,
-        spin: state.spin,
+        velocity,
+        spin,
         grip: environment.grip(&def.material),
         restitution: def.material.restitution,
         ..Collider::default()
@@ -116,11 +120,11 @@ fn entry(def: &BodyDef, state: &BodyState, environment: &Environment) -> Option<
         ));
     }
     let (extent, rounding) = def.shape.as_round_box()?;
-    let swing = extent.length() * (state.spin.length() * environment.dt()).min(1.0);
+    let swing = extent.length() * (spin.length() * environment.dt()).min(1.0);
     let bounds = Aabb::around(Vec3::ZERO, extent).placed(state.position, state.orientation);
     let kind = if swing > 0.0 { SPINNING_BOX } else { ROUND_BOX };
     Some((
-        bounds.grown(rounding + swing).swept(state.velocity * environment.dt()),
+        bounds.grown(rounding + swing).swept(velocity * environment.dt()),
         Collider { kind, extent, rounding, ..base },
     ))
 }
@@ -149,5 +153,6 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("PLANE", PLANE)
         .constant("SPINNING_BOX", SPINNING_BOX)
         .constant("TOUCH", super::TOUCH)
+        .constant("SEAM", super::surface::SEAM)
         .file(wgsl!("contact/surface.wgsl"))
 }

@@ -4,6 +4,8 @@ use glam::Vec3;
 
 use crate::base::Material;
 
+/// The gravity (m/s²) that default strengths hold a body up against, whatever the world's is.
+pub const STANDARD_GRAVITY: f32 = 9.81;
 /// The drag coefficient of a smooth sphere.
 pub const SPHERE_DRAG_COEFFICIENT: f32 = 0.47;
 

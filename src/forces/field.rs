@@ -95,6 +95,10 @@ impl<'a> Forces<'a> {
         Self { lists, step, time, steady_air: of_kind(WIND).map(steady).sum(), kicks }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.lists.iter().all(|list| list.is_empty())
+    }
+
     /// Adds the acceleration (m/s²) at each of `positions`.
     #[inline(always)]
     pub fn accelerate<S: Simd>(&self, positions: &[V3<S>], sums: &mut [V3<S>]) {

@@ -9,6 +9,6 @@ mod table;
 pub(crate) use def::validate_list;
 pub use def::{ForceDef, ForceKind};
 pub use environment::Effects;
-pub(crate) use environment::{Environment, SPHERE_DRAG_COEFFICIENT};
+pub(crate) use environment::{Environment, SPHERE_DRAG_COEFFICIENT, STANDARD_GRAVITY};
 pub(crate) use field::Forces;
 pub(crate) use table::{ForceList, Owner, declare};

@@ -70,6 +70,11 @@ impl ForceList {
         list
     }
 
+    /// The world's list, for a thing that has none of its own.
+    pub fn alone(self) -> UVec4 {
+        self.and(Self { address: 0, count: 0 })
+    }
+
     /// The world's list and an owner's, as kernels take them: address and count, twice.
     pub fn and(self, own: Self) -> UVec4 {
         UVec4::new(self.address, self.count, own.address, own.count)

@@ -42,6 +42,11 @@ impl Aabb {
         (self.min.cmple(other.min) & other.max.cmple(self.max)).all()
     }
 
+    /// Whether `point` lies in it.
+    pub fn holds(&self, point: Vec3) -> bool {
+        self.contains(&Self { min: point, max: point })
+    }
+
     /// Whether it holds no point.
     pub fn is_empty(&self) -> bool {
         !self.min.cmple(self.max).all()

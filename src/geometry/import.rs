@@ -107,7 +107,8 @@ fn triangulate(vertices: &[Vec3], polygon: &[u32], triangles: &mut Vec<[u32; 3]>
     if fan.iter().any(|area| area.dot(normal) < 0.0) {
         let (u, v) = normal.any_orthonormal_pair();
         let flat: Vec<f64> = corners.iter().flat_map(|corner| [corner.dot(u), corner.dot(v)]).collect();
-        if let Ok(ears) = earcutr::earcut(&flat, &[], 2) {
+        // A twisted polygon crosses itself when flattened, and ears then cover only part of it.
+        if let Some(ears) = earcutr::earcut(&flat, &[], 2).ok().filter(|ears| ears.len() == 3 * fan.len()) {
             triangles.extend(ears.as_chunks().0.iter().map(|&[a, b, c]| {
                 let agrees = (corners[b] - corners[a]).cross(corners[c] - corners[a]).dot(normal) >= 0.0;
                 if agrees { [a, b, c] } else { [a, c, b] }.map(|corner| polygon[corner])

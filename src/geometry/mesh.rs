@@ -1,12 +1,14 @@
 //! Triangle meshes, and what can be measured on them.
 
+use std::f32::consts::TAU;
 use std::path::Path;
 
-use glam::{DVec3, Vec3};
+use glam::{DVec3, UVec2, Vec2, Vec3};
 
-use super::{Aabb, import, repair};
+use super::{Aabb, Shape, import, repair, tessellate};
 use crate::base::check;
 use crate::base::{Error, Invalid, Result};
+use crate::lanes::random::{first_uniform, mix_one};
 
 /// A welded triangle mesh whose closed pieces face outward.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +34,32 @@ impl TriMesh {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         import::read(path).map_err(|problem| Error::Mesh { path: path.to_owned(), problem })
+    }
+
+    /// Rolling hills in the x-z plane: a grid of `resolution` points over `size`, rising and falling by up to `height`
+    /// from y = 0, with about `wavelength` between the tops. The origin is at height 0. `seed` chooses the hills.
+    pub fn terrain(size: Vec2, resolution: UVec2, height: f32, wavelength: f32, seed: u32) -> Result<Self, Invalid> {
+        const WAVES: u32 = 7;
+        Shape::Sheet { size, resolution }.validate()?;
+        check::not_negative("height", height).and(check::length("wavelength", wavelength))?;
+        let wave = |number: u32| {
+            // Each is shorter and lower than the last, and turned from it by the golden angle.
+            let (sin, cos) = libm::sincosf(2.4 * number as f32 + TAU * first_uniform(mix_one(seed), WAVES));
+            let shortness = 1.0 + 0.06 * (number * number) as f32;
+            (
+                Vec2::new(cos, sin) * (TAU * shortness / wavelength),
+                TAU * first_uniform(mix_one(seed), number),
+                shortness.powi(-2),
+            )
+        };
+        let waves: Vec<_> = (0..WAVES).map(wave).collect();
+        let rise = |at: Vec2| {
+            waves.iter().map(|(k, phase, size)| (libm::sinf(k.dot(at) + phase) - libm::sinf(*phase)) * size).sum()
+        };
+        let mut mesh = tessellate::sheet(size, resolution);
+        mesh.vertices.iter_mut().for_each(|vertex| vertex.y = rise(Vec2::new(vertex.x, vertex.z)));
+        let highest = mesh.vertices.iter().map(|vertex| vertex.y.abs()).fold(1e-6, f32::max);
+        Ok(mesh.scaled(Vec3::new(1.0, height / highest, 1.0)))
     }
 
     /// Whether the file's name is that of a format that [`TriMesh::load`] reads.

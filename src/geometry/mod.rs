@@ -1,16 +1,22 @@
 //! Shapes, triangle meshes and bounding volumes. Nothing here knows about time.
 
 mod aabb;
+mod bulk;
 mod bvh;
+pub(crate) mod closest;
 mod import;
 mod mesh;
+mod octree;
 mod repair;
 mod shape;
 mod tessellate;
+pub mod vectors;
 pub(crate) mod voxels;
 
 pub use aabb::Aabb;
+pub(crate) use bulk::Bulk;
 pub(crate) use bvh::Bvh;
 pub use mesh::TriMesh;
 pub(crate) use mesh::enclosed_volume;
+pub(crate) use octree::Octree;
 pub use shape::Shape;

@@ -11,7 +11,7 @@ mod vector;
 pub(crate) use fearless_simd::Level;
 pub(crate) use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8, u32x8};
-pub(crate) use rows::{Row, broadcast, join, split, transpose};
+pub(crate) use rows::{Row, broadcast, gather, join, split, transpose};
 pub(crate) use vector::{TINY, V3};
 
 pub(crate) const LANES: usize = 8;

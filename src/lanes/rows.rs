@@ -5,7 +5,7 @@
 
 use fearless_simd::{ExtractToken, f32x4};
 
-use super::{F, Simd, SimdBase, SimdCombine, SimdSplit};
+use super::{F, Simd, SimdBase, SimdCombine, SimdSplit, V3};
 
 pub type Row = [f32; 4];
 
@@ -18,6 +18,13 @@ pub fn join<S: Simd>(simd: S, low: &Row, high: &Row) -> F<S> {
 pub fn split<S: Simd>(pair: F<S>) -> [Row; 2] {
     let (low, high) = pair.split();
     [low.to_array(), high.to_array()]
+}
+
+/// Eight records as their first three lanes, and their fourth.
+#[inline(always)]
+pub fn gather<S: Simd>(simd: S, [a, b, c, d, e, f, g, h]: [&Row; 8]) -> (V3<S>, F<S>) {
+    let [x, y, z, w] = transpose([join(simd, a, e), join(simd, b, f), join(simd, c, g), join(simd, d, h)]);
+    (V3::new(x, y, z), w)
 }
 
 /// Element `index` of each half, across that half.

@@ -1,4 +1,4 @@
-//! Draws rigid bodies, planes and the sky. Bodies of one shape are one call, and so are all spheres and all boxes.
+//! Draws rigid bodies, their fittings, planes and the sky. Bodies of one shape are one call, and so are all spheres and all boxes.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use crate::geometry::Shape;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::shared;
 use crate::gpu::{Gpu, Mirror};
-use crate::rigid::{BodyDef, BodyState, Motion};
+use crate::rigid::{Bodies, BodyDef, BodyState, Motion};
 use crate::world::World;
 
 const SOLID: Style = Style::model("place_solid");
@@ -21,6 +21,8 @@ const SKY: Style = Style::new("place_sky", "paint_sky", Layer::Backdrop);
 
 const PLANE_COLOR: Color = Color([0x4a, 0x4f, 0x5c]);
 const STATIC_COLOR: Color = Color([0x8a, 0x91, 0xa0]);
+const SPRING_COLOR: Color = Color([0xd9, 0xb4, 0x5a]);
+const TYRE_COLOR: Color = Color([0x24, 0x25, 0x2a]);
 /// Moving bodies that were given no colour take these in turn.
 const PALETTE: [Color; 6] = [
     Color([0xe8, 0x6a, 0x4f]),
@@ -77,6 +79,49 @@ fn solid<'a>(number: usize, def: &'a BodyDef, state: &BodyState) -> (Cow<'a, Sha
     (shape, Solid { color: def.color.unwrap_or(color).linear(), ..solid })
 }
 
+/// A rod for each spring, rods from each joint to its bodies, and the wheels.
+fn fittings(bodies: &Bodies) -> impl Iterator<Item = (Cow<'_, Shape>, Solid)> {
+    let rods = bodies.joints.values().flat_map(|joint| {
+        let (ends, held) = (joint.ends(&bodies.store), &bodies.store[joint.def.a]);
+        let (spans, color) = match joint.is_spring() {
+            true => ([Some(ends), None], SPRING_COLOR),
+            false => (
+                joint.ids().map(|id| {
+                    id.filter(|&id| bodies.store[id].is_dynamic()).map(|id| [ends[1], bodies.store[id].center])
+                }),
+                STATIC_COLOR,
+            ),
+        };
+        let width = 0.1 * held.reach.min(0.3);
+        spans.into_iter().flatten().map(move |[from, to]| {
+            let (direction, length) = (to - from).normalize_and_length();
+            let (rotation, scale) = (Quat::from_rotation_arc(Vec3::X, direction), Vec3::new(length, width, width));
+            let rod = Solid { rotation, position: from.midpoint(to), scale, color: color.linear(), ..Solid::default() };
+            (Cow::Owned(Shape::cuboid(Vec3::ONE)), rod)
+        })
+    });
+    let wheels = bodies.vehicles.values().flat_map(|vehicle| {
+        let (chassis, radius) = (bodies.store[vehicle.def.body].state(), vehicle.def.wheel_radius);
+        vehicle.wheel_poses(chassis.position, chassis.orientation).flat_map(move |(position, rotation)| {
+            let rotation = rotation * Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
+            let part = |scale: Vec3, color: Color| Solid {
+                rotation,
+                position,
+                scale: scale * radius,
+                color: color.linear(),
+                ..Solid::default()
+            };
+            let tyre =
+                (Cow::Owned(Shape::Torus { radius: 0.72, tube: 0.28 }), part(Vec3::new(1.0, 1.5, 1.0), TYRE_COLOR));
+            [
+                tyre,
+                (Cow::Owned(Shape::sphere(1.0)), Solid { banded: 1, ..part(Vec3::new(0.6, 0.36, 0.6), STATIC_COLOR) }),
+            ]
+        })
+    });
+    rods.chain(wheels)
+}
+
 pub struct Solids {
     painter: Painter,
     records: Mirror<Solid>,
@@ -89,7 +134,8 @@ impl Solids {
 
     pub fn plan(&mut self, studio: &Studio, models: &mut Models, world: &World, draws: &mut Vec<Draw>) -> Result<()> {
         let gpu = &studio.gpu;
-        let solids = world.bodies.iter().enumerate().map(|(number, (_, def, state))| solid(number, def, &state));
+        let bodies = world.bodies.iter().enumerate().map(|(number, (_, def, state))| solid(number, def, &state));
+        let solids = bodies.chain(fittings(&world.bodies));
         let mut solids: Vec<_> = solids.map(|(shape, solid)| (ShapeKey::of(&shape), shape, solid)).collect();
         solids.sort_by_key(|(key, ..)| *key);
         self.records.replace(solids.iter().map(|(.., solid)| *solid).collect());

@@ -10,14 +10,44 @@ use crate::geometry::Shape;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Motion {
-    /// It keeps its velocity and spin, whatever it meets.
+    /// Forces and contacts.
+    Dynamic,
+    /// It keeps its velocity and spin, or follows its route, whatever it meets.
     Kinematic,
     /// Nothing.
     Static,
 }
 
+/// How heavy a body is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mass {
+    /// kg.
+    Total(f32),
+    /// kg/m³.
+    Density(f32),
+}
+
+/// A set of the collision layers, which are numbered from 0 to 31.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layers(pub u32);
+
+impl Layers {
+    /// Every layer.
+    pub const ALL: Self = Self(u32::MAX);
+
+    /// One layer; or none, if there is no such layer.
+    pub fn only(layer: u32) -> Self {
+        Self(1u32.checked_shl(layer).unwrap_or(0))
+    }
+
+    /// Whether the two sets share a layer.
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
 /// A rigid body.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct BodyDef {
     /// A name for people. One is made up if this is empty.
     pub name: String,
@@ -25,20 +55,67 @@ pub struct BodyDef {
     pub shape: Shape,
     /// What is drawn in its place.
     pub draw: Option<Shape>,
-    /// What moves it. A plane is static.
+    /// What moves it. By default a plane is static, and anything else dynamic.
     pub motion: Option<Motion>,
     /// Where its shape's origin starts (m).
     pub position: Vec3,
     /// How it starts turned.
     pub rotation: Quat,
-    /// Its first velocity (m/s).
+    /// The first velocity of its centre of mass (m/s).
     pub velocity: Vec3,
     /// Its first angular velocity, about the world's axes (rad/s).
     pub spin: Vec3,
+    /// How heavy it is.
+    pub mass: Mass,
+    /// The volume (m³) that its density fills and that the air buoys. By default that is its shape's.
+    pub volume: Option<f32>,
+    /// Its centre of mass, from its shape's origin (m). By default that is the shape's centroid.
+    pub center_of_mass: Option<Vec3>,
+    /// Its moments of inertia about its shape's axes (kg·m²). By default they are those of the filled shape.
+    pub inertia: Option<Vec3>,
+    /// Whether it never turns.
+    pub lock_rotation: bool,
+    /// Its friction while it does not slip. By default that is its material's, which is then its sliding friction too.
+    pub static_friction: Option<f32>,
+    /// Rolling is resisted by a torque of this × the normal force × its radius.
+    pub rolling_resistance: f32,
+    /// The rate (1/s) at which its spin decays.
+    pub spin_drag: f32,
+    /// The layers that it is in.
+    pub layers: Layers,
+    /// Two bodies collide only if each is in a layer that the other collides with.
+    pub collides_with: Layers,
     /// Its colour.
     pub color: Option<Color>,
-    /// How it answers to contact.
+    /// How it answers to gravity, the air and contact.
     pub material: Material,
+}
+
+impl Default for BodyDef {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            shape: Shape::default(),
+            draw: None,
+            motion: None,
+            position: Vec3::ZERO,
+            rotation: Quat::IDENTITY,
+            velocity: Vec3::ZERO,
+            spin: Vec3::ZERO,
+            mass: Mass::Density(1000.0),
+            volume: None,
+            center_of_mass: None,
+            inertia: None,
+            lock_rotation: false,
+            static_friction: None,
+            rolling_resistance: 0.0,
+            spin_drag: 0.0,
+            layers: Layers::only(0),
+            collides_with: Layers::ALL,
+            color: None,
+            material: Material::default(),
+        }
+    }
 }
 
 impl BodyDef {
@@ -48,23 +125,70 @@ impl BodyDef {
     }
 
     pub(crate) fn motion(&self) -> Motion {
-        self.motion.unwrap_or(Motion::Static)
+        self.motion.unwrap_or(if let Shape::Plane { .. } = self.shape { Motion::Static } else { Motion::Dynamic })
     }
 
     pub(crate) fn turns(&self) -> bool {
-        self.spin != Vec3::ZERO
+        !(self.lock_rotation || self.motion() == Motion::Static || matches!(self.shape, Shape::Aabb { .. }))
     }
 
     pub(crate) fn validate(&self) -> Checked {
         self.shape.validate_solid().map_err(|fault| fault.under("shape"))?;
         self.draw.iter().try_for_each(Shape::validate_bounded_solid).map_err(|fault| fault.under("draw"))?;
-        check::placement(self.position, self.rotation, self.velocity)?;
-        check::vector("spin", self.spin)?;
-        let (plane, fixed) = (matches!(self.shape, Shape::Plane { .. }), self.motion() == Motion::Static);
-        check::that(plane || self.motion.is_some(), "motion", "must be \"static\" or \"kinematic\"")?;
-        check::that(fixed || !plane, "motion", "a plane can only be static")?;
-        check::that(!fixed || self.velocity == Vec3::ZERO, "velocity", "a static body cannot move; set `motion`")?;
-        check::that(!fixed || self.spin == Vec3::ZERO, "spin", "a static body cannot turn; set `motion`")?;
+        let plane = matches!(self.shape, Shape::Plane { .. });
+        check::that(!plane || self.motion() == Motion::Static, "motion", "a plane can only be static")?;
+        self.validate_pose(self.position, self.rotation).and(self.validate_velocity(self.velocity, self.spin))?;
+        match self.mass {
+            Mass::Total(mass) => check::mass("mass", mass)?,
+            Mass::Density(density) => check::range("density", density, 1e-6..=1e9)?,
+        }
+        check::some("volume", self.volume, |key, volume| check::range(key, volume, 1e-18..=1e12))?;
+        check::some("center_of_mass", self.center_of_mass, check::vector)?;
+        self.inertia
+            .iter()
+            .flat_map(Vec3::to_array)
+            .try_for_each(|moment| check::range("inertia", moment, 1e-18..=1e18))?;
+        check::some("static_friction", self.static_friction, |key, value| {
+            check::range(key, value, self.material.friction..=1e3)
+        })?;
+        check::range("rolling_resistance", self.rolling_resistance, 0.0..=1e3)?;
+        check::range("spin_drag", self.spin_drag, 0.0..=1e6)?;
         self.material.validate()
+    }
+
+    pub(crate) fn validate_pose(&self, position: Vec3, rotation: Quat) -> Checked {
+        check::placement(position, rotation, Vec3::ZERO)?;
+        let aligned = !matches!(self.shape, Shape::Aabb { .. }) || rotation.xyz().length() < 1e-6;
+        check::that(aligned, "rotation", "an `aabb` cannot be turned; make it a `box`")
+    }
+
+    pub(crate) fn validate_velocity(&self, velocity: Vec3, spin: Vec3) -> Checked {
+        check::vector("velocity", velocity).and(check::vector("spin", spin))?;
+        let moves = self.motion() != Motion::Static;
+        check::that(moves || velocity == Vec3::ZERO, "velocity", "a plane or a static body cannot move")?;
+        check::that(
+            self.turns() || spin == Vec3::ZERO,
+            "spin",
+            "a body that is static, an `aabb` or locked cannot turn",
+        )
+    }
+}
+
+/// How the pairs of bodies that may touch are found. Each way gives the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BroadPhase {
+    /// A loose octree.
+    Octree {
+        /// The most levels below its root, up to 19. By default a cell is split for as long as it is crowded.
+        depth: Option<u32>,
+    },
+    /// Every body against every other: the baseline.
+    AllPairs,
+}
+
+impl Default for BroadPhase {
+    fn default() -> Self {
+        Self::Octree { depth: None }
     }
 }

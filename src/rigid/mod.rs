@@ -1,71 +1,130 @@
 //! Rigid bodies. They live on the CPU whichever path the points take.
+//!
+//! A step finds contacts once, ahead of time, and then takes small steps against them: `broad` finds the pairs,
+//! `narrow` their contacts, `islands` what is solved together or sleeps, and `solver` the impulses. A body that touches
+//! nothing is moved by `flight` alone. Work is in proportion to the bodies that are awake.
 
+mod body;
+mod broad;
 mod def;
+mod edit;
+mod flight;
+mod islands;
+mod joint;
+mod narrow;
+mod pair;
+mod query;
+mod region;
+mod route;
+mod solver;
+mod step;
+mod vehicle;
 
-pub use def::{BodyDef, Motion};
-use glam::{Quat, Vec3};
-use serde::Serialize;
+pub(crate) use body::Body;
+pub use body::BodyState;
+pub use def::{BodyDef, BroadPhase, Layers, Mass, Motion};
+pub use joint::{JointDef, JointId, JointKind, Motor};
+pub use query::RayHit;
+pub use region::ActiveRegion;
+pub use route::{Route, Target};
 use slotmap::SlotMap;
+pub use vehicle::{Controls, VehicleDef, VehicleId, VehicleState, Wheel, WheelState};
 
 use crate::base::{Error, Result};
 use crate::forces::Environment;
+use crate::geometry::Aabb;
 
 slotmap::new_key_type! {
     /// Names a rigid body in its world. It goes stale when the body is removed.
     pub struct BodyId;
 }
 
-/// Where a rigid body is and how it moves.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct BodyState {
-    /// Where its shape's origin is (m).
-    pub position: Vec3,
-    /// How its shape is turned.
-    pub orientation: Quat,
-    /// The velocity of its centre of mass (m/s).
-    pub velocity: Vec3,
-    /// Its angular velocity about the world's axes (rad/s).
-    pub spin: Vec3,
-}
+type Store = SlotMap<BodyId, Body>;
 
-#[derive(Default)]
 pub(crate) struct Bodies {
-    bodies: SlotMap<BodyId, (BodyDef, BodyState)>,
+    environment: Environment,
+    substeps: u32,
+    sleep: bool,
+    pub store: Store,
+    pub joints: SlotMap<JointId, joint::Joint>,
+    pub vehicles: SlotMap<VehicleId, vehicle::Vehicle>,
+    tours: std::collections::BTreeMap<BodyId, route::Tour>,
+    region: Option<ActiveRegion>,
+    /// The region in this step.
+    active_cells: Aabb,
+    /// The dynamic bodies that are neither asleep nor parked, and the kinematic ones that move.
+    awake: Vec<BodyId>,
+    islands: SlotMap<islands::IslandId, islands::Island>,
+    broad: broad::Broad,
+    /// Those with an awake body, in order.
+    pairs: Vec<pair::Pair>,
+    /// Where edits have changed what sleeping bodies may rest on.
+    disturbed: Vec<Aabb>,
+    /// The bodies that edits have put elsewhere.
+    carried: Vec<BodyId>,
+    shapes: edit::Shapes,
+
+    // The plan of the step that is begun.
+    ties: Vec<joint::Tie>,
+    batches: Vec<solver::Batch>,
+    /// For each awake body, its slot in its batch.
+    slots: Vec<u32>,
+    /// The awake bodies that no batch moves.
+    free: Vec<BodyId>,
 }
 
 impl Bodies {
-    pub fn add(&mut self, def: BodyDef) -> Result<BodyId> {
-        def.validate()?;
-        let state =
-            BodyState { position: def.position, orientation: def.rotation, velocity: def.velocity, spin: def.spin };
-        Ok(self.bodies.insert((def, state)))
-    }
-
-    pub fn remove(&mut self, id: BodyId) -> Result<()> {
-        self.bodies.remove(id).map(drop).ok_or(Error::StaleHandle)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (BodyId, &BodyDef, BodyState)> {
-        self.bodies.iter().map(|(id, (def, state))| (id, def, *state))
-    }
-
-    pub fn state(&self, id: BodyId) -> Result<BodyState> {
-        self.bodies.get(id).map(|(_, state)| *state).ok_or(Error::StaleHandle)
-    }
-
-    pub fn step(&mut self, environment: &Environment) {
-        let dt = environment.dt();
-        for (_, state) in self.bodies.values_mut().filter(|(def, _)| def.motion() == Motion::Kinematic) {
-            state.position += state.velocity * dt;
-            state.orientation = (Quat::from_scaled_axis(state.spin * dt) * state.orientation).normalize();
+    pub fn new(environment: Environment, substeps: u32, sleep: bool, broad_phase: BroadPhase) -> Self {
+        Self {
+            environment,
+            substeps,
+            sleep,
+            store: Store::default(),
+            joints: SlotMap::default(),
+            vehicles: SlotMap::default(),
+            tours: Default::default(),
+            region: None,
+            active_cells: Aabb::EVERYTHING,
+            awake: Vec::new(),
+            islands: SlotMap::default(),
+            broad: broad::Broad::new(broad_phase),
+            pairs: Vec::new(),
+            disturbed: Vec::new(),
+            carried: Vec::new(),
+            shapes: Default::default(),
+            ties: Vec::new(),
+            batches: Vec::new(),
+            slots: Vec::new(),
+            free: Vec::new(),
         }
     }
 
+    pub fn get(&self, id: BodyId) -> Result<&Body> {
+        self.store.get(id).ok_or(Error::StaleHandle)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (BodyId, &BodyDef, BodyState)> {
+        self.store.iter().map(|(id, body)| (id, &body.build.def, body.state()))
+    }
+
     pub fn hash(&self, hasher: &mut xxhash_rust::xxh3::Xxh3) {
-        for (_, _, state) in self.iter() {
-            hasher.update(bytemuck::bytes_of(&[state.position, state.velocity, state.spin]));
-            hasher.update(bytemuck::bytes_of(&state.orientation));
+        use bytemuck::{bytes_of, cast_slice};
+        for body in self.store.values() {
+            hasher.update(bytes_of(&[body.center, body.velocity, body.spin]));
+            hasher.update(cast_slice(&body.rotation.to_array()));
+            hasher.update(bytes_of(&[body.still_for, f32::from(body.place().is_some())]));
+            body.load.iter().for_each(|load| hasher.update(bytes_of(&**load)));
+        }
+        let resting = self.islands.values().flat_map(|island| &island.pairs);
+        for manifold in self.pairs.iter().chain(resting).flat_map(|pair| &pair.manifolds) {
+            hasher.update(bytes_of(&[manifold.normal, manifold.grip, manifold.drag]));
+            manifold.points().iter().for_each(|point| hasher.update(bytes_of(&[point.separation, point.impulse])));
+        }
+        self.joints.values().for_each(|joint| hasher.update(bytes_of(&joint.impulses)));
+        self.tours.values().for_each(|tour| hasher.update(bytes_of(&tour.progress())));
+        for vehicle::Vehicle { controls, wheels, .. } in self.vehicles.values() {
+            hasher.update(bytes_of(&[controls.throttle, controls.steering, controls.brake]));
+            wheels.iter().for_each(|(_, impulses)| hasher.update(bytes_of(impulses)));
         }
     }
 }

@@ -26,7 +26,7 @@ pub fn around_mesh(path: &Path) -> Result<String> {
     Ok(format!(
         r##"about = "A mesh falls, squashes and recovers"
 world = {{ duration = 3 }}
-camera = {{ position = [1.9, 1.5, 2.6], target = [0, 0.7, 0] }}
+camera = {{ position = [2.1, 1.7, 2.9], target = [0, 0.9, 0] }}
 body = {{ name = "floor", shape = "plane" }}
 [[soft]]
 name = "model"

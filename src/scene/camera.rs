@@ -29,11 +29,18 @@ impl Camera {
     pub fn framing(bounds: Aabb) -> Self {
         Placement::default().fill_in(bounds)
     }
+
+    /// The same view from `shift` away.
+    pub fn moved(self, shift: Vec3) -> Self {
+        Self { position: self.position + shift, target: self.target + shift, ..self }
+    }
 }
 
 /// As much of a camera as a scene gives.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Placement {
+    /// The body that `position` and `target` are measured from.
+    pub follow: Option<String>,
     position: Option<Vec3>,
     target: Option<Vec3>,
     degrees: Option<f32>,
@@ -42,9 +49,14 @@ pub struct Placement {
 impl FromNode for Placement {
     fn read(node: &Node) -> Read<Self> {
         let placement = Table::read(node, |table| {
-            Ok(Self { position: table.get("position")?, target: table.get("target")?, degrees: table.get("fov")? })
+            Ok(Self {
+                follow: table.get("follow")?,
+                position: table.get("position")?,
+                target: table.get("target")?,
+                degrees: table.get("fov")?,
+            })
         })?;
-        let Self { position, target, degrees } = placement;
+        let Self { position, target, degrees, .. } = placement;
         check::some("position", position, check::vector)
             .and(check::some("target", target, check::vector))
             .and(check::that(position.is_none() || position != target, "target", "must differ from `position`"))

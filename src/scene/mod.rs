@@ -6,28 +6,34 @@ mod camera;
 mod common;
 mod emitter;
 mod forces;
+mod joints;
 mod names;
 mod node;
 mod overrides;
+mod roster;
 mod settings;
 mod shapes;
 mod soft;
 mod table;
 mod things;
 mod values;
+mod vehicle;
 
 use std::path::Path;
 
+use crate::rigid::{ActiveRegion, BodyId};
 pub use camera::Camera;
 use camera::Placement;
 use names::Kind;
 use node::{Fault, Node, Place, Read};
 pub use overrides::Override;
+use roster::Roster;
+use settings::{Region, Settings};
 use shapes::Shapes;
 use table::Table;
 use things::{Def, Thing};
 
-use crate::base::{Error, Result, SceneError, text};
+use crate::base::{Error, Invalid, Result, SceneError, text};
 use crate::geometry::{Aabb, TriMesh};
 use crate::world::{World, WorldDef};
 
@@ -37,8 +43,7 @@ pub struct Scene {
     source: Source,
     root: Node,
     about: String,
-    world: WorldDef,
-    duration: Option<f64>,
+    settings: Settings,
     camera: Placement,
     things: Vec<Thing>,
 }
@@ -130,16 +135,9 @@ impl Scene {
             Ok((settings, things::read(&root, &mut Shapes::new(folder))?, root))
         };
         let ((about, world, camera), things, root) = read().map_err(|fault| source.error(fault))?;
-        let (world, duration) = world.unwrap_or_default();
-        Ok(Self {
-            source,
-            root,
-            about: about.unwrap_or_default(),
-            world,
-            duration,
-            camera: camera.unwrap_or_default(),
-            things,
-        })
+        let (about, settings, camera) =
+            (about.unwrap_or_default(), world.unwrap_or_default(), camera.unwrap_or_default());
+        Ok(Self { source, root, about, settings, camera, things })
     }
 
     /// The file or built-in scene that it came from.
@@ -154,24 +152,57 @@ impl Scene {
 
     /// How long it asks to be run (s).
     pub fn duration(&self) -> Option<f64> {
-        self.duration
+        self.settings.duration
     }
 
     /// A world at the scene's start, on the CPU path.
     pub fn build(&self) -> Result<World> {
-        let mut world = World::new(self.world.clone())?;
+        let (mut world, mut roster) = (World::new(self.settings.def.clone())?, Roster::default());
+        let blame = |error, place: &dyn Fn(Invalid) -> Fault| match error {
+            Error::Invalid(invalid) => self.source.error(place(invalid)),
+            other => other,
+        };
         for thing in &self.things {
-            thing.add(&mut world).map_err(|error| match error {
-                Error::Invalid(invalid) => self.source.error(thing.blame(&self.root, invalid)),
-                other => other,
-            })?;
+            thing
+                .add(&mut world, &mut roster)
+                .map_err(|error| blame(error, &|invalid| thing.blame(&self.root, invalid)))?;
         }
+        for thing in &self.things {
+            thing
+                .dispatch(&mut world, &roster)
+                .map_err(|error| blame(error, &|invalid| thing.blame(&self.root, invalid)))?;
+        }
+        self.set_up(&mut world, &roster).map_err(|error| blame(error, &|invalid| self.root.blame(invalid)))?;
         Ok(world)
+    }
+
+    /// Applies and checks the settings that name bodies.
+    fn set_up(&self, world: &mut World, roster: &Roster) -> Result<()> {
+        self.camera.follow.iter().try_for_each(|name| roster.find("camera.follow", name).map(drop))?;
+        let Some(Region { center, radius }) = &self.settings.region else { return Ok(()) };
+        let center = center.resolve("world.active_region.center", roster)?;
+        world.set_active_region(Some(ActiveRegion { center, radius: *radius })).map_err(|error| match error {
+            Error::Invalid(invalid) => invalid.under("world").into(),
+            other => other,
+        })
+    }
+
+    /// The body of `world` that its camera moves with, if it has one.
+    pub fn followed_body(&self, world: &World) -> Option<BodyId> {
+        let name = self.camera.follow.as_ref()?;
+        world.bodies().find(|(_, def)| def.name == *name).map(|(id, _)| id)
     }
 
     /// Its camera. What the scene leaves open is chosen so as to see all of `world`; and, if that has not started,
     /// where its things are about to go.
     pub fn camera(&self, world: &mut World) -> Result<Camera> {
+        if let Some(id) = self.followed_body(world) {
+            let around = world.bodies.store[id].reach * 3.0;
+            return Ok(self
+                .camera
+                .fill_in(Aabb::around(glam::Vec3::ZERO, glam::Vec3::splat(around)))
+                .moved(world.body(id)?.position));
+        }
         if self.camera.is_complete() {
             return Ok(self.camera.fill_in(Aabb::EMPTY));
         }
@@ -196,17 +227,18 @@ impl Scene {
         const SAMPLE: u32 = 256;
         const STEP_RATE: f64 = 20.0;
         const STEPS: u32 = 30;
-        let mut world = World::new(WorldDef { step_rate: STEP_RATE, ..self.world.clone() })?;
+        let mut world = World::new(WorldDef { step_rate: STEP_RATE, ..self.settings.def.clone() })?;
         for mut thing in self.things.iter().cloned() {
             match &mut thing.def {
                 Def::Emitter(def) if def.count > SAMPLE => {
                     def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(SAMPLE)).min(1e9);
                     def.count = SAMPLE;
                 }
-                Def::Soft(_) => continue,
-                _ => {}
+                Def::Body(def, _) if def.motion() != crate::rigid::Motion::Static => continue,
+                Def::Emitter(_) | Def::Force(_) | Def::Body(..) => {}
+                _ => continue,
             }
-            thing.add(&mut world)?;
+            thing.add(&mut world, &mut Roster::default())?;
         }
         (0..STEPS).try_fold(Aabb::EMPTY, |bounds, _| world.step().and(world.bounds()).map(|now| bounds.union(now)))
     }

@@ -8,17 +8,24 @@ use super::node::{Node, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Body,
+    Spring,
+    Joint,
+    Vehicle,
     Force,
     Emitter,
     Soft,
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Body, Self::Force, Self::Emitter, Self::Soft];
+    pub const ALL: [Self; 7] =
+        [Self::Body, Self::Spring, Self::Joint, Self::Vehicle, Self::Force, Self::Emitter, Self::Soft];
 
     pub fn key(self) -> &'static str {
         match self {
             Self::Body => "body",
+            Self::Spring => "spring",
+            Self::Joint => "joint",
+            Self::Vehicle => "vehicle",
             Self::Force => "force",
             Self::Emitter => "emitter",
             Self::Soft => "soft",

@@ -1,10 +1,12 @@
 //! Reads `[world]`.
 
 use super::node::{Node, Read};
+use super::roster::Spot;
 use super::table::Table;
 use super::values::{FromNode, choice, each};
 use crate::base::check;
 use crate::forces::Effects;
+use crate::rigid::BroadPhase;
 use crate::soft::Substeps;
 use crate::world::WorldDef;
 
@@ -23,10 +25,34 @@ impl FromNode for Substeps {
     }
 }
 
-/// The settings, and the duration.
-pub fn world(node: &Node) -> Read<(WorldDef, Option<f64>)> {
+fn broad_phase(table: &mut Table<'_>) -> Read<BroadPhase> {
+    let depth = table.get("octree_depth")?;
+    let methods = [("octree", BroadPhase::Octree { depth }), ("all-pairs", BroadPhase::AllPairs)];
+    Ok(table.get_with("broad_phase", |node| choice(node, &methods))?.unwrap_or(methods[0].1))
+}
+
+#[derive(Clone)]
+pub struct Region {
+    pub center: Spot,
+    pub radius: f32,
+}
+
+impl FromNode for Region {
+    fn read(node: &Node) -> Read<Self> {
+        Table::read(node, |table| Ok(Self { center: table.need("center")?, radius: table.need("radius")? }))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub def: WorldDef,
+    pub duration: Option<f64>,
+    pub region: Option<Region>,
+}
+
+pub fn world(node: &Node) -> Read<Settings> {
     let base = WorldDef::default();
-    let (def, duration) = Table::read(node, |table| {
+    let settings = Table::read(node, |table| {
         let mut effects = base.effects;
         let disabled = table.get_with("disable", |list| each(list, |word| choice(word, EFFECTS)))?;
         disabled.into_iter().flatten().for_each(|switch| *switch(&mut effects) = false);
@@ -37,10 +63,13 @@ pub fn world(node: &Node) -> Read<(WorldDef, Option<f64>)> {
             air_density: table.or("air_density", base.air_density)?,
             seed: table.or("seed", base.seed)?,
             effects,
+            rigid_substeps: table.or("rigid_substeps", base.rigid_substeps)?,
+            sleep: table.or("sleep", base.sleep)?,
+            broad_phase: broad_phase(table)?,
         };
-        Ok((def, table.get("duration")?))
+        Ok(Settings { def, duration: table.get("duration")?, region: table.get("active_region")? })
     })?;
-    let timed = check::some("duration", duration, |key, seconds| check::range(key, seconds, 0.0..=1e9));
-    def.validate().and(timed).map_err(|invalid| node.blame(invalid))?;
-    Ok((def, duration))
+    let timed = check::some("duration", settings.duration, |key, seconds| check::range(key, seconds, 0.0..=1e9));
+    settings.def.validate().and(timed).map_err(|invalid| node.blame(invalid))?;
+    Ok(settings)
 }

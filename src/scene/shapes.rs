@@ -12,6 +12,7 @@ use super::values::{FromNode, choice, one_or_each};
 use crate::geometry::{Shape, TriMesh};
 
 const DEFAULT_SHEET_POINTS: [u32; 2] = [32, 32];
+const DEFAULT_TERRAIN_POINTS: [u32; 2] = [129, 129];
 const DEFAULT_ROPE_POINTS: u32 = 32;
 
 /// Reads each mesh file once, so that the things that use it share it.
@@ -39,7 +40,20 @@ const KINDS: &[(&str, Reader)] = &[
     ("torus", |table, _| Ok(Shape::Torus { radius: table.need("radius")?, tube: table.need("tube")? })),
     ("mesh", |table, shapes| {
         let scale = table.get_with("scale", scale)?.unwrap_or(Vec3::ONE);
-        table.need_with("file", |file| shapes.mesh(file, scale)).map(Shape::Mesh)
+        table.either("file", "vertices").and(table.either("file", "triangles"))?;
+        if !(table.has("vertices") || table.has("triangles")) {
+            return table.need_with("file", |file| shapes.mesh(file, scale)).map(Shape::Mesh);
+        }
+        let mesh = TriMesh::new(&table.need::<Vec<Vec3>>("vertices")?, &table.need::<Vec<[u32; 3]>>("triangles")?);
+        Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.scaled(scale).into()))
+    }),
+    ("terrain", |table, _| {
+        let size = Vec2::from_array(table.need_with("size", one_or_each)?);
+        let resolution =
+            UVec2::from_array(table.get_with("resolution", one_or_each)?.unwrap_or(DEFAULT_TERRAIN_POINTS));
+        let (height, wavelength) = (table.need("height")?, table.or("wavelength", size.min_element() / 4.0)?);
+        let mesh = TriMesh::terrain(size, resolution, height, wavelength, table.or("seed", 0)?);
+        Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.into()))
     }),
     ("sheet", |table, _| {
         let size = Vec2::from_array(table.need_with("size", one_or_each)?);

@@ -6,21 +6,25 @@ use rustc_hash::FxHashSet;
 use super::common::Repeat;
 use super::names::{Kind, Named, named};
 use super::node::{Fault, Node, Read};
+use super::roster::Roster;
 use super::shapes::Shapes;
 use super::table::Table;
-use super::{body, emitter, forces, soft};
+use super::{body, emitter, forces, joints, soft, vehicle};
 use crate::base::check::Checked;
 use crate::base::{Invalid, Result, limits};
 use crate::forces::ForceDef;
 use crate::geometry::Aabb;
 use crate::particles::EmitterDef;
-use crate::rigid::BodyDef;
+use crate::rigid::{BodyDef, JointDef, VehicleDef};
 use crate::soft::{Pin, SoftDef, slots_for};
 use crate::world::World;
 
 #[derive(Clone)]
 pub enum Def {
-    Body(BodyDef),
+    Body(BodyDef, Option<body::Tour>),
+    Joint(joints::Joint),
+    /// With the name of its chassis.
+    Vehicle(VehicleDef, String),
     Force(ForceDef),
     Emitter(EmitterDef),
     Soft(SoftDef),
@@ -36,7 +40,9 @@ pub struct Thing {
 impl Def {
     fn validate(&self) -> Checked {
         match self {
-            Self::Body(def) => def.validate(),
+            Self::Body(def, _) => def.validate(),
+            Self::Joint(joint) => joint.def.kind.validate(),
+            Self::Vehicle(def, _) => def.validate(),
             Self::Force(def) => def.validate(),
             Self::Emitter(def) => def.validate(),
             Self::Soft(def) => def.validate(),
@@ -44,9 +50,17 @@ impl Def {
     }
 
     /// Adds a copy, moved by `offset`.
-    fn add(&self, world: &mut World, name: String, offset: Vec3) -> Result<()> {
+    fn add(&self, world: &mut World, roster: &mut Roster, name: String, offset: Vec3) -> Result<()> {
         match self.clone() {
-            Self::Body(def) => world.add_body(BodyDef { name, position: def.position + offset, ..def }).map(drop),
+            Self::Body(def, _) => {
+                let id = world.add_body(BodyDef { name: name.clone(), position: def.position + offset, ..def })?;
+                roster.note(name, id);
+                Ok(())
+            }
+            Self::Joint(joint) => world.add_joint(JointDef { name, ..joint.resolve(world, roster)? }).map(drop),
+            Self::Vehicle(def, chassis) => {
+                world.add_vehicle(VehicleDef { name, body: roster.find("body", &chassis)?, ..def }).map(drop)
+            }
             Self::Force(def) => world.add_force(ForceDef { name, ..def }).map(drop),
             Self::Emitter(def) => {
                 world.add_emitter(EmitterDef { name, position: def.position + offset, ..def }).map(drop)
@@ -72,7 +86,10 @@ impl Thing {
             })
         };
         let (def, repeat) = match named.kind {
-            Kind::Body => repeated(|table, shapes| body::read(table, shapes).map(Def::Body))?,
+            Kind::Body => repeated(|table, shapes| body::read(table, shapes).map(|(def, tour)| Def::Body(def, tour)))?,
+            Kind::Spring => (Def::Joint(Table::read(node, joints::spring)?), None),
+            Kind::Joint => (Def::Joint(Table::read_tagged(node, "kind", joints::joint)?), None),
+            Kind::Vehicle => (Table::read(node, vehicle::read).map(|(def, chassis)| Def::Vehicle(def, chassis))?, None),
             Kind::Force => (Def::Force(forces::force(node)?), None),
             Kind::Emitter => repeated(|table, shapes| emitter::read(table, shapes).map(Def::Emitter))?,
             Kind::Soft => repeated(|table, shapes| soft::read(table, shapes).map(Def::Soft))?,
@@ -89,8 +106,15 @@ impl Thing {
         })
     }
 
-    pub fn add(&self, world: &mut World) -> Result<()> {
-        self.copies().try_for_each(|(name, offset)| self.def.add(world, name, offset))
+    pub fn add(&self, world: &mut World, roster: &mut Roster) -> Result<()> {
+        self.copies().try_for_each(|(name, offset)| self.def.add(world, roster, name, offset))
+    }
+
+    /// Sets its route, once every body that this may name is in the world.
+    pub fn dispatch(&self, world: &mut World, roster: &Roster) -> Result<()> {
+        let Def::Body(_, Some(tour)) = &self.def else { return Ok(()) };
+        self.copies()
+            .try_for_each(|(name, _)| world.set_route(roster.find("name", &name)?, Some(tour.resolve(roster)?)))
     }
 
     /// Points at the value in the scene that `invalid` is about.

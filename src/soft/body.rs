@@ -11,7 +11,7 @@ use super::topology::Topology;
 use super::{Pin, SoftDef};
 use crate::base::{Color, Invalid};
 use crate::forces::Environment;
-use crate::geometry::{Aabb, Shape};
+use crate::geometry::Shape;
 
 /// The default mass of a closed body (kg/m³), an open surface (kg/m²), and a rope or network (kg/m of its diagonal).
 const DEFAULT_DENSITIES: [f32; 3] = [200.0, 0.3, 0.2];
@@ -144,7 +144,7 @@ fn pin(pins: &[Pin], topology: &Topology, origin: Vec3, points: &mut [Point]) ->
             Pin::Region(region) => {
                 // A point that lies on the region's face is inside, however it was rounded.
                 let region = region.grown(1e-6 * (topology.diagonal + origin.length()));
-                let inside = |&slot: &u32| region.contains(&Aabb::of([origin + points[slot as usize].position]));
+                let inside = |&slot: &u32| region.holds(origin + points[slot as usize].position);
                 let slots: Vec<u32> = topology.slots.iter().copied().filter(inside).collect();
                 if slots.is_empty() {
                     return Err(Invalid::new(format!("pins.{index}"), "no point starts in this region of the world"));

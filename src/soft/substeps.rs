@@ -14,10 +14,10 @@ const RATES: std::ops::RangeInclusive<f64> = 600.0..=2400.0;
 /// The substeps a second for springs that do not stretch.
 const RIGID_RATE: f64 = 1200.0;
 
-/// How many substeps soft bodies take in a step.
+/// How many substeps make a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Substeps {
-    /// Enough for the stiffest body, within 600 to 2,400 a second.
+    /// As many as are needed: for soft bodies, enough for the stiffest, within 600 to 2,400 a second.
     #[default]
     Auto,
     /// This many.

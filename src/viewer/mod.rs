@@ -1,10 +1,12 @@
 //! A window on a running scene.
 
 mod orbit;
+mod pedals;
 mod playback;
 mod screen;
 
 use glam::{UVec2, Vec2};
+use pedals::Pedals;
 use playback::Playback;
 use screen::Screen;
 use winit::application::ApplicationHandler;
@@ -19,7 +21,7 @@ use crate::world::PathChoice;
 
 /// What the mouse and the keys do.
 pub const CONTROLS: &str = "drag: orbit | right drag: pan | wheel: zoom | Space: pause | N: one step | R: reset | \
-                            G: switch CPU/GPU | F: frame everything | Esc: quit";
+                            G: switch CPU/GPU | F: frame everything | arrows: drive | Esc: quit";
 
 /// How a window opens.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,13 +48,24 @@ pub fn show(scene: &Scene, def: &ViewerDef, opened: impl FnOnce(&crate::Gpu)) ->
     let event_loop = EventLoop::new().map_err(|error| {
         let reason = error.to_string();
         // winit puts the place in its own source before the reason.
-        Error::NoDisplay(reason.rsplit_once(": ").map_or(reason.as_str(), |(_, reason)| reason).to_owned())
+        Error::NoDisplay(
+            reason.rsplit_once(": ").map_or(reason.as_str(), |(_, reason)| reason).trim_end_matches('.').to_owned(),
+        )
     })?;
     let mut world = scene.build()?;
     let camera = scene.camera(&mut world)?;
     let playback = Playback::new(scene.clone(), world);
-    let mut app =
-        App { def, opened: Some(opened), playback, camera, screen: None, held: None, pointer: None, outcome: Ok(()) };
+    let mut app = App {
+        def,
+        opened: Some(opened),
+        playback,
+        camera,
+        screen: None,
+        pedals: Pedals::default(),
+        held: None,
+        pointer: None,
+        outcome: Ok(()),
+    };
     app.playback.paused = def.paused;
     event_loop.run_app(&mut app).map_err(|error| Error::NoDisplay(error.to_string()))?;
     app.outcome
@@ -64,6 +77,7 @@ struct App<'a, Opened> {
     playback: Playback,
     camera: Camera,
     screen: Option<Screen>,
+    pedals: Pedals,
     held: Option<MouseButton>,
     /// In heights of the window.
     pointer: Option<Vec2>,
@@ -87,11 +101,18 @@ impl<Opened: FnOnce(&crate::Gpu)> App<'_, Opened> {
         match event {
             WindowEvent::RedrawRequested => {
                 self.playback.advance()?;
+                self.camera = self.camera.moved(self.playback.followed_shift());
                 screen.show(&mut self.playback.world, &self.camera)?;
                 screen.window.set_title(&self.playback.title());
                 if self.playback.paused {
                     return Ok(());
                 }
+            }
+            WindowEvent::KeyboardInput { event: KeyEvent { logical_key: Key::Named(key), state, .. }, .. }
+                if Pedals::has(key) =>
+            {
+                self.pedals.set(key, state.is_pressed());
+                self.playback.drive(&self.pedals)?;
             }
             WindowEvent::CloseRequested => event_loop.exit(),
             WindowEvent::KeyboardInput {

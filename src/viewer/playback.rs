@@ -2,8 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use glam::Vec3;
+
+use super::pedals::Pedals;
 use crate::base::Result;
 use crate::gpu::Gpu;
+use crate::rigid::BodyId;
 use crate::scene::Scene;
 use crate::world::{Backend, World};
 
@@ -22,12 +26,15 @@ pub struct Playback {
     /// When counting began, and the frames since.
     counted: (Instant, u32),
     frame_rate: f64,
+    /// The body that the camera moves with, and where that last was.
+    followed: Option<(BodyId, Vec3)>,
 }
 
 impl Playback {
     pub fn new(scene: Scene, world: World) -> Self {
         let now = Instant::now();
-        Self { scene, world, paused: false, owed: 0.0, last_frame: now, counted: (now, 0), frame_rate: 0.0 }
+        let followed = scene.followed_body(&world).and_then(|id| Some((id, world.body(id).ok()?.position)));
+        Self { followed, scene, world, paused: false, owed: 0.0, last_frame: now, counted: (now, 0), frame_rate: 0.0 }
     }
 
     /// Takes the steps that are due.
@@ -47,6 +54,18 @@ impl Playback {
         let steps = (self.owed * step_rate).round().max(0.0);
         self.owed -= steps / step_rate;
         (0..steps as u32).try_for_each(|_| self.world.step())
+    }
+
+    /// How far the followed body has gone since this was last asked.
+    pub fn followed_shift(&mut self) -> Vec3 {
+        let Some((id, last)) = &mut self.followed else { return Vec3::ZERO };
+        self.world.body(*id).map_or(Vec3::ZERO, |body| body.position - std::mem::replace(last, body.position))
+    }
+
+    /// Hands the first vehicle to the driver.
+    pub fn drive(&mut self, pedals: &Pedals) -> Result<()> {
+        let Some((id, _)) = self.world.vehicles().next() else { return Ok(()) };
+        self.world.drive(id, pedals.controls(self.world.vehicle(id)?.speed))
     }
 
     pub fn restart(&mut self) -> Result<()> {

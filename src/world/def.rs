@@ -5,6 +5,8 @@ use glam::Vec3;
 use crate::base::check::{self, Checked};
 use crate::base::limits;
 use crate::forces::{Effects, Environment};
+use crate::geometry::Octree;
+use crate::rigid::BroadPhase;
 use crate::soft::Substeps;
 
 /// What holds for everything in a world.
@@ -22,6 +24,12 @@ pub struct WorldDef {
     pub seed: u64,
     /// Which effects act.
     pub effects: Effects,
+    /// The substeps of rigid bodies in a step. Automatic ones make 480 a second; more make contacts and joints stiffer.
+    pub rigid_substeps: Substeps,
+    /// Whether rigid bodies that have come to rest are put to sleep.
+    pub sleep: bool,
+    /// How the rigid bodies that may touch are found.
+    pub broad_phase: BroadPhase,
 }
 
 impl Default for WorldDef {
@@ -33,6 +41,9 @@ impl Default for WorldDef {
             air_density: 1.2,
             seed: 0,
             effects: Effects::default(),
+            rigid_substeps: Substeps::Auto,
+            sleep: true,
+            broad_phase: BroadPhase::default(),
         }
     }
 }
@@ -41,10 +52,21 @@ impl WorldDef {
     pub(crate) fn validate(&self) -> Checked {
         check::vector("gravity", self.gravity)?;
         check::range("step_rate", self.step_rate, 1.0..=1e5)?;
-        if let Substeps::Fixed(count) = self.substeps {
-            check::range("substeps", count, 1..=limits::SUBSTEPS)?;
+        for (key, substeps) in [("substeps", self.substeps), ("rigid_substeps", self.rigid_substeps)] {
+            if let Substeps::Fixed(count) = substeps {
+                check::range(key, count, 1..=limits::SUBSTEPS)?;
+            }
+        }
+        if let BroadPhase::Octree { depth: Some(depth) } = self.broad_phase {
+            check::range("octree_depth", depth, 0..=Octree::DEEPEST)?;
         }
         check::range("air_density", self.air_density, 0.0..=1e5)
+    }
+
+    pub(crate) fn rigid_substeps(&self) -> u32 {
+        /// Automatic substeps a second. With half as many, a body sinks into one of a hundredth of its mass.
+        const RATE: f64 = 480.0;
+        if let Substeps::Fixed(count) = self.rigid_substeps { count } else { (RATE / self.step_rate).ceil() as u32 }
     }
 
     pub(crate) fn environment(&self) -> Environment {

@@ -5,7 +5,6 @@ use crate::base::{Error, Invalid, Result, limits};
 use crate::forces::ForceDef;
 use crate::lanes::random::mix_one;
 use crate::particles::{EmitterDef, EmitterId};
-use crate::rigid::{BodyDef, BodyId};
 use crate::soft::{SoftDef, SoftId};
 
 slotmap::new_key_type! {
@@ -27,35 +26,19 @@ pub enum ForceRef {
 
 #[derive(Default)]
 pub struct Counts {
-    bodies: u32,
+    pub bodies: u32,
+    pub vehicles: u32,
     emitters: u32,
     soft: u32,
 }
 
-fn name_by_default(name: &mut String, kind: &str, number: u32) {
+pub fn name_by_default(name: &mut String, kind: &str, number: u32) {
     if name.is_empty() {
         *name = format!("{kind}{number}");
     }
 }
 
 impl World {
-    /// Adds a rigid body.
-    pub fn add_body(&mut self, mut def: BodyDef) -> Result<BodyId> {
-        self.finish_step();
-        name_by_default(&mut def.name, "body", self.added.bodies);
-        let id = self.bodies.add(def)?;
-        self.added.bodies += 1;
-        self.systems.colliders.invalidate();
-        Ok(id)
-    }
-
-    /// Removes a rigid body.
-    pub fn remove_body(&mut self, id: BodyId) -> Result<()> {
-        self.finish_step();
-        self.systems.colliders.invalidate();
-        self.bodies.remove(id)
-    }
-
     /// Adds an emitter. Its own time starts now.
     pub fn add_emitter(&mut self, mut def: EmitterDef) -> Result<EmitterId> {
         self.finish_step();
@@ -131,6 +114,8 @@ impl World {
 
     fn forces_change(&mut self) {
         self.finish_step();
+        self.force_table = None;
+        self.bodies.disturb_all();
         self.systems.particles.invalidate();
         self.systems.soft.invalidate();
     }

@@ -1,5 +1,6 @@
 //! The world: things go in as definitions and come back as handles, and `step` moves them all.
 
+mod bodies;
 mod def;
 mod edit;
 mod path;
@@ -14,11 +15,12 @@ use slotmap::SlotMap;
 
 use crate::base::Result;
 use crate::contact::Colliders;
-use crate::forces::ForceDef;
+use crate::forces::{ForceDef, ForceList, Forces, Owner};
 use crate::geometry::Aabb;
+use crate::gpu::Arena;
 use crate::particles::{EmitterId, EmitterView};
 use crate::points::Tick;
-use crate::rigid::{Bodies, BodyDef, BodyId, BodyState};
+use crate::rigid::Bodies;
 use crate::soft::{SoftId, SoftView};
 
 /// Rigid bodies, particles, soft bodies and the forces on them.
@@ -32,6 +34,8 @@ pub struct World {
     pub(crate) bodies: Bodies,
     pub(crate) systems: Systems,
     forces: SlotMap<ForceId, ForceDef>,
+    /// `forces` as the rigid bodies feel them, unless that must be made again.
+    force_table: Option<(ForceList, Arena)>,
     /// The things ever added, of each kind. They number made-up names and seed each emitter.
     added: edit::Counts,
     steps: u64,
@@ -45,10 +49,11 @@ impl World {
     pub fn new(def: WorldDef) -> Result<Self> {
         def.validate()?;
         Ok(Self {
+            bodies: Bodies::new(def.environment(), def.rigid_substeps(), def.sleep, def.broad_phase),
+            force_table: None,
             def,
             backend: Backend::CPU,
             path: Path::new(&Backend::CPU),
-            bodies: Bodies::default(),
             systems: Systems::default(),
             forces: SlotMap::default(),
             added: edit::Counts::default(),
@@ -101,11 +106,24 @@ impl World {
         self.prepare()?;
         let environment = self.def.environment();
         let (dt, substeps) = (environment.dt(), self.systems.soft.layout().substeps);
+        let time = self.time() + 0.5 / self.def.step_rate;
+        let (list, table) = self.force_table.get_or_insert_with(|| {
+            let mut table = Arena::default();
+            (ForceList::push(&mut table, self.forces.values(), Owner::World, &environment), table)
+        });
+        let forces = Forces::new(&table.0, list.alone(), self.steps as u32, time as f32);
+        self.bodies.begin_step(self.path.level(), &forces, time);
         if !(self.systems.particles.is_empty() && self.systems.soft.bodies.is_empty()) {
             let collider_end = self.systems.colliders.update(&self.bodies, &environment)?;
             self.systems.particles.schedule(1, &environment)?;
-            let time = self.time() as f32 + 0.5 * dt;
-            let tick = Tick { dt, time, step: self.steps as u32, collider_end, substeps, h: dt / substeps as f32 };
+            let tick = Tick {
+                dt,
+                time: time as f32,
+                step: self.steps as u32,
+                collider_end,
+                substeps,
+                h: dt / substeps as f32,
+            };
             self.dispatches = self.path.launch(&mut self.systems, tick)?;
         } else {
             self.dispatches = 0;
@@ -117,7 +135,7 @@ impl World {
     /// Ends the step that was begun, if there is one.
     pub fn finish_step(&mut self) {
         if std::mem::take(&mut self.stepping) {
-            self.bodies.step(&self.def.environment());
+            self.bodies.finish_step(self.path.level());
             self.steps += 1;
         }
     }
@@ -187,11 +205,6 @@ impl World {
         Ok(hasher.digest())
     }
 
-    /// Its rigid bodies, and what each was made from.
-    pub fn bodies(&self) -> impl Iterator<Item = (BodyId, &BodyDef)> {
-        self.bodies.iter().map(|(id, def, _)| (id, def))
-    }
-
     /// Its emitters.
     pub fn emitters(&self) -> Vec<EmitterId> {
         self.systems.particles.emitters.keys().collect()
@@ -200,11 +213,6 @@ impl World {
     /// Its soft bodies.
     pub fn soft_bodies(&self) -> Vec<SoftId> {
         self.systems.soft.bodies.keys().collect()
-    }
-
-    /// Where a rigid body is after the last finished step.
-    pub fn body(&self, id: BodyId) -> Result<BodyState> {
-        self.bodies.state(id)
     }
 
     /// An emitter's particles. On the GPU path the first read after a step waits, and brings all particles back.

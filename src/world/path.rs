@@ -86,6 +86,11 @@ impl Path {
         }
     }
 
+    /// The instructions for what is always done on the CPU.
+    pub fn level(&self) -> Level {
+        if let Self::Cpu(level) = self { *level } else { InstructionSet::Best.level() }
+    }
+
     /// Builds whatever the tables as they now are need.
     pub fn prepare(&mut self, systems: &mut Systems) -> Result<()> {
         let Self::Gpu { gpu, .. } = self else { return Ok(()) };

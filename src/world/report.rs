@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::World;
 use crate::base::Result;
 use crate::geometry::Aabb;
-use crate::rigid::BodyState;
+use crate::rigid::{BodyState, VehicleState};
 
 /// The energy of a world (J).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -74,6 +74,8 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// The rigid bodies.
     pub bodies: Vec<(String, BodyState)>,
+    /// The vehicles.
+    pub vehicles: Vec<(String, VehicleState)>,
     /// The emitters.
     pub emitters: Vec<(String, EmitterReport)>,
     /// The soft bodies.
@@ -116,11 +118,11 @@ impl Cloud {
             ..cloud
         }
     }
+}
 
-    fn warning(&self, name: &str) -> Option<String> {
-        let finite = self.center.is_finite() && self.velocity.is_finite();
-        (!finite).then(|| format!("`{name}` has gone past the range of numbers: lower its forces and speeds"))
-    }
+fn overflow(name: &str, position: DVec3, velocity: DVec3) -> Option<String> {
+    let finite = position.is_finite() && velocity.is_finite();
+    (!finite).then(|| format!("`{name}` has gone past the range of numbers: lower its forces and speeds"))
 }
 
 impl World {
@@ -130,11 +132,22 @@ impl World {
         let environment = self.def.environment();
         let mut report = Report { warnings: self.warnings(), ..Report::default() };
         report.bodies.extend(self.bodies.iter().map(|(_, def, state)| (def.name.clone(), state)));
+        for body in self.bodies.store.values().filter(|body| body.is_dynamic()) {
+            let (def, mass) = (&body.build.def, f64::from(body.build.mass));
+            report.energy.kinetic += body.kinetic_energy();
+            report.energy.potential -= mass * environment.weight(&def.material).as_dvec3().dot(body.center.as_dvec3());
+            report.warnings.extend(overflow(&def.name, body.center.into(), body.velocity.into()));
+        }
+        report.energy.elastic +=
+            self.bodies.joints.values().map(|joint| joint.elastic_energy(&self.bodies.store)).sum::<f64>();
+        for (id, def) in self.vehicles() {
+            report.vehicles.push((def.name.clone(), self.vehicle(id)?));
+        }
         for id in self.emitters() {
             let view = self.systems.particles.view(id)?;
             let points = view.particles().map(|particle| (particle.position, particle.velocity, particle.mass));
             let cloud = Cloud::of(points, environment.weight(&view.def().material), &mut report.energy);
-            report.warnings.extend(cloud.warning(&view.def().name));
+            report.warnings.extend(overflow(&view.def().name, cloud.center, cloud.velocity));
             let Cloud { count: alive, center, velocity, bounds: Aabb { min, max }, max_speed } = cloud;
             let emitter = EmitterReport { alive, born: view.born(), center, velocity, min, max, max_speed };
             report.emitters.push((view.def().name.clone(), emitter));
@@ -143,7 +156,7 @@ impl World {
             let view = self.systems.soft.view(id)?;
             let points = view.points().map(|point| (point.position, point.velocity, point.mass));
             let cloud = Cloud::of(points, environment.weight(&view.def().material), &mut report.energy);
-            report.warnings.extend(cloud.warning(&view.def().name));
+            report.warnings.extend(overflow(&view.def().name, cloud.center, cloud.velocity));
             report.energy.elastic += view.elastic_energy();
             let Cloud { count: points, center, velocity, bounds: Aabb { min, max }, max_speed } = cloud;
             let (springs, mass, volume) = (view.spring_count() as u64, view.mass(), view.volume());

@@ -45,6 +45,8 @@ struct Hit<S: Simd> {
     surface: Surface<S>,
     friction: F<S>,
     restitution: F<S>,
+    /// The acceleration of the surface there, as the collider turns.
+    swerve: V3<S>,
 }
 
 /// Makes `hit` the impact with `collider`, in those of `lanes` where that comes sooner.
@@ -82,6 +84,7 @@ fn sweep<S: Simd>(
         hit.surface.distance = arrived.select(gap, hit.surface.distance);
         hit.surface.normal = surface.normal.or(arrived, hit.surface.normal);
         hit.surface.velocity = surface.velocity.or(arrived, hit.surface.velocity);
+        hit.swerve = V3::splat(simd, collider.spin).cross(surface.velocity - collider.velocity).or(arrived, hit.swerve);
         hit.friction = arrived.select(F::splat(simd, ball.grip * collider.grip), hit.friction);
         hit.restitution =
             arrived.select(F::splat(simd, (ball.restitution + collider.restitution) * 0.5), hit.restitution);
@@ -104,8 +107,14 @@ fn sweep<S: Simd>(
 fn first_hit<S: Simd>(step: &CpuStep<'_>, ball: &Ball<S>, flight: &Flight<S>, lanes: Mask<S>) -> Hit<S> {
     let (zero, nothing) = (F::splat(lanes.token(), 0.0), V3::zero(lanes.token()));
     let surface = Surface { distance: zero, normal: nothing, velocity: nothing };
-    let mut hit =
-        Hit { found: Mask::splat(lanes.token(), false), time: flight.left, surface, friction: zero, restitution: zero };
+    let mut hit = Hit {
+        found: Mask::splat(lanes.token(), false),
+        time: flight.left,
+        surface,
+        friction: zero,
+        restitution: zero,
+        swerve: surface.velocity,
+    };
     // A parabola lies within the triangle of its ends and the meeting of their tangents.
     let (start, half) = (flight.position, flight.left * 0.5);
     let apex = start + flight.velocity * half;
@@ -130,7 +139,7 @@ fn respond<S: Simd>(dt: f32, hit: &Hit<S>, flight: &mut Flight<S>, support: &mut
     let leaving = leaving.only(!rests);
     let mut start = slide(relative, normal, hit.friction * (leaving - speed).at_least(0.0)) + normal * leaving;
 
-    let free = start + flight.acceleration * flight.left;
+    let free = start + (flight.acceleration - hit.swerve) * flight.left;
     let mut end = slide(free, normal, hit.friction * (-free.dot(normal)).at_least(0.0));
     // Between two surfaces it can move only along their crease.
     let crease = normal.cross(*support);
@@ -144,7 +153,8 @@ fn respond<S: Simd>(dt: f32, hit: &Hit<S>, flight: &mut Flight<S>, support: &mut
     let lying = hit.found & rests;
     flight.position -= (normal * hit.surface.distance.at_most(0.0)).only(hit.found);
     flight.velocity = (start + hit.surface.velocity).or(hit.found, flight.velocity);
-    flight.acceleration = ((end - start) * (1.0 / flight.left.at_least(1e-9))).or(lying, flight.acceleration);
+    flight.acceleration =
+        ((end - start) * (1.0 / flight.left.at_least(1e-9)) + hit.swerve).or(lying, flight.acceleration);
     *support = normal.or(lying, *support);
 }
 

@@ -99,7 +99,7 @@ impl Task<'_> {
         self.scratch.gradients.resize(blocks, Gradient::default());
         self.scratch.sums.resize(blocks.div_ceil(PATCH_BLOCKS), Mat4::ZERO);
 
-        let motion = motion::fit_motion(body, self.measure_motion());
+        let motion = motion::fit_motion(body, self.measure_motion(), step.tick);
         self.frame.origin += motion.shift;
         let mut before = Before::Step(motion);
         for substep in 0..step.tick.substeps {

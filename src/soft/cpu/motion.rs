@@ -5,7 +5,8 @@ use glam::{Mat4, Vec3};
 
 use super::points::{Points, Sums};
 use crate::lanes::*;
-use crate::soft::records::{Body, FREE};
+use crate::points::Tick;
+use crate::soft::records::{Body, FREE, MATCHING, SPRINGS};
 
 /// The origin moves by whole multiples of this (m), so that what it gains the points lose exactly.
 pub const ORIGIN_GRID: f32 = 1.0 / 1024.0;
@@ -19,6 +20,8 @@ pub struct Motion {
     pub spin: Vec3,
     /// How far the origin moves before this step.
     pub shift: Vec3,
+    /// The spin that this step's substeps will lose, given in advance.
+    pub spin_owed: Vec3,
 }
 
 /// Adds position, velocity, angular momentum and the second moments, for a mass of 1 in all.
@@ -44,7 +47,7 @@ pub fn solve_symmetric(diagonal: Vec3, across: Vec3, b: Vec3) -> Option<Vec3> {
     (diagonal.x > 1e-30 && second > 1e-30 && third > 1e-30).then(|| Vec3::new(b.x / diagonal.x - yx * y - zx * z, y, z))
 }
 
-pub fn fit_motion(body: &Body, sums: Mat4) -> Motion {
+pub fn fit_motion(body: &Body, sums: Mat4, tick: Tick) -> Motion {
     let (center, velocity) = (sums.x_axis.truncate(), sums.y_axis.truncate());
     let squares = sums.w_axis.truncate() - center * center;
     let products =
@@ -52,14 +55,20 @@ pub fn fit_motion(body: &Body, sums: Mat4) -> Motion {
     let momentum = sums.z_axis.truncate() - center.cross(velocity);
     let spin = solve_symmetric(squares.element_sum() - squares, -products, momentum).unwrap_or_default();
     let shift = if body.flags & FREE != 0 { (center / ORIGIN_GRID + 0.5).floor() * ORIGIN_GRID } else { Vec3::ZERO };
-    Motion { center, velocity, spin, shift }
+    // Springs and goals pull along where the points will be, so a spinning body loses h²·(ω·L)·ω of L in a substep.
+    let holds_together =
+        body.flags & FREE != 0 && body.flags & (SPRINGS | MATCHING) != 0 && spin.length() * tick.dt < 1.0;
+    let lost = if holds_together { spin * (spin.dot(momentum) * tick.h * tick.dt) } else { Vec3::ZERO };
+    let spin_owed = solve_symmetric(squares.element_sum() - squares, -products, lost).unwrap_or_default();
+    Motion { center, velocity, spin, shift, spin_owed }
 }
 
 /// Damps the points and moves them to the new origin.
 #[inline(always)]
 pub fn begin_step<S: Simd>(body: &Body, motion: &Motion, points: &mut Points<S>, kick: V3<S>) {
     let spin = V3::splat(kick.simd(), motion.spin);
-    let rigid = spin.cross(points.position - motion.center) + motion.velocity;
-    points.set_velocity(points.velocity + (rigid - points.velocity) * body.damping + kick);
+    let arm = points.position - motion.center;
+    let (rigid, owed) = (spin.cross(arm) + motion.velocity, V3::splat(kick.simd(), motion.spin_owed).cross(arm));
+    points.set_velocity(points.velocity + ((rigid - points.velocity) * body.damping + owed + kick));
     points.position -= V3::splat(kick.simd(), motion.shift).only(points.inverse_mass.simd_gt(0.0));
 }

@@ -35,20 +35,8 @@ impl<S: Simd> Points<S> {
 
     #[inline(always)]
     pub fn gather(simd: S, block: [&Rows; LANES]) -> Self {
-        let (position, inverse_mass) = Self::load_row(simd, block, 0);
-        Self { position, inverse_mass, velocity: Self::load_row(simd, block, 1).0 }
-    }
-
-    #[inline(always)]
-    fn load_row(simd: S, [a, b, c, d, e, f, g, h]: [&Rows; LANES], row: usize) -> (V3<S>, F<S>) {
-        let pairs = [
-            join(simd, &a[row], &e[row]),
-            join(simd, &b[row], &f[row]),
-            join(simd, &c[row], &g[row]),
-            join(simd, &d[row], &h[row]),
-        ];
-        let [x, y, z, w] = transpose(pairs);
-        (V3::new(x, y, z), w)
+        let (position, inverse_mass) = gather(simd, block.map(|rows| &rows[0]));
+        Self { position, inverse_mass, velocity: gather(simd, block.map(|rows| &rows[1])).0 }
     }
 
     #[inline(always)]
@@ -72,9 +60,7 @@ impl<S: Simd> Points<S> {
 /// The offsets at rest, and the shares of the mass, of a block's points.
 #[inline(always)]
 pub fn load_rest<S: Simd>(simd: S, topology: &Topology, block: usize) -> (V3<S>, F<S>) {
-    let [a, b, c, d, e, f, g, h]: &[Row; LANES] = Arena::get(&topology.quads, (block * LANES) as u32);
-    let [x, y, z, w] = transpose([join(simd, a, e), join(simd, b, f), join(simd, c, g), join(simd, d, h)]);
-    (V3::new(x, y, z), w)
+    gather(simd, Arena::get::<[Row; LANES]>(&topology.quads, (block * LANES) as u32).each_ref())
 }
 
 /// Where the points in `slots` will be in `ahead` seconds.

@@ -13,9 +13,7 @@ pub use matching::Matching;
 use super::records::Body;
 use super::topology::Topology;
 use crate::base::check::Checked;
-
-/// The gravity (m/s²) that default strengths hold a body up against, whatever the world's is.
-pub const STANDARD_GRAVITY: f32 = 9.81;
+pub(super) use crate::forces::STANDARD_GRAVITY;
 
 /// A way to keep a soft body from collapsing.
 #[derive(Clone, Copy, Debug, PartialEq)]

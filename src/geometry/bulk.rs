@@ -1,0 +1,132 @@
+//! How a solid shape's volume is spread.
+
+use std::f32::consts::PI;
+
+use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
+
+use super::{Shape, TriMesh};
+
+/// A mesh that encloses nothing is a shell, this share of its diagonal thick.
+const SHELL: f32 = 0.01;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bulk {
+    /// m³.
+    pub volume: f32,
+    /// m².
+    pub area: f32,
+    /// The thickness of a mesh that is a shell (m), and else 0.
+    pub shell: f32,
+    pub center: Vec3,
+    /// Turns the principal axes into the shape's.
+    pub principal: Quat,
+    /// The principal moments of inertia of 1 kg (m²).
+    pub moments: Vec3,
+}
+
+impl Bulk {
+    /// Zeros for a shape that is no bounded solid.
+    pub fn of(shape: &Shape) -> Self {
+        let round = |volume, area, across, along| Self {
+            volume,
+            area,
+            moments: Vec3::new(across, along, across),
+            ..Self::default()
+        };
+        match *shape {
+            Shape::Sphere { radius, .. } => Self::of(&Shape::Capsule { radius, length: 0.0 }),
+            Shape::Capsule { radius, length } => {
+                let (squared, ball) = (radius * radius, 4.0 * radius / (4.0 * radius + 3.0 * length));
+                let caps = 0.4 * squared + length * (length / 4.0 + 0.375 * radius);
+                let across = ball * caps + (1.0 - ball) * (squared / 4.0 + length * length / 12.0);
+                let along = ball * (0.4 * squared) + (1.0 - ball) * squared / 2.0;
+                round(
+                    PI * squared * (length + radius * 4.0 / 3.0),
+                    2.0 * PI * radius * (length + 2.0 * radius),
+                    across,
+                    along,
+                )
+            }
+            Shape::Torus { radius, tube } => {
+                let (area, ring, thick) = (4.0 * PI * PI * radius * tube, radius * radius, tube * tube);
+                round(area * tube / 2.0, area, ring / 2.0 + 0.625 * thick, ring + 0.75 * thick)
+            }
+            Shape::Box { size, .. } | Shape::Aabb { size } => {
+                let (squares, turned) = (size * size, |v: Vec3| Vec3::new(v.y, v.z, v.x));
+                let moments = (turned(squares) + turned(turned(squares))) / 12.0;
+                Self { volume: size.element_product(), area: 2.0 * size.dot(turned(size)), moments, ..Self::default() }
+            }
+            Shape::Mesh(ref mesh) => Self::of_mesh(mesh),
+            _ => Self::default(),
+        }
+    }
+
+    /// Sums over the tetrahedra between each face and one point, or over the faces of a shell. A simplex of n corners
+    /// and measure m has ∫x = m·Σv / n, and ∫x·xᵀ = m·(Σv·vᵀ + Σv·Σvᵀ) / (n·(n + 1)).
+    fn of_mesh(mesh: &TriMesh) -> Self {
+        let (about, area, diagonal) = (mesh.bounds().center().as_dvec3(), mesh.area(), mesh.bounds().size().length());
+        let closed = mesh.open_edges() == 0 && mesh.volume() > 1e-6 * area * f64::from(diagonal);
+        let shell = if closed { 0.0 } else { SHELL * diagonal };
+        let outer = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
+        let (mut volume, mut first, mut second) = (0.0, DVec3::ZERO, DMat3::ZERO);
+        for [a, b, c] in mesh.faces().map(|face| face.map(|corner| corner.as_dvec3() - about)) {
+            let (measure, corners) = match closed {
+                true => (a.dot(b.cross(c)) / 6.0, 4.0),
+                false => ((b - a).cross(c - a).length() / 2.0 * f64::from(shell), 3.0),
+            };
+            volume += measure;
+            first += (a + b + c) * (measure / corners);
+            second += (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (measure / (corners * (corners + 1.0)));
+        }
+        let center = first / volume;
+        let (principal, spreads) = diagonalize(second / volume - outer(center));
+        let moments = (spreads.element_sum() - spreads).max(DVec3::splat(1e-6 * spreads.element_sum())).as_vec3();
+        Self { volume: volume as f32, area: area as f32, shell, center: (about + center).as_vec3(), principal, moments }
+    }
+}
+
+/// The axes and eigenvalues of a symmetric matrix, by Jacobi's rotations.
+fn diagonalize(matrix: DMat3) -> (Quat, DVec3) {
+    const SWEEPS: usize = 8;
+    let seen_from = |axes: DQuat| DMat3::from_quat(axes).transpose() * matrix * DMat3::from_quat(axes);
+    let axes = (0..3 * SWEEPS).fold(DQuat::IDENTITY, |axes, turn| {
+        let (seen, [k, i, j]) = (seen_from(axes), [0, 1, 2].map(|offset| (turn + offset) % 3));
+        let (sin, cos) = libm::sincos(libm::atan2(2.0 * seen.col(i)[j], seen.col(i)[i] - seen.col(j)[j]) / 4.0);
+        (axes * DQuat::from_vec4((DVec3::AXES[k] * sin).extend(cos))).normalize()
+    });
+    let seen = seen_from(axes);
+    (axes.as_quat(), DVec3::new(seen.x_axis.x, seen.y_axis.y, seen.z_axis.z))
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::Mat3;
+
+    use super::*;
+
+    #[test]
+    fn each_formula_agrees_with_the_sum_over_a_fine_turned_mesh() {
+        let (turn, offset) = (Quat::from_scaled_axis(Vec3::new(0.3, 1.0, -0.7)), Vec3::new(5.0, -2.0, 1.0));
+        let tensor = |axes: Quat, moments| {
+            Mat3::from_quat(axes) * Mat3::from_diagonal(moments) * Mat3::from_quat(axes).transpose()
+        };
+        for shape in [
+            Shape::sphere(0.7),
+            Shape::cuboid(Vec3::new(1.0, 2.0, 3.0)),
+            Shape::Capsule { radius: 0.4, length: 1.5 },
+            Shape::Torus { radius: 1.0, tube: 0.3 },
+        ] {
+            let mut mesh = shape.drawn_surface(5).unwrap();
+            mesh.vertices.iter_mut().for_each(|vertex| *vertex = turn * *vertex + offset);
+            let (exact, summed) = (Bulk::of(&shape), Bulk::of_mesh(&mesh));
+            assert!(
+                (summed.volume / exact.volume - 1.0).abs() < 0.003 && (summed.area / exact.area - 1.0).abs() < 0.003
+            );
+            assert!(summed.center.abs_diff_eq(offset, 1e-4));
+            assert!(
+                tensor(summed.principal, summed.moments).abs_diff_eq(tensor(turn, exact.moments), 1e-3),
+                "{shape:?}"
+            );
+        }
+    }
+}

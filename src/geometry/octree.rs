@@ -1,0 +1,185 @@
+//! A loose octree over boxes.
+//!
+//! Each box is stored once: in the cell that holds its centre, at the deepest level whose cells are as large as it
+//! is. Boxes are sorted into Morton order, and a walk culls by the tight bounds of what a cell holds, eight at a time.
+
+use glam::{UVec3, Vec3};
+
+use super::Aabb;
+
+/// Marks a link to an item, and not to a node.
+const ITEM: u32 = 1 << 31;
+const WIDTH: usize = 8;
+const LEVEL_BITS: u32 = 5;
+
+/// Up to eight links and their bounds, axis by axis. An unused place has bounds that nothing meets.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Node {
+    min: [[f32; WIDTH]; 3],
+    max: [[f32; WIDTH]; 3],
+    links: [u32; WIDTH],
+}
+
+/// The Morton code of an item's cell, then its level.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Cell(u64);
+
+impl Cell {
+    fn new(place: UVec3, level: u32) -> Self {
+        let spread = |x: u32| {
+            let steps = [
+                (32, 0x1f_0000_0000_ffff),
+                (16, 0x1f_0000_ff00_00ff),
+                (8, 0x100f_00f0_0f00_f00f),
+                (4, 0x10c3_0c30_c30c_30c3),
+                (2, 0x1249_2492_4924_9249),
+            ];
+            steps.into_iter().fold(u64::from(x), |x, (shift, mask): (u32, u64)| (x | x << shift) & mask)
+        };
+        let dropped = 3 * (Octree::DEEPEST - level);
+        let code = (spread(place.x) | spread(place.y) << 1 | spread(place.z) << 2) >> dropped << dropped;
+        Self(code << LEVEL_BITS | u64::from(level))
+    }
+
+    fn level(self) -> u32 {
+        (self.0 % (1 << LEVEL_BITS)) as u32
+    }
+
+    /// Names the cell at `level` that holds this one.
+    fn ancestor(self, level: u32) -> u64 {
+        self.0 >> (LEVEL_BITS + 3 * (Octree::DEEPEST - level))
+    }
+
+    /// The level of the smallest cell that holds this one and a later one.
+    fn shared_level(self, later: Self) -> u32 {
+        let differing_bits = u64::BITS - ((self.0 ^ later.0) >> LEVEL_BITS).leading_zeros();
+        self.level().min(Octree::DEEPEST - differing_bits.div_ceil(3))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Octree {
+    /// Children before parents; the root is last.
+    nodes: Vec<Node>,
+    order: Vec<(Cell, u32)>,
+}
+
+impl Octree {
+    /// The most levels below the root.
+    pub const DEEPEST: u32 = 19;
+
+    pub fn new(boxes: &[Aabb]) -> Self {
+        let mut tree = Self::default();
+        tree.rebuild(boxes, Self::DEEPEST);
+        tree
+    }
+
+    /// Makes it hold `boxes`, as items numbered from 0. A cell is split no deeper than `depth`, and only while it
+    /// holds more than eight.
+    pub fn rebuild(&mut self, boxes: &[Aabb], depth: u32) {
+        const SIDE: u32 = 1 << Octree::DEEPEST;
+        let root = Aabb::of(boxes.iter().map(Aabb::center));
+        let scale = SIDE as f32 / root.size().max_element().max(f32::MIN_POSITIVE * SIDE as f32);
+        let cell = |bounds: &Aabb| {
+            let place = ((bounds.center() - root.min) * scale).as_uvec3().min(UVec3::splat(SIDE - 1));
+            let size = ((bounds.size().max_element() * scale) as u32).clamp(1, SIDE);
+            Cell::new(place, depth.min(Self::DEEPEST - size.next_power_of_two().ilog2()))
+        };
+        let mut order = std::mem::take(&mut self.order);
+        order.clear();
+        order.extend(boxes.iter().map(cell).zip(0..));
+        order.sort_unstable_by_key(|&(cell, _)| cell);
+        self.nodes.clear();
+        if !order.is_empty() {
+            let mut links = Vec::new();
+            self.link_cell(boxes, &order, &mut links);
+            self.push_node(&links);
+        }
+        self.order = order;
+    }
+
+    /// Appends one link that leads to all of `items`.
+    fn link_cell(&mut self, boxes: &[Aabb], items: &[(Cell, u32)], links: &mut Vec<(Aabb, u32)>) {
+        let first_link = links.len();
+        let level = items[0].0.shared_level(items[items.len() - 1].0);
+        let own = if items.len() <= WIDTH {
+            items.len()
+        } else {
+            items.partition_point(|(cell, _)| *cell == items[0].0 && cell.level() == level)
+        };
+        links.extend(items[..own].iter().map(|&(_, item)| (boxes[item as usize], item | ITEM)));
+        let mut rest = &items[own..];
+        while let Some(&(first, _)) = rest.first() {
+            let child_end =
+                |from: Cell| rest.partition_point(|(cell, _)| cell.ancestor(level + 1) <= from.ancestor(level + 1));
+            // Siblings that hold little share a node.
+            let whole_children = rest.get(WIDTH).map_or(rest.len(), |(beyond, _)| {
+                rest[..WIDTH].partition_point(|(cell, _)| cell.ancestor(level + 1) < beyond.ancestor(level + 1))
+            });
+            let child;
+            (child, rest) = rest.split_at(if whole_children > 0 { whole_children } else { child_end(first) });
+            self.link_cell(boxes, child, links);
+        }
+        while links.len() - first_link > 1 {
+            let count = links.len() - first_link;
+            for (place, start) in (first_link..).zip((first_link..links.len()).step_by(WIDTH)) {
+                links[place] = self.push_node(&links[start..links.len().min(start + WIDTH)]);
+            }
+            links.truncate(first_link + count.div_ceil(WIDTH));
+        }
+    }
+
+    fn push_node(&mut self, links: &[(Aabb, u32)]) -> (Aabb, u32) {
+        let mut node = Node { min: [[f32::NAN; WIDTH]; 3], max: [[f32::NAN; WIDTH]; 3], links: [0; WIDTH] };
+        let mut all = Aabb::EMPTY;
+        for (place, &(bounds, link)) in links.iter().enumerate() {
+            for axis in 0..3 {
+                (node.min[axis][place], node.max[axis][place]) = (bounds.min[axis], bounds.max[axis]);
+            }
+            (node.links[place], all) = (link, bounds.union(all));
+        }
+        self.nodes.push(node);
+        (all, self.nodes.len() as u32 - 1)
+    }
+
+    /// Visits each item whose box shares a point with `bounds`.
+    pub fn overlapping(&self, bounds: &Aabb, mut visit: impl FnMut(usize)) {
+        let meets = |node: &Node, axis: usize, place: usize| {
+            (node.min[axis][place] <= bounds.max[axis]) & (node.max[axis][place] >= bounds.min[axis])
+        };
+        self.walk(&|node, place| meets(node, 0, place) & meets(node, 1, place) & meets(node, 2, place), &mut visit);
+    }
+
+    /// Visits each item whose box a ray meets within its reach. `visit` gives the reach from then on, in `direction`s.
+    pub fn along(&self, origin: Vec3, direction: Vec3, reach: f32, mut visit: impl FnMut(usize) -> f32) {
+        let reach = std::cell::Cell::new(reach);
+        // A ray along a face of a box is taken to be a hair inside it.
+        let slowness = direction.recip().clamp(Vec3::splat(-1e30), Vec3::splat(1e30));
+        let slack = origin.abs() * f32::EPSILON + 1e-12;
+        let meets = |node: &Node, place: usize| {
+            let low = (Vec3::from_array(node.min.map(|row| row[place])) - origin - slack) * slowness;
+            let high = (Vec3::from_array(node.max.map(|row| row[place])) - origin + slack) * slowness;
+            !low.is_nan()
+                && low.min(high).max_element().max(0.0) <= low.max(high).min_element().min(reach.get()) * (1.0 + 1e-6)
+        };
+        self.walk(&meets, &mut |item| reach.set(visit(item)));
+    }
+
+    fn walk(&self, meets: &impl Fn(&Node, usize) -> bool, visit: &mut impl FnMut(usize)) {
+        if let Some(root) = self.nodes.last() {
+            self.walk_from(root, meets, visit);
+        }
+    }
+
+    fn walk_from(&self, node: &Node, meets: &impl Fn(&Node, usize) -> bool, visit: &mut impl FnMut(usize)) {
+        let mut met = (0..WIDTH).fold(0u32, |met, place| met | u32::from(meets(node, place)) << place);
+        while met != 0 {
+            match node.links[met.trailing_zeros() as usize] {
+                link if link & ITEM != 0 => visit((link & !ITEM) as usize),
+                link => self.walk_from(&self.nodes[link as usize], meets, visit),
+            }
+            met &= met - 1;
+        }
+    }
+}

@@ -1,0 +1,282 @@
+//! One rigid body.
+
+use std::f32::consts::PI;
+
+use glam::{Mat3, Quat, Vec3};
+use serde::Serialize;
+use slotmap::SlotMap;
+
+use super::islands::IslandId;
+use super::joint::Joint;
+use super::narrow::{Pose, Solid};
+use super::{BodyDef, BodyId, JointId, Layers, Mass, Motion};
+use crate::forces::{Environment, SPHERE_DRAG_COEFFICIENT};
+use crate::geometry::{Aabb, Bulk, Shape};
+
+/// Contacts begin this far apart (m), or a quarter of a small body's reach. Wider catches more that a knock sets
+/// moving within a step, but makes more contacts.
+const MARGIN: f32 = 0.02;
+/// The drag coefficients of a box, and of anything else that is no sphere.
+const DRAG_COEFFICIENTS: [f32; 2] = [1.05, 0.8];
+
+/// Where a rigid body is and how it moves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BodyState {
+    /// Where its shape's origin is (m).
+    pub position: Vec3,
+    /// How its shape is turned.
+    pub orientation: Quat,
+    /// The velocity of its centre of mass (m/s).
+    pub velocity: Vec3,
+    /// Its angular velocity about the world's axes (rad/s).
+    pub spin: Vec3,
+    /// kg; 0 for a plane.
+    pub mass: f32,
+    /// Whether it has come to rest, and is not stepped until something disturbs it.
+    pub asleep: bool,
+    /// Whether it is outside the active region, and waits with its velocity kept.
+    pub parked: bool,
+}
+
+/// Whether a body is being stepped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// At this place in the list of those that are.
+    Awake(u32),
+    Asleep(IslandId),
+    Parked(IslandId),
+    /// Static, or kinematic and going nowhere.
+    Fixed,
+}
+
+/// What stays the same about a body.
+pub struct Build {
+    pub def: BodyDef,
+    pub mass: f32,
+    /// Turns its principal axes into its shape's.
+    pub principal: Quat,
+    /// About those (kg·m²).
+    pub moments: Vec3,
+    /// Of the torque that resists rolling, over the normal force (m).
+    pub rolling_arm: f32,
+    /// A point that is inside it, from its centre of mass, and how deep inside that is (m). A mesh has none.
+    pub heart: Option<(Vec3, f32)>,
+}
+
+pub struct Body {
+    /// Its centre of mass, in the world (m).
+    pub center: Vec3,
+    pub rotation: Quat,
+    pub velocity: Vec3,
+    pub spin: Vec3,
+    /// By everything but contacts and joints, in this step (m/s²).
+    pub acceleration: Vec3,
+    /// How far it moved in the last step, and how far turning moved any of its surface (m).
+    pub moved: (Vec3, f32),
+    /// How long it has been nearly still (s).
+    pub still_for: f32,
+    pub activity: Activity,
+    /// Its box in the broad phase, which is larger than it needs so that it seldom changes.
+    pub fat: Aabb,
+    /// Whether it is among the broad phase's movers, and not in the tree of what stays.
+    pub is_mover: bool,
+    /// Whether the broad phase has yet to look for its pairs.
+    pub is_new: bool,
+    pub motion: Motion,
+    pub solid: Solid,
+    /// Its centre of mass, from its shape's origin.
+    pub local_center: Vec3,
+    /// From its centre of mass to its farthest point (m).
+    pub reach: f32,
+    /// The same, less any rounding: turning a sphere moves no surface.
+    pub swing: f32,
+    /// 0 unless it is dynamic (1/kg).
+    pub inverse_mass: f32,
+    /// 0 unless it is dynamic and turns.
+    pub inverse_moments: Vec3,
+    /// Whether its inertia is the same about every axis.
+    pub isotropic: bool,
+    pub air: Air,
+    /// What code has applied for the next step (N, and N·m).
+    pub load: Option<Box<[Vec3; 2]>>,
+    pub joints: Vec<JointId>,
+    pub build: Box<Build>,
+}
+
+/// How gravity and the air act on a body.
+#[derive(Clone, Copy)]
+pub struct Air {
+    /// Weight less buoyancy (m/s²).
+    pub gravity: Vec3,
+    /// 1/s.
+    pub drag: f32,
+    pub drag_gain: f32,
+    /// The deceleration over the squared speed (1/m).
+    pub quadratic_drag: f32,
+    /// The share of its spin that is left after a step.
+    pub spin_kept: f32,
+}
+
+/// The rotation by a rotation vector (rad).
+pub fn turn_by(angle: Vec3) -> Quat {
+    let squared = angle.length_squared() / 4.0;
+    // sin(x)/x and cos(x) of the half angle. Their series are exact to rounding while that is under 0.2.
+    let (sinc, cos) = if squared < 0.04 {
+        (
+            1.0 - squared / 6.0 * (1.0 - squared / 20.0),
+            1.0 - squared / 2.0 * (1.0 - squared / 12.0 * (1.0 - squared / 30.0)),
+        )
+    } else {
+        (libm::sinf(squared.sqrt()) / squared.sqrt(), libm::cosf(squared.sqrt()))
+    };
+    Quat::from_vec4((angle * (0.5 * sinc)).extend(cos))
+}
+
+impl Body {
+    pub fn new(def: BodyDef, solid: Solid, bulk: &Bulk, environment: &Environment) -> Self {
+        let (motion, material, volume) = (def.motion(), &def.material, def.volume.unwrap_or(bulk.volume));
+        let mass = match def.mass {
+            Mass::Total(mass) => mass,
+            Mass::Density(density) => (density * volume).clamp(1e-12, 1e18),
+        };
+        let local_center = def.center_of_mass.unwrap_or(bulk.center);
+        let (principal, moments) =
+            def.inertia.map_or((bulk.principal, bulk.moments * mass), |given| (Quat::IDENTITY, given));
+        let farthest =
+            |corners: &[Vec3]| corners.iter().map(|corner| corner.distance(local_center)).fold(0.0, f32::max);
+        let (swing, rounding) = solid.with_corners(|corners, radius| (farthest(corners), radius));
+        let thinnest = def.shape.bounds().size().min_element() / 2.0;
+        let (coefficient, area, radius, heart) = match def.shape {
+            Shape::Sphere { radius, .. } => (SPHERE_DRAG_COEFFICIENT, PI * radius * radius, radius, Some(Vec3::ZERO)),
+            // Over all directions, a convex body shows a quarter of its area.
+            Shape::Box { .. } | Shape::Aabb { .. } => {
+                (DRAG_COEFFICIENTS[0], bulk.area / 4.0, thinnest, Some(Vec3::ZERO))
+            }
+            Shape::Capsule { radius, .. } => (DRAG_COEFFICIENTS[1], bulk.area / 4.0, radius, Some(Vec3::ZERO)),
+            Shape::Torus { radius, tube } => {
+                (DRAG_COEFFICIENTS[1], bulk.area / 4.0, radius + tube, Some(Vec3::X * radius))
+            }
+            Shape::Mesh(_) => (DRAG_COEFFICIENTS[1], bulk.area / 4.0, thinnest, None),
+            _ => (0.0, 0.0, 0.0, None),
+        };
+        let dynamic = motion == Motion::Dynamic;
+        let air = Air {
+            gravity: environment.buoyed_weight(material, mass, volume),
+            drag: environment.linear_drag(material),
+            drag_gain: environment.drag_gain(material, environment.dt()),
+            quadratic_drag: environment.drag_pressure(material, coefficient) * area / mass,
+            spin_kept: if environment.effects.drag { libm::expf(-def.spin_drag * environment.dt()) } else { 1.0 },
+        };
+        Self {
+            center: def.position + def.rotation * local_center,
+            rotation: def.rotation,
+            velocity: def.velocity,
+            spin: def.spin,
+            acceleration: Vec3::ZERO,
+            moved: (Vec3::ZERO, 0.0),
+            still_for: 0.0,
+            activity: Activity::Fixed,
+            fat: Aabb::EMPTY,
+            is_mover: false,
+            is_new: false,
+            motion,
+            local_center,
+            reach: swing + rounding,
+            swing,
+            inverse_mass: if dynamic { mass.recip() } else { 0.0 },
+            inverse_moments: if dynamic && def.turns() { moments.max(Vec3::splat(1e-30)).recip() } else { Vec3::ZERO },
+            isotropic: !(dynamic && def.turns()) || moments.max_element() <= moments.min_element() * (1.0 + 1e-5),
+            air,
+            load: None,
+            joints: Vec::new(),
+            build: Box::new(Build {
+                mass: if let Solid::Plane { .. } = solid { 0.0 } else { mass },
+                principal,
+                moments,
+                rolling_arm: if dynamic { def.rolling_resistance * radius } else { 0.0 },
+                heart: heart.map(|heart| (heart - local_center, thinnest)),
+                def,
+            }),
+            solid,
+        }
+    }
+
+    pub fn is_dynamic(&self) -> bool {
+        self.motion == Motion::Dynamic
+    }
+
+    /// Its place among the bodies that are being stepped.
+    pub fn place(&self) -> Option<usize> {
+        if let Activity::Awake(place) = self.activity { Some(place as usize) } else { None }
+    }
+
+    /// The island that it sleeps or is parked in.
+    pub fn island(&self) -> Option<IslandId> {
+        if let Activity::Asleep(island) | Activity::Parked(island) = self.activity { Some(island) } else { None }
+    }
+
+    pub fn is_in(&self, layers: Layers) -> bool {
+        self.build.def.material.collides && self.build.def.layers.meets(layers)
+    }
+
+    pub fn may_touch(&self, other: &Self) -> bool {
+        self.is_in(other.build.def.collides_with) && other.is_in(self.build.def.collides_with)
+    }
+
+    /// Whether a joint stops it from colliding with `other`.
+    pub fn is_kept_from(&self, other: BodyId, joints: &SlotMap<JointId, Joint>) -> bool {
+        self.joints.iter().any(|&joint| joints[joint].keeps_apart_from(other))
+    }
+
+    /// Where the point inside it is, in the world.
+    pub fn heart(&self) -> Vec3 {
+        self.center + self.build.heart.map_or(Vec3::ZERO, |(heart, _)| self.rotation * heart)
+    }
+
+    /// Where its shape is, seen from `about`.
+    pub fn pose(&self, about: Vec3) -> Pose {
+        let axes = Mat3::from_quat(self.rotation);
+        Pose { axes, origin: (self.center - about) - axes * self.local_center }
+    }
+
+    pub fn margin(&self) -> f32 {
+        MARGIN.min(0.25 * self.reach)
+    }
+
+    /// How far turning can move its surface in `dt` (m).
+    pub fn swing_in(&self, dt: f32) -> f32 {
+        self.swing * (self.spin.length() * dt).min(2.0)
+    }
+
+    /// The tensor of `values` along its principal axes, in the world's axes.
+    pub fn tensor(&self, values: Vec3) -> Mat3 {
+        if values.min_element() == values.max_element() {
+            return Mat3::from_diagonal(values);
+        }
+        let axes = Mat3::from_quat(self.rotation * self.build.principal);
+        axes * Mat3::from_diagonal(values) * axes.transpose()
+    }
+
+    /// The velocity of the point at `arm` from its centre of mass.
+    pub fn velocity_at(&self, arm: Vec3) -> Vec3 {
+        self.velocity + self.spin.cross(arm)
+    }
+
+    pub fn kinetic_energy(&self) -> f64 {
+        let turning = self.spin.dot(self.tensor(self.build.moments) * self.spin);
+        0.5 * (f64::from(self.build.mass) * f64::from(self.velocity.length_squared()) + f64::from(turning))
+    }
+
+    pub fn state(&self) -> BodyState {
+        BodyState {
+            position: self.pose(Vec3::ZERO).origin,
+            orientation: self.rotation,
+            velocity: self.velocity,
+            spin: self.spin,
+            mass: self.build.mass,
+            asleep: matches!(self.activity, Activity::Asleep(_)),
+            parked: matches!(self.activity, Activity::Parked(_)),
+        }
+    }
+}

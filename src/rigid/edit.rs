@@ -1,0 +1,140 @@
+//! Adding, removing, moving and pushing bodies between steps.
+
+use glam::{Quat, Vec3};
+
+use super::body::{Activity, Body};
+use super::narrow::Solid;
+use super::{Bodies, BodyDef, BodyId, Motion};
+use crate::base::{Result, check};
+use crate::geometry::{Aabb, Bulk, Shape};
+
+/// A new body looks among this many of the latest meshes and tori for one to share.
+const REMEMBERED_SHAPES: usize = 64;
+
+/// Shapes that are dear to prepare, with whether they had mass.
+#[derive(Default)]
+pub struct Shapes(std::collections::VecDeque<(Shape, bool, Solid, Bulk)>);
+
+impl Shapes {
+    fn prepare(&mut self, shape: &Shape, has_mass: bool) -> (Solid, Bulk) {
+        if let Some((.., solid, bulk)) = self.0.iter().find(|known| known.1 == has_mass && known.0.is_same_as(shape)) {
+            return (solid.clone(), *bulk);
+        }
+        let bulk = Bulk::of(shape);
+        let solid = Solid::new(shape, &bulk, has_mass);
+        if let Solid::Compound(_) = solid {
+            self.0.push_front((shape.clone(), has_mass, solid.clone(), bulk));
+            self.0.truncate(REMEMBERED_SHAPES);
+        }
+        (solid, bulk)
+    }
+}
+
+impl Bodies {
+    pub fn add(&mut self, def: BodyDef) -> Result<BodyId> {
+        def.validate()?;
+        let (solid, bulk) = self.shapes.prepare(&def.shape, def.motion() == Motion::Dynamic);
+        let id = self.store.insert(Body::new(def, solid, &bulk, &self.environment));
+        self.rouse(id);
+        self.disturb_around(id);
+        Ok(id)
+    }
+
+    pub fn remove(&mut self, id: BodyId) -> Result<()> {
+        self.get(id)?.joints.clone().into_iter().try_for_each(|joint| self.remove_joint(joint))?;
+        self.wake(id);
+        self.disturb_around(id);
+        self.vehicles.retain(|_, vehicle| vehicle.def.body != id);
+        self.tours.remove(&id);
+        let waypoints = self.tours.values_mut().flat_map(|tour| &mut tour.route.waypoints);
+        waypoints
+            .chain(self.region.as_mut().map(|region| &mut region.center))
+            .for_each(|target| target.release(id, &self.store));
+        if let Some(place) = self.store[id].place() {
+            self.store[self.awake[self.awake.len() - 1]].activity = Activity::Awake(place as u32);
+            self.awake.swap_remove(place);
+        }
+        self.broad.forget(id);
+        self.store.remove(id);
+        self.shapes.0.retain(
+            |(.., solid, _)| matches!(solid, Solid::Compound(shared) if std::sync::Arc::strong_count(shared) > 1),
+        );
+        Ok(())
+    }
+
+    /// To be called after any change to a body: it is stepped again, and its box and pairs are looked at.
+    pub(super) fn rouse(&mut self, id: BodyId) {
+        self.wake(id);
+        if self.store[id].motion != Motion::Static && self.store[id].place().is_none() {
+            self.make_awake(id);
+        }
+        let body = &mut self.store[id];
+        body.still_for = 0.0;
+        self.broad.enclose(id, body, self.environment.dt());
+        self.broad.look_again(id, body);
+    }
+
+    /// Has the next step wake what may rest on a body. A vehicle rests on what its wheels reach.
+    fn disturb_around(&mut self, id: BodyId) {
+        if !self.islands.is_empty() {
+            self.disturbed.push(self.store[id].fat);
+            self.disturbed.extend(self.vehicles.values().map(|vehicle| self.store[vehicle.def.body].fat));
+        }
+    }
+
+    /// Has the next step wake every sleeping body.
+    pub fn disturb_all(&mut self) {
+        if !self.islands.is_empty() {
+            self.disturbed.push(Aabb::EVERYTHING);
+        }
+    }
+
+    pub fn set_pose(&mut self, id: BodyId, position: Vec3, rotation: Quat) -> Result<()> {
+        self.get(id)?.build.def.validate_pose(position, rotation)?;
+        self.disturb_around(id);
+        let body = &mut self.store[id];
+        (body.center, body.rotation, body.moved.1) = (position + rotation * body.local_center, rotation, f32::INFINITY);
+        self.carried.push(id);
+        self.rouse(id);
+        self.disturb_around(id);
+        for joint in self.store[id].joints.clone() {
+            self.joints[joint].ids().into_iter().flatten().for_each(|id| self.wake(id));
+        }
+        Ok(())
+    }
+
+    pub fn set_velocity(&mut self, id: BodyId, velocity: Vec3, spin: Vec3) -> Result<()> {
+        self.get(id)?.build.def.validate_velocity(velocity, spin)?;
+        (self.store[id].velocity, self.store[id].spin) = (velocity, spin);
+        self.rouse(id);
+        Ok(())
+    }
+
+    /// A push at `point`, or at the centre of mass, as its linear and its angular part.
+    pub fn wrench(&self, id: BodyId, push: Vec3, point: Option<Vec3>) -> Result<[Vec3; 2]> {
+        check::some("point", point, check::vector)?;
+        let center = self.get(id)?.center;
+        Ok([push, (point.unwrap_or(center) - center).cross(push)])
+    }
+
+    fn pushed(&mut self, id: BodyId, key: &str, wrench: [Vec3; 2]) -> Result<&mut Body> {
+        check::that(wrench.iter().all(|part| part.is_finite()), key, "must be finite")?;
+        check::that(self.get(id)?.is_dynamic(), "motion", "only a dynamic body can be pushed")?;
+        self.wake(id);
+        self.store[id].still_for = 0.0;
+        Ok(&mut self.store[id])
+    }
+
+    pub fn apply_impulse(&mut self, id: BodyId, wrench @ [linear, angular]: [Vec3; 2]) -> Result<()> {
+        let body = self.pushed(id, "impulse", wrench)?;
+        body.velocity += linear * body.inverse_mass;
+        body.spin += body.tensor(body.inverse_moments) * angular;
+        Ok(())
+    }
+
+    pub fn apply_load(&mut self, id: BodyId, wrench: [Vec3; 2]) -> Result<()> {
+        let load = self.pushed(id, "force", wrench)?.load.get_or_insert_default();
+        **load = [load[0] + wrench[0], load[1] + wrench[1]];
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! What moves a body besides contacts and joints: gravity, the air, force generators, and its own momentum.
+
+use glam::{Quat, Vec3};
+
+use super::body::{Body, turn_by};
+use super::{BodyId, Store};
+use crate::forces::Forces;
+use crate::lanes::*;
+
+/// A tumbling body is turned by at most this (rad) between looks at its axes, up to `MOST_TURNS` times a step.
+const LARGEST_TURN: f32 = 0.1;
+const MOST_TURNS: f32 = 64.0;
+
+/// What the generators do to one body.
+#[derive(Clone, Copy, Default)]
+struct Felt {
+    acceleration: Vec3,
+    air: Vec3,
+    kick: Vec3,
+}
+
+#[inline(always)]
+fn feel<S: Simd>(simd: S, forces: &Forces<'_>, bodies: &Store, ids: &[BodyId], dt: f32) -> [Felt; LANES] {
+    let (mut starts, mut velocities, mut numbers) = ([[0.0; LANES]; 3], [[0.0; LANES]; 3], [0; LANES]);
+    for (lane, &id) in ids.iter().enumerate() {
+        numbers[lane] = slotmap::Key::data(&id).as_ffi() as u32;
+        for axis in 0..3 {
+            (starts[axis][lane], velocities[axis][lane]) = (bodies[id].center[axis], bodies[id].velocity[axis]);
+        }
+    }
+    let start = V3::load(simd, &starts);
+    let middle = [start + V3::load(simd, &velocities) * (dt * 0.5)];
+    let (mut acceleration, mut air) = ([V3::zero(simd)], [V3::zero(simd)]);
+    forces.accelerate(&middle, &mut acceleration);
+    forces.blow(&middle, &mut air);
+    let kick = forces.kick(start, F::splat(simd, dt), U::load_array(simd, numbers));
+    let rows = [acceleration[0].to_arrays(), air[0].to_arrays(), kick.to_arrays()];
+    std::array::from_fn(|lane| {
+        let [acceleration, air, kick] = rows.map(|[x, y, z]| Vec3::new(x[lane], y[lane], z[lane]));
+        Felt { acceleration, air, kick }
+    })
+}
+
+/// Sets the acceleration for this step of each dynamic body among at most eight.
+pub fn accelerate(level: Level, forces: &Forces<'_>, bodies: &mut Store, ids: &[BodyId], dt: f32) {
+    let felt = if forces.is_empty() {
+        [Felt::default(); LANES]
+    } else {
+        with_simd!(level, simd => feel(simd, forces, bodies, ids, dt))
+    };
+    for (&id, mut felt) in ids.iter().zip(felt) {
+        let body = &mut bodies[id];
+        if !body.is_dynamic() {
+            continue;
+        }
+        if let Some([force, torque]) = body.load.take().as_deref() {
+            felt.acceleration += force * body.inverse_mass;
+            body.spin += body.tensor(body.inverse_moments) * torque * dt;
+        }
+        body.velocity += felt.kick;
+        body.spin *= body.air.spin_kept;
+        // Drag is implicit, as a particle's is.
+        let (air, through_air) = (body.air, body.velocity - felt.air);
+        let drag = through_air.length() * air.quadratic_drag + air.drag;
+        let gain = air.drag_gain / (drag * dt * air.drag_gain + 1.0);
+        body.acceleration = (felt.acceleration + air.gravity - through_air * drag) * gain;
+    }
+}
+
+impl Body {
+    /// Takes a body that touches nothing through a step. Its path is an exact parabola.
+    pub fn fly(&mut self, dt: f32) {
+        let gained = self.acceleration * dt;
+        self.moved = ((self.velocity + gained * 0.5) * dt, self.swing_in(dt));
+        self.center += self.moved.0;
+        self.velocity += gained;
+        if self.spin == Vec3::ZERO {
+        } else if self.isotropic {
+            self.rotation = (turn_by(self.spin * dt) * self.rotation).normalize();
+        } else {
+            self.tumble(dt);
+        }
+    }
+
+    /// Euler's equations, by splitting the energy into L²/2I₂ and what the other two axes add to that (Touma and
+    /// Wisdom 1994). Each part is a plain rotation, so angular momentum is exact and energy does not drift.
+    fn tumble(&mut self, dt: f32) {
+        let mut axes = self.rotation * self.build.principal;
+        let momentum = axes * (axes.conjugate() * self.spin * self.build.moments);
+        let mut order = [0, 1, 2];
+        order.sort_by(|&a, &b| self.inverse_moments[a].total_cmp(&self.inverse_moments[b]));
+        let [heavy, middle, light] = order;
+        let turns = (self.spin.length() * dt / LARGEST_TURN).ceil().clamp(1.0, MOST_TURNS);
+        for (axis, share) in (0..turns as u32).flat_map(|_| [(heavy, 0.5), (light, 1.0), (heavy, 0.5)]) {
+            let rate =
+                (axes.conjugate() * momentum)[axis] * (self.inverse_moments[axis] - self.inverse_moments[middle]);
+            axes *= turn_by(Vec3::AXES[axis] * (rate * share * dt / turns));
+        }
+        axes = (turn_by(momentum * (self.inverse_moments[middle] * dt)) * axes).normalize();
+        self.spin = axes * (axes.conjugate() * momentum * self.inverse_moments);
+        self.rotation = axes * self.build.principal.conjugate();
+    }
+
+    /// Ends a step that the solver took with the inertia of its start. The body's angular momentum goes with it into
+    /// its new attitude, which is the gyroscopic effect, but may not gain it energy.
+    pub fn land(&mut self, shift: Vec3, angle: Vec3) {
+        let turned: Quat = (turn_by(angle) * self.rotation).normalize();
+        self.moved = (shift, self.swing * angle.length());
+        self.center += shift;
+        if self.isotropic {
+            self.rotation = turned;
+            return;
+        }
+        let momentum = self.tensor(self.build.moments) * self.spin;
+        self.rotation = turned;
+        let spin = self.tensor(self.inverse_moments) * momentum;
+        let (before, after) = (momentum.dot(self.spin), momentum.dot(spin));
+        self.spin = if after > before { spin * (before / after).max(0.0).sqrt() } else { spin };
+    }
+}

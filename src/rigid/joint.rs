@@ -1,0 +1,220 @@
+//! Springs, ball joints and hinges between bodies.
+
+use glam::{Quat, Vec3};
+
+use super::solver::{Hold, Impulses, Law, Link, Spring};
+use super::{Bodies, BodyId, Store, VehicleId};
+use crate::base::check::{self, Checked};
+use crate::base::{Error, Result};
+
+slotmap::new_key_type! {
+    /// Names a spring or a joint in its world. It goes stale when that is removed, or either of its bodies is.
+    pub struct JointId;
+}
+
+/// Turns a hinge.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Motor {
+    /// The speed that it aims for (rad/s).
+    pub speed: f32,
+    /// The most torque that it has (N·m).
+    pub torque: f32,
+}
+
+/// What a joint does. Its points and axes are in the world, as the bodies stand when it is added.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum JointKind {
+    /// Pulls and pushes along the line between two points.
+    Spring {
+        /// Where it holds `a`, and `b` or the world (m).
+        ends: [Vec3; 2],
+        /// N/m.
+        stiffness: f32,
+        /// N·s/m.
+        damping: f32,
+        /// At rest (m). By default that is its length now.
+        length: Option<f32>,
+    },
+    /// Holds a point of each together.
+    Ball {
+        /// That point (m).
+        anchor: Vec3,
+    },
+    /// Lets them only turn about one axis.
+    Hinge {
+        /// A point on the axis (m).
+        anchor: Vec3,
+        /// Its direction. Angles are those of `a` against `b` about this, from how they stand now.
+        axis: Vec3,
+        /// The least and the greatest angle (rad).
+        limits: Option<[f32; 2]>,
+        /// What drives it.
+        motor: Option<Motor>,
+    },
+}
+
+/// A spring or a joint.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JointDef {
+    /// A name for people.
+    pub name: String,
+    /// The body that it holds.
+    pub a: BodyId,
+    /// What it holds that to: another body, or the world.
+    pub b: Option<BodyId>,
+    /// What it does.
+    pub kind: JointKind,
+    /// Whether the two bodies collide. By default those on a spring do, and others do not.
+    pub collides: Option<bool>,
+}
+
+impl Default for JointDef {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            a: BodyId::default(),
+            b: None,
+            kind: JointKind::Ball { anchor: Vec3::ZERO },
+            collides: None,
+        }
+    }
+}
+
+impl JointKind {
+    pub(crate) fn validate(&self) -> Checked {
+        match *self {
+            Self::Spring { ends, stiffness, damping, length } => {
+                check::vector("a_point", ends[0]).and(check::vector("b_point", ends[1]))?;
+                check::strength("stiffness", stiffness).and(check::strength("damping", damping))?;
+                check::some("length", length, check::not_negative)
+            }
+            Self::Ball { anchor } => check::vector("anchor", anchor),
+            Self::Hinge { anchor, axis, limits, motor } => {
+                check::vector("anchor", anchor).and(check::direction("axis", axis))?;
+                let sound = |[low, high]: [f32; 2]| low <= 0.0 && high >= 0.0 && high - low < std::f32::consts::TAU;
+                check::that(
+                    limits.is_none_or(sound),
+                    "limits",
+                    "must be a low and a high angle, around 0 and less than a turn apart",
+                )?;
+                motor.map_or(Ok(()), |motor| {
+                    check::signed("motor.speed", motor.speed).and(check::strength("motor.torque", motor.torque))
+                })
+            }
+        }
+    }
+}
+
+pub struct Joint {
+    pub def: JointDef,
+    /// On `b` and then on `a`, in each one's own axes; or on the world, from its origin.
+    holds: [Hold; 2],
+    law: Law,
+    pub impulses: Impulses,
+}
+
+/// Whose link a tie is.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Joint(JointId),
+    Wheel(VehicleId, usize),
+}
+
+/// A link between two bodies for one step.
+pub struct Tie {
+    pub ids: [Option<BodyId>; 2],
+    pub link: Link,
+    pub owner: Owner,
+}
+
+/// The centre of mass and the rotation of a body, or of the world.
+fn frame(bodies: &Store, id: Option<BodyId>) -> (Vec3, Quat) {
+    id.map_or((Vec3::ZERO, Quat::IDENTITY), |id| (bodies[id].center, bodies[id].rotation))
+}
+
+impl Joint {
+    pub fn ids(&self) -> [Option<BodyId>; 2] {
+        [self.def.b, Some(self.def.a)]
+    }
+
+    pub fn keeps_apart_from(&self, other: BodyId) -> bool {
+        self.ids().contains(&Some(other)) && !self.def.collides.unwrap_or(self.is_spring())
+    }
+
+    pub fn is_spring(&self) -> bool {
+        matches!(self.law, Law::Spring { .. })
+    }
+
+    pub fn link(&self, bodies: &Store) -> Link {
+        let [(first, own), (second, other)] = self.ids().map(|id| frame(bodies, id));
+        let holds = [self.holds[0].turned(own), self.holds[1].turned(other)];
+        match self.def.b {
+            Some(_) => Link { holds, offset: second - first, law: self.law, impulses: self.impulses },
+            // The world is taken to be centred on the anchor, which keeps the numbers small.
+            None => Link {
+                holds: [Hold { arm: Vec3::ZERO, ..holds[0] }, holds[1]],
+                offset: second - holds[0].arm,
+                law: self.law,
+                impulses: self.impulses,
+            },
+        }
+    }
+
+    /// Where it holds `b` and `a`, in the world.
+    pub fn ends(&self, bodies: &Store) -> [Vec3; 2] {
+        [0, 1].map(|side| {
+            let (center, rotation) = frame(bodies, self.ids()[side]);
+            center + rotation * self.holds[side].arm
+        })
+    }
+
+    /// J.
+    pub fn elastic_energy(&self, bodies: &Store) -> f64 {
+        let (Law::Spring { spring, length }, [from, to]) = (self.law, self.ends(bodies)) else { return 0.0 };
+        0.5 * f64::from(spring.stiffness) * f64::from(from.distance(to) - length).powi(2)
+    }
+}
+
+impl Bodies {
+    pub fn add_joint(&mut self, def: JointDef) -> Result<JointId> {
+        def.kind.validate()?;
+        let ids = [def.b, Some(def.a)];
+        let dynamic = ids
+            .into_iter()
+            .flatten()
+            .map(|id| self.get(id).map(|body| body.is_dynamic()))
+            .collect::<Result<Vec<_>>>()?;
+        check::that(def.b != Some(def.a), "b", "must be another body than `a`")?;
+        check::that(dynamic.contains(&true), "a", "one of the bodies must be dynamic")?;
+        let (points, axis, law) = match def.kind {
+            JointKind::Spring { ends: [on_a, on_b], stiffness, damping, length } => {
+                let length = length.unwrap_or(on_a.distance(on_b));
+                ([on_b, on_a], Vec3::Y, Law::Spring { spring: Spring { stiffness, damping }, length })
+            }
+            JointKind::Ball { anchor } => ([anchor; 2], Vec3::Y, Law::Ball),
+            JointKind::Hinge { anchor, axis, limits, motor } => {
+                ([anchor; 2], axis.normalize(), Law::Hinge { limits, motor })
+            }
+        };
+        let holds = [0, 1].map(|side| {
+            let (center, rotation) = frame(&self.store, ids[side]);
+            Hold { arm: points[side] - center, axis, reference: axis.any_orthonormal_vector() }
+                .turned(rotation.conjugate())
+        });
+        let id = self.joints.insert(Joint { def, holds, law, impulses: Impulses::default() });
+        for body in ids.into_iter().flatten() {
+            self.store[body].joints.push(id);
+            self.rouse(body);
+        }
+        Ok(id)
+    }
+
+    pub fn remove_joint(&mut self, id: JointId) -> Result<()> {
+        for body in self.joints.remove(id).ok_or(Error::StaleHandle)?.ids().into_iter().flatten() {
+            self.store[body].joints.retain(|&joint| joint != id);
+            self.rouse(body);
+        }
+        Ok(())
+    }
+}

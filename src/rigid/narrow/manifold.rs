@@ -1,0 +1,119 @@
+//! Sorts touches into manifolds: up to four points that push the same way.
+
+use glam::Vec3;
+
+use super::Reach;
+use super::touches::Touch;
+
+/// Normals within this cosine (2.5°) push the same way.
+const ONE_NORMAL: f32 = 0.999;
+/// A pair keeps this many manifolds, the deepest. More only slow the solver.
+const MOST_MANIFOLDS: usize = 12;
+pub const MOST_POINTS: usize = 4;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Point {
+    /// From each body's centre of mass, in the world's axes (m).
+    pub arms: [Vec3; 2],
+    pub separation: f32,
+    /// Along the normal, in the last substep (N·s).
+    pub impulse: f32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manifold {
+    /// From the first body toward the second.
+    pub normal: Vec3,
+    pub count: usize,
+    pub points: [Point; MOST_POINTS],
+    /// Where friction acts: the middle of the points that bear.
+    pub arms: [Vec3; 2],
+    /// The impulse of friction in the last substep (N·s).
+    pub grip: Vec3,
+    /// The angular impulse against twisting and rolling (N·m·s).
+    pub drag: Vec3,
+}
+
+impl Manifold {
+    pub fn points(&self) -> &[Point] {
+        &self.points[..self.count]
+    }
+
+    /// Takes over the impulses of a manifold of the step before. Each goes to the nearest point, as seen from the
+    /// body numbered `side`, so their sum is kept however the points have changed.
+    pub fn inherit(&mut self, old: &Self, side: usize) {
+        for from in old.points() {
+            let distance = |point: &Point| point.arms[side].distance_squared(from.arms[side]);
+            if let Some(to) = self.points[..self.count].iter_mut().min_by(|a, b| distance(a).total_cmp(&distance(b))) {
+                to.impulse += from.impulse;
+            }
+        }
+        self.grip += old.grip;
+        self.drag += old.drag;
+    }
+}
+
+/// Empties `touches` into `manifolds`. The bodies' centres of mass are at `centers`.
+pub fn gather(touches: &mut Vec<Touch>, centers: [Vec3; 2], reach: &Reach, manifolds: &mut Vec<Manifold>) {
+    let mut left = &mut touches[..];
+    while let Some(deepest) = left.iter().copied().min_by(|a, b| a.separation.total_cmp(&b.separation)) {
+        let mut alike = 0;
+        for index in 0..left.len() {
+            if left[index].normal.dot(deepest.normal) >= ONE_NORMAL {
+                left.swap(alike, index);
+                alike += 1;
+            }
+        }
+        // A normal that is not a number is not even like itself.
+        if alike == 0 || manifolds.len() == MOST_MANIFOLDS {
+            break;
+        }
+        let group;
+        (group, left) = left.split_at_mut(alike);
+        manifolds.push(reduce(group, &deepest, centers, reach));
+    }
+    touches.clear();
+}
+
+/// Keeps the points that span the most, counting one for less the farther it is from bearing.
+fn reduce(touches: &[Touch], deepest: &Touch, centers: [Vec3; 2], reach: &Reach) -> Manifold {
+    let (normal, bearing) = (deepest.normal, 0.1 * reach.margin);
+    let weight = |touch: &Touch| (bearing / (bearing + touch.separation - deepest.separation)).powi(2);
+    let best = |score: &dyn Fn(Vec3) -> f32| {
+        let scored =
+            touches.iter().map(|touch| (score(touch.on_first), touch)).filter(|(score, _)| *score > reach.bias());
+        scored
+            .map(|(score, touch)| (score * weight(touch), touch))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, touch)| *touch)
+    };
+    let across = |from: Vec3| move |to: Vec3| (to - from).reject_from_normalized(normal).length();
+    let span_from = |first: Touch| {
+        let Some(second) = best(&across(first.on_first)) else { return [Some(first), None, None, None] };
+        let left = normal.cross(second.on_first - first.on_first).normalize_or_zero();
+        let third = best(&|point| (point - first.on_first).dot(left).abs());
+        let fourth = third.and_then(|third| {
+            let corners = [first, second, third].map(|touch| touch.on_first);
+            let up = normal * (corners[2] - corners[0]).dot(left).signum();
+            let rim = crate::geometry::closest::sides(corners)
+                .map(|[from, to]| (from, (to - from).cross(up).normalize_or_zero()));
+            best(&|point| rim.iter().map(|&(from, outward)| (point - from).dot(outward)).fold(0.0, f32::max))
+        });
+        [Some(first), Some(second), third, fourth]
+    };
+    let middle = touches.iter().map(|touch| touch.on_first).sum::<Vec3>() / touches.len() as f32;
+    let mut kept = span_from(best(&across(middle)).unwrap_or(*deepest));
+    if kept.iter().flatten().all(|touch| touch.separation > deepest.separation + reach.touch()) {
+        kept = span_from(*deepest);
+    }
+
+    let (mut manifold, mut total) = (Manifold { normal, ..Manifold::default() }, 0.0);
+    for touch in kept.iter().flatten() {
+        let arms = [touch.on_first - centers[0], touch.on_second - centers[1]];
+        manifold.points[manifold.count] = Point { arms, separation: touch.separation, impulse: 0.0 };
+        manifold.count += 1;
+        manifold.arms = [0, 1].map(|side| manifold.arms[side] + arms[side] * weight(touch));
+        total += weight(touch);
+    }
+    Manifold { arms: manifold.arms.map(|arm| arm / total), ..manifold }
+}

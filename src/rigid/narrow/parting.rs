@@ -1,0 +1,155 @@
+//! The direction along which two pieces are farthest apart, or overlap least.
+
+use glam::Vec3;
+
+use super::piece::{Core, Piece, Pose};
+use super::ray;
+use crate::geometry::closest::{Segment, between_segments};
+
+/// Edges nearer to parallel than this (the squared sine) give no axis of their own.
+const PARALLEL: f32 = 1e-8;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    /// From the first piece toward the second.
+    pub normal: Vec3,
+    /// Negative where they overlap (m).
+    pub separation: f32,
+}
+
+impl Axis {
+    const NONE: Self = Self { normal: Vec3::Y, separation: f32::NEG_INFINITY };
+
+    fn reversed(self) -> Self {
+        Self { normal: -self.normal, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parting {
+    /// Its separation is never more than the distance between them.
+    pub best: Axis,
+    /// The best along which both can push, if any. It differs only at a mesh's seams and backs.
+    pub usable: Option<Axis>,
+    /// The point of the first's core that is nearest to the second, where that was found along `usable`.
+    pub nearest: Option<Vec3>,
+}
+
+/// An axis across two edges is taken only if it beats every face by `bias` (m), so that a resting face stays chosen.
+pub fn part(a: &Piece, b: &Piece, bias: f32) -> Parting {
+    let cores = match (&a.core, &b.core) {
+        (Core::Box { pose: first, half: own }, Core::Box { pose: second, half: other }) => {
+            let best = box_axis(first, *own, second, *other, bias);
+            Parting { best, usable: Some(best), nearest: None }
+        }
+        (first, &Core::Segment(ends)) => from_segment(first, ends, bias),
+        (&Core::Segment(ends), second) => {
+            let Parting { best, usable, nearest } = from_segment(second, ends, bias);
+            let nearest = nearest.map(|point| point + best.normal * best.separation);
+            Parting { best: best.reversed(), usable: usable.map(Axis::reversed), nearest }
+        }
+        (first, second) => separating_axes(first, second, bias),
+    };
+    let rounded = |axis: Axis| Axis { separation: axis.separation - a.radius - b.radius, ..axis };
+    Parting { best: rounded(cores.best), usable: cores.usable.map(rounded), ..cores }
+}
+
+/// The separating-axis test of two boxes: three faces of each, and nine pairs of edges.
+fn box_axis(first: &Pose, own: Vec3, second: &Pose, other: Vec3, bias: f32) -> Axis {
+    // In the first's frame.
+    let turn = first.axes.transpose() * second.axes;
+    let (offset, sizes) = (first.axes.transpose_mul_vec3(second.origin - first.origin), turn.abs());
+    let gaps = offset.abs() - own - sizes * other;
+    let mut best = Axis { normal: Vec3::AXES[gaps.max_position()], separation: gaps.max_element() };
+
+    // Boxes whose axes are aligned are two AABBs in this frame, and those three axes are all that there are.
+    if (sizes * Vec3::ONE).element_sum() > 3.0 + 1e-5 {
+        let gaps = turn.transpose_mul_vec3(offset).abs() - other - sizes.transpose_mul_vec3(own);
+        if gaps.max_element() > best.separation + 0.1 * bias {
+            best = Axis { normal: turn.col(gaps.max_position()), separation: gaps.max_element() };
+        }
+        let mut to_beat = best.separation + bias;
+        for across in Vec3::AXES.into_iter().flat_map(|edge| [0, 1, 2].map(|column| edge.cross(turn.col(column)))) {
+            let gap =
+                across.dot(offset).abs() - across.abs().dot(own) - turn.transpose_mul_vec3(across).abs().dot(other);
+            let length = across.length();
+            if length * length > PARALLEL && gap > to_beat * length {
+                best = Axis { normal: across / length, separation: gap / length };
+                to_beat = best.separation;
+            }
+        }
+    }
+    Axis { normal: first.axes * best.normal * 1f32.copysign(best.normal.dot(offset)), ..best }
+}
+
+/// The separating-axis test of any two cores.
+fn separating_axes(a: &Core, b: &Core, bias: f32) -> Parting {
+    let ([own_edges, own_faces], [other_edges, other_faces]) = (a.directions(), b.directions());
+    let (mut best, mut usable, mut to_beat) = (Axis::NONE, None, f32::NEG_INFINITY);
+    let mut consider = |normal: Vec3, handicap: f32| {
+        let ([own_low, own_high], [other_low, other_high]) = (a.span(normal), b.span(normal));
+        for axis in [
+            Axis { normal, separation: other_low - own_high },
+            Axis { normal: -normal, separation: own_low - other_high },
+        ] {
+            if axis.separation > best.separation {
+                best = axis;
+            }
+            if axis.separation - handicap > to_beat && a.can_push(axis.normal) && b.can_push(-axis.normal) {
+                (usable, to_beat) = (Some(axis), axis.separation - handicap);
+            }
+        }
+    };
+    own_faces.iter().chain(&other_faces).for_each(|&normal| consider(normal, 0.0));
+    for (own, other) in own_edges.iter().flat_map(|own| other_edges.iter().map(move |other| (own, other))) {
+        let across = own.cross(*other);
+        if across.length_squared() > PARALLEL * own.length_squared() * other.length_squared() {
+            consider(across.normalize(), bias);
+        }
+    }
+    Parting { best, usable, nearest: None }
+}
+
+/// The nearest points of `core` and a segment, unless the segment passes through it.
+fn nearest_points(core: &Core, ends: Segment) -> Option<[Vec3; 2]> {
+    if let Core::Segment(own) = core {
+        return Some(between_segments(*own, ends));
+    }
+    let from_ends = ends.map(|end| [core.closest(end), end]);
+    let is_nearest = |&[on_core, end]: &[Vec3; 2]| ends.iter().all(|&other| (other - end).dot(end - on_core) >= 0.0);
+    if let Some(found) = from_ends.into_iter().find(is_nearest) {
+        return Some(found);
+    }
+    if ray::cast(&Piece { core: *core, radius: 0.0 }, ends[0], ends[1] - ends[0]).is_some_and(|hit| hit.distance <= 1.0)
+    {
+        return None;
+    }
+    let pairs = core.edges().into_iter().map(|edge| between_segments(edge, ends)).chain(from_ends);
+    pairs.min_by(|[a, b], [c, d]| a.distance_squared(*b).total_cmp(&c.distance_squared(*d)))
+}
+
+fn from_segment(core: &Core, ends: Segment, bias: f32) -> Parting {
+    let (segment, points) = (Core::Segment(ends), nearest_points(core, ends));
+    // Points nearer than this have only rounding between them, and so no direction.
+    let apart =
+        |&[on_core, on_segment]: &[Vec3; 2]| on_core.distance(on_segment) > 0.01 * bias + 1e-6 * on_core.length();
+    if let Some([on_core, on_segment]) = points.filter(apart) {
+        let separation = on_core.distance(on_segment);
+        let best = Axis { normal: (on_segment - on_core) / separation, separation };
+        let Core::Face(face) = core else { return Parting { best, usable: Some(best), nearest: Some(on_core) } };
+        if face.can_push(best.normal) {
+            return Parting { best, usable: Some(best), nearest: Some(on_core) };
+        }
+        let normal = face.normal * 1f32.copysign(face.normal.dot(best.normal));
+        let over_face = Axis { normal, separation: segment.span(normal)[0] - core.span(normal)[1] };
+        return Parting { best, usable: face.can_push(normal).then_some(over_face), nearest: None };
+    }
+    let Core::Segment(own) = core else { return separating_axes(core, &segment, bias) };
+    let (u, v) = (own[1] - own[0], ends[1] - ends[0]);
+    let along = u.try_normalize().or(v.try_normalize());
+    let best = Axis {
+        normal: u.cross(v).try_normalize().or(along.map(|along| along.any_orthonormal_vector())).unwrap_or(Vec3::Y),
+        separation: 0.0,
+    };
+    Parting { best, usable: Some(best), nearest: points.map(|[on_core, _]| on_core) }
+}

@@ -1,0 +1,210 @@
+//! The convex pieces that every solid is made of.
+
+use glam::{Mat3, Vec3};
+use smallvec::{SmallVec, smallvec};
+
+use crate::geometry::Aabb;
+use crate::geometry::closest::{self, Segment, sides};
+
+/// A contact normal may lean this far (rad) over an edge that has no corner to it. At 10 m/s that is a bump of 1 cm/s.
+const LEAN: f32 = 1e-3;
+
+/// A quadrilateral cut by four planes has at most eight corners.
+pub type Polygon = SmallVec<[Vec3; 8]>;
+
+/// A rotation, then a translation.
+#[derive(Clone, Copy, Debug)]
+pub struct Pose {
+    pub axes: Mat3,
+    pub origin: Vec3,
+}
+
+impl Pose {
+    pub fn place(&self, point: Vec3) -> Vec3 {
+        self.axes * point + self.origin
+    }
+
+    pub fn inverse(&self) -> Self {
+        Self { axes: self.axes.transpose(), origin: -self.axes.transpose_mul_vec3(self.origin) }
+    }
+
+    pub fn place_box(&self, bounds: &Aabb) -> Aabb {
+        Aabb::around(self.place(bounds.center()), self.axes.abs() * (bounds.size() * 0.5))
+    }
+}
+
+/// A triangle of a mesh.
+#[derive(Clone, Copy, Debug)]
+pub struct Face {
+    pub corners: [Vec3; 3],
+    pub normal: Vec3,
+    /// From each side, straight into the face beyond it; zero if there is none.
+    pub wings: [Vec3; 3],
+    /// Whether there is solid behind it, so that only its front can be touched.
+    pub one_sided: bool,
+}
+
+impl Face {
+    /// Whether the mesh around this face can push along `direction` here. It cannot push over an edge or a corner
+    /// that a neighbouring face covers, which is what makes a bump at a seam.
+    pub fn can_push(&self, direction: Vec3) -> bool {
+        let facing = direction.dot(self.normal);
+        if self.one_sided && facing < -LEAN {
+            return false;
+        }
+        let heights = Vec3::from_array(self.corners.map(|corner| (corner - self.corners[0]).dot(direction)));
+        let (top, spread) = (heights.max_element(), heights.max_element() - heights.min_element());
+        let on_top = heights.to_array().map(|height| top - height <= LEAN * spread);
+        let along_a_side = on_top.iter().filter(|&&on_top| on_top).count() > 1;
+        let covered = |side: usize| {
+            let (first, second) = (on_top[side], on_top[(side + 1) % 3]);
+            (if along_a_side { first && second } else { first || second }) && direction.dot(self.wings[side]) > LEAN
+        };
+        direction.cross(self.normal).length_squared() < LEAN * LEAN || !(0..3).any(covered)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Core {
+    /// Of a capsule; of a sphere if its ends are one point.
+    Segment(Segment),
+    Box {
+        pose: Pose,
+        half: Vec3,
+    },
+    Face(Face),
+}
+
+/// All that lies within `radius` of a core.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub core: Core,
+    pub radius: f32,
+}
+
+impl Piece {
+    pub fn placed(&self, by: &Pose) -> Self {
+        let core = match self.core {
+            Core::Segment(ends) => Core::Segment(ends.map(|end| by.place(end))),
+            Core::Box { pose, half } => {
+                Core::Box { pose: Pose { axes: by.axes * pose.axes, origin: by.place(pose.origin) }, half }
+            }
+            Core::Face(face) => Core::Face(Face {
+                corners: face.corners.map(|corner| by.place(corner)),
+                normal: by.axes * face.normal,
+                wings: face.wings.map(|wing| by.axes * wing),
+                ..face
+            }),
+        };
+        Self { core, ..*self }
+    }
+
+    pub fn shifted(mut self, by: Vec3) -> Self {
+        match &mut self.core {
+            Core::Segment(ends) => *ends = ends.map(|end| end + by),
+            Core::Box { pose, .. } => pose.origin += by,
+            Core::Face(face) => face.corners = face.corners.map(|corner| corner + by),
+        }
+        self
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        let core = match &self.core {
+            Core::Segment(ends) => Aabb::of(*ends),
+            Core::Box { pose, half } => Aabb::around(pose.origin, pose.axes.abs() * *half),
+            Core::Face(face) => Aabb::of(face.corners),
+        };
+        core.grown(self.radius)
+    }
+}
+
+impl Core {
+    /// The least and the greatest of its points' heights along `axis`.
+    pub fn span(&self, axis: Vec3) -> [f32; 2] {
+        match self {
+            Self::Segment(ends) => {
+                let [a, b] = ends.map(|end| end.dot(axis));
+                [a.min(b), a.max(b)]
+            }
+            Self::Box { pose, half } => {
+                let (middle, reach) = (pose.origin.dot(axis), pose.axes.transpose_mul_vec3(axis).abs().dot(*half));
+                [middle - reach, middle + reach]
+            }
+            Self::Face(face) => {
+                let heights = Vec3::from_array(face.corners.map(|corner| corner.dot(axis)));
+                [heights.min_element(), heights.max_element()]
+            }
+        }
+    }
+
+    pub fn can_push(&self, direction: Vec3) -> bool {
+        if let Self::Face(face) = self { face.can_push(direction) } else { true }
+    }
+
+    pub fn closest(&self, point: Vec3) -> Vec3 {
+        match self {
+            Self::Segment(ends) => closest::on_segment(*ends, point),
+            Self::Box { pose, half } => {
+                pose.place(pose.axes.transpose_mul_vec3(point - pose.origin).clamp(-*half, *half))
+            }
+            Self::Face(face) => closest::on_triangle(face.corners, face.normal, point),
+        }
+    }
+
+    pub fn corners(&self) -> Polygon {
+        match self {
+            Self::Segment([a, b]) if a == b => smallvec![*a],
+            Self::Segment(ends) => Polygon::from_slice(ends),
+            Self::Box { pose, half } => {
+                let signs = |bits: u32| Vec3::from_array([1, 2, 4].map(|bit| if bits & bit == 0 { -1.0 } else { 1.0 }));
+                (0..8).map(|bits| pose.place(*half * signs(bits))).collect()
+            }
+            Self::Face(face) => Polygon::from_slice(&face.corners),
+        }
+    }
+
+    pub fn edges(&self) -> SmallVec<[Segment; 12]> {
+        match self {
+            Self::Segment(ends) => smallvec![*ends],
+            Self::Box { .. } => {
+                let corners = self.corners();
+                let pairs =
+                    (0..8).flat_map(|from| [1, 2, 4].map(|bit| (from, from | bit))).filter(|(from, to)| from != to);
+                pairs.map(|(from, to)| [corners[from], corners[to]]).collect()
+            }
+            Self::Face(face) => SmallVec::from_slice(&sides(face.corners)),
+        }
+    }
+
+    /// The directions of its edges, and the normals of its faces. A triangle's rim counts as three faces.
+    pub fn directions(&self) -> [SmallVec<[Vec3; 4]>; 2] {
+        match self {
+            Self::Segment([a, b]) => [smallvec![*b - *a], smallvec![]],
+            Self::Box { pose, .. } => [(); 2].map(|()| smallvec![pose.axes.x_axis, pose.axes.y_axis, pose.axes.z_axis]),
+            Self::Face(face) => {
+                let edges = sides(face.corners).map(|[from, to]| to - from);
+                let rim = edges.map(|edge| edge.cross(face.normal).normalize_or(face.normal));
+                [SmallVec::from_slice(&edges), smallvec![face.normal, rim[0], rim[1], rim[2]]]
+            }
+        }
+    }
+
+    /// The side of it that looks most toward `direction`: its corners, anticlockwise about its normal; and that
+    /// normal, which is zero for a segment.
+    pub fn side_toward(&self, direction: Vec3) -> (Polygon, Vec3) {
+        match self {
+            Self::Segment(_) => (self.corners(), Vec3::ZERO),
+            Self::Box { pose, half } => {
+                let local = pose.axes.transpose_mul_vec3(direction);
+                let axis = local.abs().max_position();
+                let (sign, arm) = (1f32.copysign(local[axis]), |axis: usize| pose.axes.col(axis % 3) * half[axis % 3]);
+                let (middle, u, v) = (pose.origin + arm(axis) * sign, arm(axis + 1) * sign, arm(axis + 2));
+                (smallvec![middle + u + v, middle - u + v, middle - u - v, middle + u - v], pose.axes.col(axis) * sign)
+            }
+            Self::Face(Face { corners: [a, b, c], normal, .. }) => match normal.dot(direction) >= 0.0 {
+                true => (smallvec![*a, *b, *c], *normal),
+                false => (smallvec![*a, *c, *b], -*normal),
+            },
+        }
+    }
+}

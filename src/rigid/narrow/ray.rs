@@ -1,0 +1,69 @@
+//! Rays against pieces.
+
+use glam::Vec3;
+
+use super::piece::{Core, Piece};
+use crate::geometry::closest::{self, sides};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Hit {
+    /// In lengths of the ray's direction.
+    pub distance: f32,
+    pub normal: Vec3,
+}
+
+/// Where a ray enters a piece. One that starts inside does not. A triangle is met from either side, and has no thickness.
+pub fn cast(piece: &Piece, origin: Vec3, direction: Vec3) -> Option<Hit> {
+    match &piece.core {
+        &Core::Segment([from, to]) => {
+            let outward = |point: Vec3| point - closest::on_segment([from, to], point);
+            let axis = (to - from).normalize_or_zero();
+            let side = enter_ball(
+                (origin - from).reject_from_normalized(axis),
+                direction.reject_from_normalized(axis),
+                piece.radius,
+            );
+            let side = side.filter(|&distance| {
+                (0.0..=from.distance(to)).contains(&(origin + direction * distance - from).dot(axis))
+            });
+            let caps = [from, to].into_iter().filter_map(|end| enter_ball(origin - end, direction, piece.radius));
+            let distance =
+                caps.chain(side).min_by(f32::total_cmp).filter(|_| outward(origin).length() >= piece.radius)?;
+            Some(Hit { distance, normal: outward(origin + direction * distance).normalize_or(Vec3::Y) })
+        }
+        Core::Box { pose, half } => {
+            let (start, heading) =
+                (pose.axes.transpose_mul_vec3(origin - pose.origin), pose.axes.transpose_mul_vec3(direction));
+            let (near, slowness) =
+                (-*half * heading.signum(), heading.recip().clamp(Vec3::splat(-1e30), Vec3::splat(1e30)));
+            let (entries, exits) = ((near - start) * slowness, (-near - start) * slowness);
+            let (distance, axis) = (entries.max_element(), entries.max_position());
+            (0.0..=exits.min_element())
+                .contains(&distance)
+                .then(|| Hit { distance, normal: pose.axes.col(axis) * near[axis].signum() })
+        }
+        Core::Face(face) => {
+            let hit =
+                cast_plane(face.corners[0], face.normal * -face.normal.dot(direction).signum(), origin, direction)?;
+            // The two faces at an edge get exactly opposite numbers for it, so no ray slips between them.
+            let turns = Vec3::from_array(sides(face.corners).map(|[a, b]| {
+                let (middle, along) = ((a + b) * 0.5 - origin, b - a);
+                middle.cross(along).dot(direction)
+            }));
+            (turns.min_element() >= 0.0 || turns.max_element() <= 0.0).then_some(hit)
+        }
+    }
+}
+
+/// Where a ray enters the half-space behind the plane through `point`.
+pub fn cast_plane(point: Vec3, normal: Vec3, origin: Vec3, direction: Vec3) -> Option<Hit> {
+    let (height, sinking) = ((origin - point).dot(normal), -direction.dot(normal));
+    (height >= 0.0 && sinking > 0.0).then(|| Hit { distance: height / sinking, normal })
+}
+
+/// When a ray from `offset` enters a ball around zero.
+fn enter_ball(offset: Vec3, direction: Vec3, radius: f32) -> Option<f32> {
+    let nearest_at = -offset.dot(direction) / direction.length_squared();
+    let within = (radius * radius - (offset + direction * nearest_at).length_squared()) / direction.length_squared();
+    Some(nearest_at - within.sqrt()).filter(|&distance| distance >= 0.0)
+}

@@ -1,0 +1,153 @@
+//! What a body collides as: a plane, one piece, or many under a tree. It is about the shape's origin.
+
+use std::f32::consts::TAU;
+use std::sync::Arc;
+
+use glam::{Mat3, Vec3};
+
+use super::piece::{Core, Face, Piece, Pose};
+use super::ray::{self, Hit};
+use crate::geometry::closest::sides;
+use crate::geometry::{Aabb, Bulk, Octree, Shape, TriMesh};
+
+/// The capsules in a torus. Their ring is within 0.25% of the circle.
+const TORUS_PIECES: u32 = 32;
+
+pub struct Compound {
+    pub pieces: Vec<Piece>,
+    pub tree: Octree,
+    pub bounds: Aabb,
+    /// The corners of all the cores, each once.
+    pub corners: Vec<Vec3>,
+}
+
+#[derive(Clone)]
+pub enum Solid {
+    Plane {
+        normal: Vec3,
+    },
+    /// A sphere, or a capsule along y.
+    Round {
+        half_length: f32,
+        radius: f32,
+    },
+    Box {
+        half: Vec3,
+    },
+    Compound(Arc<Compound>),
+}
+
+impl Solid {
+    /// A mesh that `has_mass` is solid if it is closed, and else a shell. Any other is its bare triangles.
+    pub fn new(shape: &Shape, bulk: &Bulk, has_mass: bool) -> Self {
+        match *shape {
+            Shape::Plane { normal } => Self::Plane { normal: normal.normalize() },
+            Shape::Sphere { radius, .. } => Self::Round { half_length: 0.0, radius },
+            Shape::Capsule { radius, length } => Self::Round { half_length: length / 2.0, radius },
+            Shape::Torus { radius, tube } => {
+                let radius = 2.0 * radius / (1.0 + libm::cosf(TAU / 2.0 / TORUS_PIECES as f32));
+                let angles = (0..TORUS_PIECES).map(|number| libm::sincosf(TAU * number as f32 / TORUS_PIECES as f32));
+                let corners: Vec<Vec3> = angles.map(|(sin, cos)| Vec3::new(cos, 0.0, sin) * radius).collect();
+                let arcs = corners.iter().zip(corners.iter().cycle().skip(1));
+                Self::compound(
+                    arcs.map(|(&from, &to)| Piece { core: Core::Segment([from, to]), radius: tube }).collect(),
+                    corners,
+                )
+            }
+            Shape::Mesh(ref mesh) => {
+                let (one_sided, radius) = if has_mass { (bulk.shell == 0.0, bulk.shell / 2.0) } else { (false, 0.0) };
+                let pieces = faces(mesh, one_sided).into_iter().map(|face| Piece { core: Core::Face(face), radius });
+                Self::compound(pieces.collect(), mesh.vertices.clone())
+            }
+            _ => Self::Box { half: shape.bounds().size() / 2.0 },
+        }
+    }
+
+    fn compound(pieces: Vec<Piece>, corners: Vec<Vec3>) -> Self {
+        let boxes: Vec<Aabb> = pieces.iter().map(Piece::bounds).collect();
+        let bounds = boxes.iter().copied().fold(Aabb::EMPTY, Aabb::union);
+        Self::Compound(Arc::new(Compound { pieces, tree: Octree::new(&boxes), bounds, corners }))
+    }
+
+    /// Its one piece, if it is one.
+    pub fn piece(&self, pose: &Pose) -> Option<Piece> {
+        match *self {
+            Self::Round { half_length, radius } => {
+                let arm = pose.axes.y_axis * half_length;
+                Some(Piece { core: Core::Segment([pose.origin - arm, pose.origin + arm]), radius })
+            }
+            Self::Box { half } => Some(Piece { core: Core::Box { pose: *pose, half }, radius: 0.0 }),
+            Self::Plane { .. } | Self::Compound(_) => None,
+        }
+    }
+
+    /// Visits its pieces that may lie within `margin` of `region`.
+    pub fn pieces_near(&self, pose: &Pose, region: &Aabb, margin: f32, mut visit: impl FnMut(&Piece)) {
+        match self {
+            Self::Compound(compound) => {
+                let local = pose.inverse().place_box(region).grown(margin);
+                compound.tree.overlapping(&local, |index| visit(&compound.pieces[index].placed(pose)));
+            }
+            _ => self.piece(pose).iter().for_each(visit),
+        }
+    }
+
+    pub fn piece_count(&self) -> usize {
+        if let Self::Compound(compound) = self { compound.pieces.len() } else { 1 }
+    }
+
+    pub fn bounds(&self, pose: &Pose) -> Aabb {
+        match self {
+            Self::Compound(compound) => pose.place_box(&compound.bounds),
+            _ => self.piece(pose).map_or(Aabb::EVERYTHING, |piece| piece.bounds()),
+        }
+    }
+
+    /// The corners of its cores, and the radius around them.
+    pub fn with_corners<T>(&self, read: impl FnOnce(&[Vec3], f32) -> T) -> T {
+        match (self, self.piece(&Pose { axes: Mat3::IDENTITY, origin: Vec3::ZERO })) {
+            (Self::Compound(compound), _) => read(&compound.corners, compound.pieces[0].radius),
+            (_, Some(piece)) => read(&piece.core.corners(), piece.radius),
+            (_, None) => read(&[], f32::INFINITY),
+        }
+    }
+
+    /// Where a ray first enters it, within `reach`.
+    pub fn cast(&self, pose: &Pose, origin: Vec3, direction: Vec3, reach: f32) -> Option<Hit> {
+        let hit = match self {
+            Self::Plane { normal } => ray::cast_plane(pose.origin, pose.axes * *normal, origin, direction),
+            Self::Compound(compound) => {
+                let (origin, direction) =
+                    (pose.axes.transpose_mul_vec3(origin - pose.origin), pose.axes.transpose_mul_vec3(direction));
+                let mut first: Option<Hit> = None;
+                compound.tree.along(origin, direction, reach, |index| {
+                    let hits = first.into_iter().chain(ray::cast(&compound.pieces[index], origin, direction));
+                    first = hits.min_by(|a, b| a.distance.total_cmp(&b.distance));
+                    first.map_or(reach, |hit| hit.distance.min(reach))
+                });
+                first.map(|hit| Hit { normal: pose.axes * hit.normal, ..hit })
+            }
+            _ => ray::cast(&self.piece(pose)?, origin, direction),
+        };
+        hit.filter(|hit| hit.distance <= reach)
+    }
+}
+
+fn faces(mesh: &TriMesh, one_sided: bool) -> Vec<Face> {
+    let face = |corners @ [a, b, c]: [Vec3; 3]| {
+        let normal = (b - a).as_dvec3().cross((c - a).as_dvec3()).normalize_or(glam::DVec3::Y).as_vec3();
+        Face { corners, normal, wings: [Vec3::ZERO; 3], one_sided }
+    };
+    let mut faces: Vec<Face> = mesh.faces().map(face).collect();
+    let ends = |&[a, b, c]: &[u32; 3]| [[a, b], [b, c], [c, a]].map(|[from, to]| [from.min(to), from.max(to)]);
+    let mut all_sides: Vec<([u32; 2], usize)> = mesh.triangles.iter().flat_map(ends).zip(0..).collect();
+    all_sides.sort_unstable();
+    for edge in all_sides.chunk_by(|a, b| a.0 == b.0) {
+        let &[(_, first), (_, second)] = edge else { continue };
+        for (own, other) in [(first, second), (second, first)] {
+            let [from, to] = sides(faces[other / 3].corners)[other % 3];
+            faces[own / 3].wings[own % 3] = faces[other / 3].normal.cross(to - from).normalize_or_zero();
+        }
+    }
+    faces
+}

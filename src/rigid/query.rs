@@ -1,0 +1,84 @@
+//! Rays and overlaps, through the broad phase.
+
+use glam::{Mat3, Quat, Vec3};
+
+use super::body::Body;
+use super::narrow::{self, Pose, Reach, Solid};
+use super::{Bodies, BodyId, Layers};
+use crate::base::{Result, check};
+use crate::geometry::{Bulk, Shape};
+
+/// Where a ray meets a rigid body.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RayHit {
+    /// The body.
+    pub body: BodyId,
+    /// From the ray's origin (m).
+    pub distance: f32,
+    /// In the world (m).
+    pub point: Vec3,
+    /// Out of the surface, toward where the ray came from.
+    pub normal: Vec3,
+}
+
+impl Bodies {
+    /// `direction` is a unit vector. The trees must be up to date.
+    pub(super) fn cast(
+        &self,
+        origin: Vec3,
+        direction: Vec3,
+        reach: f32,
+        wanted: impl Fn(BodyId, &Body) -> bool,
+    ) -> Option<RayHit> {
+        let mut first: Option<RayHit> = None;
+        self.broad.along(&self.store, origin, direction, reach, |id, body| {
+            let hit =
+                wanted(id, body).then(|| body.solid.cast(&body.pose(origin), Vec3::ZERO, direction, reach)).flatten();
+            let hit = hit.map(|hit| RayHit {
+                body: id,
+                distance: hit.distance,
+                point: origin + direction * hit.distance,
+                normal: hit.normal,
+            });
+            // A tie goes to the lower body, whatever order they are met in.
+            first =
+                first.into_iter().chain(hit).min_by(|a, b| a.distance.total_cmp(&b.distance).then(a.body.cmp(&b.body)));
+            first.map_or(reach, |hit| hit.distance)
+        });
+        first
+    }
+
+    pub fn cast_ray(&mut self, origin: Vec3, direction: Vec3, reach: f32, layers: Layers) -> Result<Option<RayHit>> {
+        check::vector("origin", origin).and(check::direction("direction", direction))?;
+        check::range("reach", reach, 0.0..=f32::INFINITY)?;
+        self.broad.refresh(&mut self.store);
+        Ok(self.cast(origin, direction.normalize(), reach, |_, body| body.is_in(layers)))
+    }
+
+    pub fn overlapping(
+        &mut self,
+        shape: &Shape,
+        position: Vec3,
+        rotation: Quat,
+        layers: Layers,
+    ) -> Result<Vec<BodyId>> {
+        shape.validate_bounded_solid().map_err(|fault| fault.under("shape"))?;
+        check::placement(position, rotation, Vec3::ZERO)?;
+        self.broad.refresh(&mut self.store);
+        let (solid, pose) =
+            (Solid::new(shape, &Bulk::default(), false), Pose { axes: Mat3::from_quat(rotation), origin: Vec3::ZERO });
+        let (mut found, mut touches) = (Vec::new(), Vec::new());
+        self.broad.overlapping(&self.store, &solid.bounds(&Pose { origin: position, ..pose }), |id, body| {
+            let reach = Reach { margin: 1e-3 * body.margin(), travel: Vec3::ZERO, swing: 0.0 };
+            if body.is_in(layers)
+                && narrow::collide((&solid, &pose), (&body.solid, &body.pose(position)), &reach, &mut touches) <= 0.0
+            {
+                found.push(id);
+            }
+            touches.clear();
+        });
+        found.sort_unstable();
+        Ok(found)
+    }
+}

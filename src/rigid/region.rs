@@ -1,0 +1,46 @@
+//! The active region: outside it, bodies are parked.
+
+use glam::Vec3;
+
+use super::body::Activity;
+use super::{Bodies, Target};
+use crate::base::{Result, check};
+use crate::geometry::Aabb;
+
+/// The cells across the region's radius. The region changes, and is searched, only when its centre enters another.
+const CELLS: f32 = 4.0;
+
+/// A cube around a moving point, made of whole cells of a quarter of its `radius`.
+///
+/// A group of touching or joined bodies whose centres are all outside it is *parked*: it costs nothing, and goes on
+/// exactly as it was when the region returns or something touches it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ActiveRegion {
+    /// Its middle.
+    pub center: Target,
+    /// It reaches at least this far along each axis (m).
+    pub radius: f32,
+}
+
+impl Bodies {
+    pub fn set_active_region(&mut self, region: Option<ActiveRegion>) -> Result<()> {
+        if let Some(ActiveRegion { center, radius }) = &region {
+            self.check_target(center)?;
+            check::vector("active_region.center", center.place(&self.store))
+                .and(check::length("active_region.radius", *radius))?;
+        }
+        self.region = region;
+        Ok(())
+    }
+
+    /// Moves the region to where it is due, and resumes what it now holds.
+    pub(super) fn move_region(&mut self) {
+        let cells = self.region.map_or(Aabb::EVERYTHING, |ActiveRegion { center, radius }| {
+            let cell = radius / CELLS;
+            Aabb::around(((center.place(&self.store) / cell).floor() + 0.5) * cell, Vec3::splat(radius + cell / 2.0))
+        });
+        if std::mem::replace(&mut self.active_cells, cells) != cells {
+            self.wake_within(&cells, |body| matches!(body.activity, Activity::Parked(_)) && cells.holds(body.center));
+        }
+    }
+}

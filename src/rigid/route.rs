@@ -1,0 +1,149 @@
+//! Kinematic bodies that tour waypoints.
+
+use std::f32::consts::TAU;
+
+use glam::Vec3;
+
+use super::body::turn_by;
+use super::{Bodies, BodyId, Motion, Store};
+use crate::base::Result;
+use crate::base::check::{self, Checked};
+
+/// A place that may move.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Target {
+    /// A fixed point (m).
+    Point(Vec3),
+    /// A body's centre of mass. If the body is removed, this stays where it last was.
+    Body(BodyId),
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::Point(Vec3::ZERO)
+    }
+}
+
+impl Target {
+    pub(super) fn place(&self, bodies: &Store) -> Vec3 {
+        match *self {
+            Self::Point(point) => point,
+            Self::Body(id) => bodies[id].center,
+        }
+    }
+
+    /// Lets go of a body that is about to be removed.
+    pub(super) fn release(&mut self, id: BodyId, bodies: &Store) {
+        if *self == Self::Body(id) {
+            *self = Self::Point(self.place(bodies));
+        }
+    }
+}
+
+/// A tour. The body heads for each waypoint in turn, goes once around it, and starts over after the last.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Route {
+    /// Where it goes.
+    pub waypoints: Vec<Target>,
+    /// m/s.
+    pub speed: f32,
+    /// The radius of each circle (m); 0 for none. A body is circled on until it is out of the way to the next waypoint.
+    pub orbit_radius: f32,
+}
+
+impl Route {
+    pub(crate) fn validate(&self) -> Checked {
+        check::that(!self.waypoints.is_empty(), "waypoints", "needs at least one")?;
+        for waypoint in &self.waypoints {
+            if let Target::Point(point) = waypoint {
+                check::vector("waypoints", *point)?;
+            }
+        }
+        check::length("speed", self.speed).and(check::not_negative("orbit_radius", self.orbit_radius))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Orbit {
+    /// From the waypoint to where the circle began.
+    start: Vec3,
+    axis: Vec3,
+    /// rad.
+    turned: f32,
+}
+
+pub struct Tour {
+    pub route: Route,
+    next: usize,
+    orbit: Option<Orbit>,
+}
+
+impl Tour {
+    /// Where a body at `position` is after going `way` farther.
+    fn advance(&mut self, mut position: Vec3, mut way: f32, bodies: &Store) -> Vec3 {
+        let Route { waypoints, orbit_radius: radius, .. } = &self.route;
+        // A tour of no length would never use its way up.
+        for _ in 0..=2 * waypoints.len() {
+            let (center, following) = (waypoints[self.next].place(bodies), (self.next + 1) % waypoints.len());
+            let Some(orbit) = &mut self.orbit else {
+                let outward = (position - center).normalize_or(Vec3::X);
+                let goal = center + outward * *radius;
+                if position.distance(goal) > way {
+                    return position.move_towards(goal, way);
+                }
+                way -= position.distance(goal);
+                position = goal;
+                // The circle is as level as one through this point can be.
+                let axis = Vec3::Y.reject_from_normalized(outward).normalize_or(Vec3::X);
+                self.orbit = Some(Orbit { start: outward * *radius, axis, turned: 0.0 });
+                continue;
+            };
+            let (mut angle, onward) = (TAU, waypoints[following].place(bodies) - center);
+            if matches!(waypoints[self.next], Target::Body(_)) && orbit.start.dot(onward) < 0.0 {
+                angle += libm::atan2f(-orbit.start.dot(onward), orbit.axis.cross(orbit.start).dot(onward));
+            }
+            let left = (angle - orbit.turned).max(0.0) * radius;
+            if *radius > 0.0 {
+                orbit.turned += way.min(left) / radius;
+                position = center + turn_by(orbit.axis * orbit.turned) * orbit.start;
+            }
+            if left > way {
+                break;
+            }
+            (way, self.next, self.orbit) = (way - left, following, None);
+        }
+        position
+    }
+
+    pub fn progress(&self) -> [f32; 2] {
+        [self.next as f32, self.orbit.map_or(-1.0, |orbit| orbit.turned)]
+    }
+}
+
+impl Bodies {
+    pub fn set_route(&mut self, id: BodyId, route: Option<Route>) -> Result<()> {
+        check::that(self.get(id)?.motion == Motion::Kinematic, "motion", "only a kinematic body can follow a route")?;
+        let Some(route) = route else {
+            self.tours.remove(&id);
+            return self.set_velocity(id, Vec3::ZERO, self.store[id].spin);
+        };
+        route.validate().map_err(|fault| fault.under("route"))?;
+        check::that(!route.waypoints.contains(&Target::Body(id)), "route.waypoints", "a body cannot head for itself")?;
+        route.waypoints.iter().try_for_each(|waypoint| self.check_target(waypoint))?;
+        self.tours.insert(id, Tour { route, next: 0, orbit: None });
+        self.rouse(id);
+        Ok(())
+    }
+
+    pub(super) fn check_target(&self, target: &Target) -> Result<()> {
+        if let Target::Body(id) = target { self.get(*id).map(drop) } else { Ok(()) }
+    }
+
+    /// Gives each touring body the velocity that takes it to where it is due.
+    pub(super) fn follow_routes(&mut self, dt: f32) {
+        for (&id, tour) in &mut self.tours {
+            let position = self.store[id].center;
+            self.store[id].velocity = (tour.advance(position, tour.route.speed * dt, &self.store) - position) / dt;
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Eight manifolds that share no dynamic body, laid out for vector lanes.
+
+use glam::Vec3;
+
+use super::motions::{Motions, Screws, Slot, gather_row};
+use super::softness::Softness;
+use crate::lanes::*;
+use crate::rigid::narrow::{MOST_POINTS, Manifold};
+
+pub type Lanes = [f32; LANES];
+pub type Vectors = [Lanes; 3];
+
+/// The angular part of one direction of push, for each of the two bodies.
+#[derive(Clone, Copy, Default)]
+pub struct Lever {
+    /// arm × direction. Until the lanes are prepared, the arm.
+    pub turn: [Vectors; 2],
+    /// The spin that a unit impulse gives.
+    pub response: [Vectors; 2],
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Point {
+    pub lever: Lever,
+    /// What an impulse along the normal meets (kg); 0 in a lane that lacks this point.
+    pub mass: Lanes,
+    pub impulse: Lanes,
+    /// Now (m).
+    pub separation: Lanes,
+    /// From where friction acts (m).
+    pub distance: Lanes,
+    /// At the start of the step (m).
+    pub first_separation: Lanes,
+}
+
+/// Resists turning about one axis.
+#[derive(Clone, Copy, Default)]
+pub struct Brake {
+    pub response: [Vectors; 2],
+    pub mass: Lanes,
+    pub impulse: Lanes,
+}
+
+/// What two bodies' materials make of a contact.
+#[derive(Clone, Copy)]
+pub struct Surfaces {
+    pub friction: f32,
+    pub restitution: f32,
+    /// A slower approach does not bounce (m/s).
+    pub bounce_speed: f32,
+    /// The torque that resists rolling, over the normal force (m).
+    pub rolling_arm: f32,
+    pub softness: Softness,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(32))]
+pub struct Wide {
+    pub slots: [[Slot; LANES]; 2],
+    pub inverse_masses: [Lanes; 2],
+    /// The normal, then two tangents.
+    pub axes: [Vectors; 3],
+    pub bias_rate: Lanes,
+    pub mass_scale: Lanes,
+    pub friction: Lanes,
+    pub rolling_arm: Lanes,
+    pub slides: [Lever; 2],
+    /// The inverse of the two tangents' coupling: first, second, and across.
+    pub slide_mass: [Lanes; 3],
+    pub grip: [Lanes; 2],
+    pub points: [Point; MOST_POINTS],
+    /// About each of `axes`.
+    pub brakes: [Brake; 3],
+    pub restitution: Lanes,
+    pub bounce_speed: Lanes,
+    /// The most points in any lane.
+    pub count: usize,
+    pub bounces: bool,
+    pub rolls: bool,
+}
+
+fn put(vectors: &mut Vectors, lane: usize, value: Vec3) {
+    (vectors[0][lane], vectors[1][lane], vectors[2][lane]) = value.into();
+}
+
+/// 1 / `value`, or 0 where nothing can move.
+#[inline(always)]
+fn inverse<S: Simd>(value: F<S>) -> F<S> {
+    (1.0 / value).only(value.simd_gt(1e-30))
+}
+
+/// The inverse inertia of each side.
+struct Inertias<S: Simd>([[V3<S>; 3]; 2]);
+
+impl<S: Simd> Inertias<S> {
+    /// The spins that angular impulses of `turns` give, and the speed that those make along the same.
+    #[inline(always)]
+    fn respond(&self, turns: [V3<S>; 2]) -> ([Vectors; 2], F<S>) {
+        let ([a, b], [first, second]) = (&self.0, turns);
+        let spins =
+            [a[0] * first.x + a[1] * first.y + a[2] * first.z, b[0] * second.x + b[1] * second.y + b[2] * second.z];
+        ([spins[0].to_arrays(), spins[1].to_arrays()], spins[0].dot(first) + spins[1].dot(second))
+    }
+
+    #[inline(always)]
+    fn prepare(&self, lever: &mut Lever, direction: V3<S>) -> F<S> {
+        let simd = direction.simd();
+        let turns = [V3::load(simd, &lever.turn[0]).cross(direction), V3::load(simd, &lever.turn[1]).cross(direction)];
+        let (response, mobility) = self.respond(turns);
+        *lever = Lever { turn: [turns[0].to_arrays(), turns[1].to_arrays()], response };
+        mobility
+    }
+}
+
+impl Lever {
+    /// What the bodies' turning adds to the second's motion less the first's.
+    #[inline(always)]
+    pub fn of<S: Simd>(&self, screws: &Screws<S>) -> F<S> {
+        let simd = screws.linear[0].simd();
+        V3::load(simd, &self.turn[1]).dot(screws.angular[1]) - V3::load(simd, &self.turn[0]).dot(screws.angular[0])
+    }
+}
+
+impl Wide {
+    pub fn fill(&mut self, lane: usize, slots: [Slot; 2], manifold: &Manifold, surfaces: &Surfaces) {
+        let (first, second) = manifold.normal.any_orthonormal_pair();
+        for (index, axis) in [manifold.normal, first, second].into_iter().enumerate() {
+            put(&mut self.axes[index], lane, axis);
+            self.brakes[index].impulse[lane] = manifold.drag.dot(axis);
+        }
+        (self.grip[0][lane], self.grip[1][lane]) = (manifold.grip.dot(first), manifold.grip.dot(second));
+        for side in 0..2 {
+            self.slots[side][lane] = slots[side];
+            put(&mut self.slides[0].turn[side], lane, manifold.arms[side]);
+        }
+        for (to, from) in self.points.iter_mut().zip(manifold.points()) {
+            (0..2).for_each(|side| put(&mut to.lever.turn[side], lane, from.arms[side]));
+            (to.mass[lane], to.impulse[lane], to.first_separation[lane]) = (1.0, from.impulse, from.separation);
+        }
+        (self.bias_rate[lane], self.mass_scale[lane]) = (surfaces.softness.bias_rate, surfaces.softness.mass_scale);
+        (self.friction[lane], self.rolling_arm[lane]) = (surfaces.friction, surfaces.rolling_arm);
+        (self.restitution[lane], self.bounce_speed[lane]) = (surfaces.restitution, surfaces.bounce_speed);
+        self.count = self.count.max(manifold.count);
+        self.bounces |= surfaces.restitution > 0.0;
+        self.rolls |= surfaces.rolling_arm > 0.0;
+    }
+
+    /// Turns the filled arms into levers and masses.
+    #[inline(always)]
+    pub fn prepare<S: Simd>(&mut self, simd: S, motions: &Motions) {
+        let (mut inertias, mut linear) = (Inertias([[V3::zero(simd); 3]; 2]), F::splat(simd, 0.0));
+        for side in 0..2 {
+            let inverse_mass;
+            (inertias.0[side][0], inverse_mass) = gather_row(simd, &motions.inertias, &self.slots[side], 0);
+            inertias.0[side][1] = gather_row(simd, &motions.inertias, &self.slots[side], 1).0;
+            inertias.0[side][2] = gather_row(simd, &motions.inertias, &self.slots[side], 2).0;
+            self.inverse_masses[side] = inverse_mass.to_array();
+            linear += inverse_mass;
+        }
+        let axes = [V3::load(simd, &self.axes[0]), V3::load(simd, &self.axes[1]), V3::load(simd, &self.axes[2])];
+        let middle = V3::load(simd, &self.slides[0].turn[0]);
+        for point in &mut self.points[..self.count] {
+            point.distance = (V3::load(simd, &point.lever.turn[0]) - middle).cross(axes[0]).length().to_array();
+            let mobility = inertias.prepare(&mut point.lever, axes[0]) + linear;
+            point.mass = (inverse(mobility) * F::load_array_ref(simd, &point.mass)).to_array();
+            point.separation = point.first_separation;
+        }
+        self.slides[1].turn = self.slides[0].turn;
+        let first = inertias.prepare(&mut self.slides[0], axes[1]) + linear;
+        let second = inertias.prepare(&mut self.slides[1], axes[2]) + linear;
+        let [one, other] = &self.slides;
+        let across = V3::load(simd, &one.turn[0]).dot(V3::load(simd, &other.response[0]))
+            + V3::load(simd, &one.turn[1]).dot(V3::load(simd, &other.response[1]));
+        // Scaled first, since the square of a tiny body's mobility is past the range of `f32`.
+        let lean = across * inverse(first);
+        let last = inverse(second - across * lean);
+        self.slide_mass =
+            [(inverse(first) + lean * lean * last).to_array(), last.to_array(), (-lean * last).to_array()];
+        for (brake, axis) in self.brakes.iter_mut().zip(axes).take(if self.rolls { 3 } else { 1 }) {
+            let (response, mobility) = inertias.respond([axis; 2]);
+            (brake.response, brake.mass) = (response, inverse(mobility).to_array());
+        }
+    }
+
+    /// Gives a manifold the gaps and the impulses that the step has left it with.
+    pub fn store(&self, lane: usize, manifold: &mut Manifold) {
+        let axis = |index: usize| Vec3::from_array(self.axes[index].map(|row| row[lane]));
+        for (to, from) in manifold.points.iter_mut().zip(&self.points).take(manifold.count) {
+            (to.separation, to.impulse) = (from.separation[lane], from.impulse[lane]);
+        }
+        manifold.grip = axis(1) * self.grip[0][lane] + axis(2) * self.grip[1][lane];
+        manifold.drag = (0..3).map(|index| axis(index) * self.brakes[index].impulse[lane]).sum();
+    }
+}

@@ -1,0 +1,123 @@
+//! One step of the rigid world.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::body::{Activity, Body};
+use super::joint::Owner;
+use super::solver::Shared;
+use super::{Bodies, BodyId, Motion, flight};
+use crate::forces::Forces;
+use crate::geometry::Aabb;
+use crate::lanes::{LANES, Level};
+
+/// A body is nearly still while none of it moves faster than this many of its margins a second: 1 cm/s for most.
+const STILL_SPEED: f32 = 0.5;
+
+impl Bodies {
+    /// Finds all that will act on the bodies in the step whose middle is at `time`. Nothing moves yet.
+    pub fn begin_step(&mut self, level: Level, forces: &Forces<'_>, time: f64) {
+        let dt = self.environment.dt();
+        self.follow_plans(time);
+        self.follow_routes(dt);
+        self.wake_disturbed(forces.kicks);
+        self.move_region();
+        for ids in self.awake.chunks(LANES) {
+            flight::accelerate(level, forces, &mut self.store, ids, dt);
+            ids.iter().for_each(|&id| self.broad.enclose(id, &mut self.store[id], dt));
+        }
+        self.find_pairs();
+        self.find_contacts(dt);
+        self.wake_neighbours(dt);
+        self.plan_islands();
+    }
+
+    pub fn finish_step(&mut self, level: Level) {
+        let dt = self.environment.dt();
+        for id in self.carried.drain(..) {
+            self.store.get_mut(id).into_iter().for_each(|body| body.moved = (Vec3::ZERO, 0.0));
+        }
+        let (environment, substeps) = (&self.environment, self.substeps);
+        let shared = Shared {
+            level,
+            environment,
+            substeps,
+            bodies: &self.store,
+            pairs: &self.pairs,
+            ties: &self.ties,
+            slots: &self.slots,
+        };
+        self.batches.par_iter_mut().for_each(|batch| batch.solve(&shared));
+        self.keep_outcomes(dt);
+        for &id in &self.free {
+            let body = &mut self.store[id];
+            body.fly(dt);
+            // With nothing to stop it, even the slowest drift goes on.
+            let is_still = [body.velocity, body.spin, body.acceleration] == [Vec3::ZERO; 3];
+            body.still_for = if is_still { body.still_for + dt } else { 0.0 };
+        }
+    }
+
+    fn wake_disturbed(&mut self, by_burst: bool) {
+        if by_burst {
+            self.disturb_all();
+        }
+        for bounds in std::mem::take(&mut self.disturbed) {
+            self.wake_within(&bounds, |body| {
+                bounds != Aabb::EVERYTHING || matches!(body.activity, Activity::Asleep(_))
+            });
+        }
+    }
+
+    fn keep_outcomes(&mut self, dt: f32) {
+        let (batches, mut knocked) = (std::mem::take(&mut self.batches), Vec::new());
+        for batch in &batches {
+            batch.store(&mut self.pairs, &mut self.ties);
+            for (id, [[velocity, spin], [shift, angle]]) in batch.outcomes() {
+                let body = &mut self.store[id];
+                let surprise = shift.distance((body.velocity + body.acceleration * dt) * dt);
+                if body.build.heart.is_some_and(|(_, depth)| surprise.min(shift.length()) > depth) {
+                    knocked.push((id, body.heart()));
+                }
+                (body.velocity, body.spin) = (velocity, spin);
+                body.land(shift, angle);
+                let speed = velocity.length().max(shift.length() / dt) + spin.length() * body.reach;
+                body.still_for = if speed < STILL_SPEED * body.margin() { body.still_for + dt } else { 0.0 };
+            }
+        }
+        if !knocked.is_empty() {
+            self.broad.refresh(&mut self.store);
+            knocked.into_iter().for_each(|(id, start)| self.hold_back(id, start));
+        }
+        for &id in batches.iter().flat_map(|batch| &batch.members) {
+            self.broad.hold(id, &mut self.store[id], dt);
+        }
+        self.batches = batches;
+        for tie in &self.ties {
+            match tie.owner {
+                Owner::Joint(id) => self.joints[id].impulses = tie.link.impulses,
+                Owner::Wheel(id, index) => {
+                    let (state, impulses) = &mut self.vehicles[id].wheels[index];
+                    (state.load, *impulses) =
+                        (tie.link.impulses.linear.x * self.substeps as f32 / dt, tie.link.impulses);
+                }
+            }
+        }
+    }
+
+    /// A body that was knocked within the step had no contacts along its new way. If that took its heart from `start`
+    /// through something that cannot move, it is put back on this side, to meet it in the next step.
+    fn hold_back(&mut self, id: BodyId, start: Vec3) {
+        let body = &self.store[id];
+        let (direction, length) = (body.heart() - start).normalize_and_length();
+        let is_wall = |other_id, other: &Body| {
+            other.motion != Motion::Dynamic && body.may_touch(other) && !body.is_kept_from(other_id, &self.joints)
+        };
+        if let (Some(hit), Some((_, depth))) = (self.cast(start, direction, length, is_wall), body.build.heart) {
+            let back = direction * (length - (hit.distance - depth / hit.normal.dot(-direction)).max(0.0));
+            let body = &mut self.store[id];
+            body.center -= back;
+            body.moved.1 = f32::INFINITY;
+        }
+    }
+}

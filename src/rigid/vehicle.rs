@@ -1,0 +1,300 @@
+//! Vehicles: a rigid chassis on wheels that are rays. The chassis faces its own +x, with +y up.
+
+use glam::{Quat, Vec3};
+use serde::Serialize;
+
+use super::body::turn_by;
+use super::joint::{Owner, Tie};
+use super::solver::{Hold, Impulses, Law, Link, Spring, Tyre};
+use super::{Bodies, BodyId};
+use crate::base::check::{self, Checked};
+use crate::base::{Error, Result};
+
+/// By default the springs bear the chassis, under standard gravity, at this share of their travel.
+const DEFAULT_SAG: f32 = 0.4;
+/// The default share of critical damping.
+const DEFAULT_DAMPING: f32 = 0.5;
+/// The default acceleration of the engine, and that of the brakes (m/s²).
+const DEFAULT_ACCELERATIONS: [f32; 2] = [4.0, 9.0];
+/// A wheel does not stand on ground that is steeper than this cosine to its own up.
+const STEEPEST: f32 = 0.2;
+
+slotmap::new_key_type! {
+    /// Names a vehicle in its world. It goes stale when the vehicle or its chassis is removed.
+    pub struct VehicleId;
+}
+
+/// One wheel of a vehicle.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Wheel {
+    /// Its centre with the suspension fully compressed, from the chassis's origin and in its axes (m).
+    pub position: Vec3,
+    /// Whether it turns with the steering.
+    pub steers: bool,
+    /// Whether the engine turns it.
+    pub drives: bool,
+}
+
+/// What a driver does.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Controls {
+    /// From -1, full reverse, to 1.
+    pub throttle: f32,
+    /// From -1, full right, to 1, full left.
+    pub steering: f32,
+    /// From 0 to 1.
+    pub brake: f32,
+}
+
+impl Controls {
+    fn validate(&self) -> Checked {
+        check::range("throttle", self.throttle, -1.0..=1.0).and(check::range("steering", self.steering, -1.0..=1.0))?;
+        check::fraction("brake", self.brake)
+    }
+}
+
+/// Wheels, suspension and an engine for a dynamic body.
+#[derive(Clone, Debug, PartialEq)]
+pub struct VehicleDef {
+    /// A name for people. One is made up if this is empty.
+    pub name: String,
+    /// The chassis.
+    pub body: BodyId,
+    /// Its wheels.
+    pub wheels: Vec<Wheel>,
+    /// Of each wheel (m).
+    pub wheel_radius: f32,
+    /// How far each wheel hangs below its `position` with no load (m).
+    pub travel: f32,
+    /// Of each spring (N/m). By default the chassis rests 40% into the travel.
+    pub stiffness: Option<f32>,
+    /// Of each spring (N·s/m). By default it is half of critical.
+    pub damping: Option<f32>,
+    /// Of the tyres. A contact uses the geometric mean of this and the ground's.
+    pub friction: f32,
+    /// Rolling is resisted by a force of this × the load.
+    pub rolling_resistance: f32,
+    /// At full throttle from rest, over all driven wheels (N). By default it gives 4 m/s².
+    pub engine_force: Option<f32>,
+    /// The engine's force falls with the square of speed, to nothing at this one (m/s).
+    pub top_speed: f32,
+    /// Over all wheels (N). By default it gives 9 m/s², if the tyres hold.
+    pub brake_force: Option<f32>,
+    /// At full lock (rad).
+    pub steering_angle: f32,
+    /// The controls from each world time (s) on, in order of time.
+    pub plan: Vec<(f64, Controls)>,
+}
+
+impl Default for VehicleDef {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            body: BodyId::default(),
+            wheels: Vec::new(),
+            wheel_radius: 0.35,
+            travel: 0.3,
+            stiffness: None,
+            damping: None,
+            friction: 2.0,
+            rolling_resistance: 0.015,
+            engine_force: None,
+            top_speed: 40.0,
+            brake_force: None,
+            steering_angle: 30f32.to_radians(),
+            plan: Vec::new(),
+        }
+    }
+}
+
+impl VehicleDef {
+    pub(crate) fn validate(&self) -> Checked {
+        check::that((1..=64).contains(&self.wheels.len()), "wheels", "must hold from 1 to 64")?;
+        check::each("wheels", &self.wheels, |wheel| check::vector("position", wheel.position))?;
+        check::length("wheel_radius", self.wheel_radius).and(check::length("travel", self.travel))?;
+        let strengths = [
+            ("stiffness", self.stiffness),
+            ("damping", self.damping),
+            ("engine_force", self.engine_force),
+            ("brake_force", self.brake_force),
+        ];
+        strengths.into_iter().try_for_each(|(key, value)| check::some(key, value, check::strength))?;
+        check::range("friction", self.friction, 0.0..=1e3)
+            .and(check::fraction("rolling_resistance", self.rolling_resistance))?;
+        check::length("top_speed", self.top_speed).and(check::range(
+            "steering_angle",
+            self.steering_angle.to_degrees(),
+            0.0..=80.0,
+        ))?;
+        check::each("plan", &self.plan, |(time, controls)| {
+            check::range("time", *time, 0.0..=1e9).and(controls.validate())
+        })?;
+        check::that(self.plan.is_sorted_by(|a, b| a.0 < b.0), "plan", "must be in order of `time`")
+    }
+}
+
+/// One wheel, as the last step found it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct WheelState {
+    /// How far its suspension is compressed (m); 0 in the air.
+    pub compression: f32,
+    /// The force that it bears (N).
+    pub load: f32,
+    /// To the left (rad).
+    pub steering: f32,
+    /// How far it has rolled forward, within one turn (rad).
+    pub roll: f32,
+}
+
+/// A vehicle after a finished step.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct VehicleState {
+    /// Along the way that it faces (m/s).
+    pub speed: f32,
+    /// Its wheels.
+    pub wheels: Vec<WheelState>,
+}
+
+pub struct Vehicle {
+    pub def: VehicleDef,
+    pub controls: Controls,
+    /// The entries of the plan that have been followed or dropped.
+    planned: usize,
+    pub wheels: Vec<(WheelState, Impulses)>,
+}
+
+impl Vehicle {
+    /// Each steered wheel points around one centre, in line with the others' axle (Ackermann).
+    fn steering(&self, wheel: &Wheel) -> f32 {
+        let mean = |steers: bool| {
+            let places = self.def.wheels.iter().filter(|wheel| wheel.steers == steers).map(|wheel| wheel.position.x);
+            places.clone().sum::<f32>() / places.count() as f32
+        };
+        let (angle, axle) = (self.controls.steering * self.def.steering_angle, mean(false));
+        let curvature = libm::tanf(angle) / (mean(true) - axle).abs();
+        match (wheel.steers, curvature.is_finite()) {
+            (false, _) => 0.0,
+            (true, false) => angle,
+            (true, true) => libm::atan2f((wheel.position.x - axle) * curvature, 1.0 + wheel.position.z * curvature),
+        }
+    }
+
+    /// Where each wheel is, and how it is turned, on a chassis at `position`.
+    pub fn wheel_poses(&self, position: Vec3, rotation: Quat) -> impl Iterator<Item = (Vec3, Quat)> {
+        self.def.wheels.iter().zip(&self.wheels).map(move |(wheel, (state, _))| {
+            let center = wheel.position - Vec3::Y * (self.def.travel - state.compression);
+            (
+                position + rotation * center,
+                rotation * turn_by(Vec3::Y * state.steering) * turn_by(Vec3::Z * -state.roll),
+            )
+        })
+    }
+}
+
+impl Bodies {
+    pub fn add_vehicle(&mut self, def: VehicleDef) -> Result<VehicleId> {
+        def.validate()?;
+        check::that(self.get(def.body)?.is_dynamic(), "body", "a chassis must be dynamic")?;
+        self.rouse(def.body);
+        let wheels = vec![Default::default(); def.wheels.len()];
+        Ok(self.vehicles.insert(Vehicle { def, controls: Controls::default(), planned: 0, wheels }))
+    }
+
+    pub fn remove_vehicle(&mut self, id: VehicleId) -> Result<()> {
+        let vehicle = self.vehicles.remove(id).ok_or(Error::StaleHandle)?;
+        self.rouse(vehicle.def.body);
+        Ok(())
+    }
+
+    pub fn drive(&mut self, id: VehicleId, controls: Controls) -> Result<()> {
+        controls.validate()?;
+        let vehicle = self.vehicles.get_mut(id).ok_or(Error::StaleHandle)?;
+        let (changed, body) = (vehicle.controls != controls, vehicle.def.body);
+        (vehicle.controls, vehicle.planned) = (controls, vehicle.def.plan.len());
+        if changed {
+            self.rouse(body);
+        }
+        Ok(())
+    }
+
+    pub fn vehicle_state(&self, id: VehicleId) -> Result<VehicleState> {
+        let vehicle = self.vehicles.get(id).ok_or(Error::StaleHandle)?;
+        let chassis = &self.store[vehicle.def.body];
+        Ok(VehicleState {
+            speed: chassis.velocity.dot(chassis.rotation * Vec3::X),
+            wheels: vehicle.wheels.iter().map(|wheel| wheel.0).collect(),
+        })
+    }
+
+    /// Takes up the controls that are due in the step whose middle is at `time`.
+    pub(super) fn follow_plans(&mut self, time: f64) {
+        let mut changed = Vec::new();
+        for vehicle in self.vehicles.values_mut() {
+            while let Some(&(_, controls)) = vehicle.def.plan.get(vehicle.planned).filter(|(due, _)| *due <= time) {
+                (vehicle.controls, vehicle.planned) = (controls, vehicle.planned + 1);
+                changed.push(vehicle.def.body);
+            }
+        }
+        changed.into_iter().for_each(|body| self.rouse(body));
+    }
+
+    /// Casts the wheels of a vehicle whose chassis is awake, and ties those that reach the ground to it.
+    pub(super) fn tie_wheels(&mut self, id: VehicleId, dt: f32) {
+        for index in 0..self.vehicles[id].wheels.len() {
+            let steering = self.vehicles[id].steering(&self.vehicles[id].def.wheels[index]);
+            let found = self.tie_wheel(id, index, steering, dt);
+            let (state, impulses) = &mut self.vehicles[id].wheels[index];
+            let (compression, rolled) =
+                found.as_ref().map_or((0.0, 0.0), |(_, compression, rolled)| (*compression, *rolled));
+            *state =
+                WheelState { compression, steering, roll: (state.roll + rolled) % std::f32::consts::TAU, ..*state };
+            match found {
+                Some((tie, ..)) => self.ties.push(tie),
+                None => (state.load, *impulses) = Default::default(),
+            }
+        }
+    }
+
+    /// The tie, the compression, and the angle that the wheel rolls by in this step.
+    fn tie_wheel(&self, id: VehicleId, index: usize, steering: f32, dt: f32) -> Option<(Tie, f32, f32)> {
+        let Vehicle { def, controls, wheels, .. } = &self.vehicles[id];
+        let (chassis, wheel) = (&self.store[def.body], &def.wheels[index]);
+        let (up, mount) = (chassis.rotation * Vec3::Y, chassis.pose(Vec3::ZERO).place(wheel.position));
+        // The ray starts at the top of the tyre, so that ground which has come up past the axle is still found.
+        let (full_reach, falling) =
+            (2.0 * def.wheel_radius + def.travel, -chassis.velocity_at(mount - chassis.center).dot(up));
+        let is_ground = |other_id, other: &super::body::Body| other_id != def.body && chassis.may_touch(other);
+        let hit = self.cast(mount + up * def.wheel_radius, -up, full_reach + falling.max(0.0) * dt, is_ground)?;
+        let (ground, compression) = (&self.store[hit.body], full_reach - hit.distance);
+        let forward = (chassis.rotation * turn_by(Vec3::Y * steering) * Vec3::X).reject_from_normalized(hit.normal);
+        let forward = forward.try_normalize().filter(|_| hit.normal.dot(up) > STEEPEST)?;
+        let arms = [hit.point - ground.center, hit.point - chassis.center];
+        let speed = (chassis.velocity_at(arms[1]) - ground.velocity_at(arms[0])).dot(forward);
+
+        let (mass, count) = (chassis.build.mass, def.wheels.len() as f32);
+        let stiffness =
+            def.stiffness.unwrap_or(mass / count * crate::forces::STANDARD_GRAVITY / (DEFAULT_SAG * def.travel));
+        let damping = def.damping.unwrap_or(2.0 * DEFAULT_DAMPING * (stiffness * mass / count).sqrt());
+        let driven = def.wheels.iter().filter(|wheel| wheel.drives).count() as f32;
+        let eagerness = 1.0 - (speed * controls.throttle.signum() / def.top_speed).clamp(0.0, 1.0).powi(2);
+        let engine = def.engine_force.unwrap_or(mass * DEFAULT_ACCELERATIONS[0]) * controls.throttle * eagerness;
+        let rough = f32::from(self.environment.effects.friction);
+        let tyre = Tyre {
+            suspension: Spring { stiffness, damping },
+            compression,
+            travel: def.travel,
+            axes: [hit.normal, forward, forward.cross(hit.normal)],
+            friction: (def.friction * ground.build.def.material.friction).sqrt() * rough,
+            drive: if wheel.drives { engine / driven } else { 0.0 },
+            brake: def.brake_force.unwrap_or(mass * DEFAULT_ACCELERATIONS[1]) * controls.brake / count,
+            rolling_resistance: def.rolling_resistance,
+        };
+        let holds = arms.map(|arm| Hold { arm, ..Hold::default() });
+        let link =
+            Link { holds, offset: chassis.center - ground.center, law: Law::Tyre(tyre), impulses: wheels[index].1 };
+        let tie = Tie { ids: [Some(hit.body), Some(def.body)], link, owner: Owner::Wheel(id, index) };
+        Some((tie, compression.max(0.0), speed * dt / def.wheel_radius))
+    }
+}

@@ -1,0 +1,50 @@
+//! Finds the bodies that a scene names.
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+
+use super::node::{Node, Read};
+use super::values::FromNode;
+use crate::base::{Invalid, text};
+use crate::rigid::{BodyId, Target};
+
+/// The bodies in a world that is being built.
+#[derive(Default)]
+pub struct Roster(FxHashMap<String, BodyId>);
+
+impl Roster {
+    pub fn note(&mut self, name: String, id: BodyId) {
+        self.0.insert(name, id);
+    }
+
+    /// The body that `key` names.
+    pub fn find(&self, key: &str, name: &str) -> Result<BodyId, Invalid> {
+        self.0.get(name).copied().ok_or_else(|| {
+            let mut known: Vec<&str> = self.0.keys().map(String::as_str).collect();
+            known.sort_unstable();
+            Invalid::new(key, format!("no body is named `{name:.60}`; {}", text::suggest(name, &known)))
+        })
+    }
+}
+
+/// A point, or a body's name.
+#[derive(Clone)]
+pub enum Spot {
+    Point(Vec3),
+    Body(String),
+}
+
+impl FromNode for Spot {
+    fn read(node: &Node) -> Read<Self> {
+        node.text().map_or_else(|| Vec3::read(node).map(Self::Point), |name| Ok(Self::Body(name.to_owned())))
+    }
+}
+
+impl Spot {
+    pub fn resolve(&self, key: &str, roster: &Roster) -> Result<Target, Invalid> {
+        match self {
+            Self::Point(point) => Ok(Target::Point(*point)),
+            Self::Body(name) => roster.find(key, name).map(Target::Body),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Rigid bodies in a world: edits, joints, vehicles and queries.
+
+use glam::{Quat, Vec3};
+
+use super::World;
+use super::edit::name_by_default;
+use crate::base::Result;
+use crate::geometry::Shape;
+use crate::rigid::{
+    ActiveRegion, Bodies, BodyDef, BodyId, BodyState, Controls, JointDef, JointId, Layers, RayHit, Route, VehicleDef,
+    VehicleId, VehicleState,
+};
+
+impl World {
+    /// The bodies, once any step that was begun is finished.
+    fn rigid(&mut self) -> &mut Bodies {
+        self.finish_step();
+        &mut self.bodies
+    }
+
+    /// Adds a rigid body.
+    pub fn add_body(&mut self, mut def: BodyDef) -> Result<BodyId> {
+        name_by_default(&mut def.name, "body", self.added.bodies);
+        let id = self.rigid().add(def)?;
+        self.added.bodies += 1;
+        self.systems.colliders.invalidate();
+        Ok(id)
+    }
+
+    /// Removes a rigid body, and its joints and wheels.
+    pub fn remove_body(&mut self, id: BodyId) -> Result<()> {
+        self.systems.colliders.invalidate();
+        self.rigid().remove(id)
+    }
+
+    /// Its rigid bodies, and what each was made from.
+    pub fn bodies(&self) -> impl Iterator<Item = (BodyId, &BodyDef)> {
+        self.bodies.store.iter().map(|(id, body)| (id, &body.build.def))
+    }
+
+    /// Where a rigid body is after the last finished step.
+    pub fn body(&self, id: BodyId) -> Result<BodyState> {
+        self.bodies.get(id).map(|body| body.state())
+    }
+
+    /// Puts a body's shape elsewhere, without passing through what lies between.
+    pub fn set_pose(&mut self, id: BodyId, position: Vec3, rotation: Quat) -> Result<()> {
+        self.systems.colliders.invalidate();
+        self.rigid().set_pose(id, position, rotation)
+    }
+
+    /// Sets the velocity of a body's centre of mass (m/s), and its spin (rad/s).
+    pub fn set_velocity(&mut self, id: BodyId, velocity: Vec3, spin: Vec3) -> Result<()> {
+        self.rigid().set_velocity(id, velocity, spin)
+    }
+
+    /// Strikes a dynamic body (N·s) at a point of the world, or else at its centre of mass.
+    pub fn apply_impulse(&mut self, id: BodyId, impulse: Vec3, point: Option<Vec3>) -> Result<()> {
+        let wrench = self.rigid().wrench(id, impulse, point)?;
+        self.bodies.apply_impulse(id, wrench)
+    }
+
+    /// Pushes a dynamic body (N) throughout the next step, at a point of the world, or else at its centre of mass.
+    pub fn apply_force(&mut self, id: BodyId, force: Vec3, point: Option<Vec3>) -> Result<()> {
+        let wrench = self.rigid().wrench(id, force, point)?;
+        self.bodies.apply_load(id, wrench)
+    }
+
+    /// Twists a dynamic body (N·m) in the next step.
+    pub fn apply_torque(&mut self, id: BodyId, torque: Vec3) -> Result<()> {
+        self.rigid().apply_load(id, [Vec3::ZERO, torque])
+    }
+
+    /// Sends a kinematic body on a tour, or stops it.
+    pub fn set_route(&mut self, id: BodyId, route: Option<Route>) -> Result<()> {
+        self.rigid().set_route(id, route)
+    }
+
+    /// Sets the region outside which bodies are parked. With none, no body is.
+    pub fn set_active_region(&mut self, region: Option<ActiveRegion>) -> Result<()> {
+        self.rigid().set_active_region(region)
+    }
+
+    /// Adds a spring or a joint.
+    pub fn add_joint(&mut self, def: JointDef) -> Result<JointId> {
+        self.rigid().add_joint(def)
+    }
+
+    /// Removes a spring or a joint.
+    pub fn remove_joint(&mut self, id: JointId) -> Result<()> {
+        self.rigid().remove_joint(id)
+    }
+
+    /// Its springs and joints, and what each was made from.
+    pub fn joints(&self) -> impl Iterator<Item = (JointId, &JointDef)> {
+        self.bodies.joints.iter().map(|(id, joint)| (id, &joint.def))
+    }
+
+    /// Puts a dynamic body on wheels.
+    pub fn add_vehicle(&mut self, mut def: VehicleDef) -> Result<VehicleId> {
+        name_by_default(&mut def.name, "vehicle", self.added.vehicles);
+        let id = self.rigid().add_vehicle(def)?;
+        self.added.vehicles += 1;
+        Ok(id)
+    }
+
+    /// Takes a vehicle's wheels off. Its chassis stays.
+    pub fn remove_vehicle(&mut self, id: VehicleId) -> Result<()> {
+        self.rigid().remove_vehicle(id)
+    }
+
+    /// Its vehicles, and what each was made from.
+    pub fn vehicles(&self) -> impl Iterator<Item = (VehicleId, &VehicleDef)> {
+        self.bodies.vehicles.iter().map(|(id, vehicle)| (id, &vehicle.def))
+    }
+
+    /// A vehicle's speed and wheels.
+    pub fn vehicle(&self, id: VehicleId) -> Result<VehicleState> {
+        self.bodies.vehicle_state(id)
+    }
+
+    /// Sets a vehicle's controls, and drops what is left of its plan.
+    pub fn drive(&mut self, id: VehicleId, controls: Controls) -> Result<()> {
+        self.rigid().drive(id, controls)
+    }
+
+    /// The first body in `layers` that a ray meets within `reach` (m). A ray does not meet a convex body that it
+    /// starts inside, nor one that does not collide.
+    pub fn cast_ray(&mut self, origin: Vec3, direction: Vec3, reach: f32, layers: Layers) -> Result<Option<RayHit>> {
+        self.rigid().cast_ray(origin, direction, reach, layers)
+    }
+
+    /// The bodies in `layers` that touch or overlap `shape`, placed so. A mesh counts as its surface.
+    pub fn overlapping(
+        &mut self,
+        shape: &Shape,
+        position: Vec3,
+        rotation: Quat,
+        layers: Layers,
+    ) -> Result<Vec<BodyId>> {
+        self.rigid().overlapping(shape, position, rotation, layers)
+    }
+}
