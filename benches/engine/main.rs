@@ -1,10 +1,12 @@
 //! The benchmarks: `cargo bench`, or `cargo bench -- NAME...` for some. Each times its contenders in turn within one
 //! run, and holds their ratio against a target. It exits with 1 if any target is missed.
 
+mod boxes;
 mod cloth;
 mod model;
 mod particles;
 mod race;
+mod spheres;
 
 use std::process::ExitCode;
 
@@ -12,7 +14,13 @@ use race::Bench;
 
 type Benchmark = fn(&mut Bench);
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("particles", particles::run), ("cloth", cloth::run), ("model", model::run)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("particles", particles::run),
+    ("cloth", cloth::run),
+    ("model", model::run),
+    ("boxes", boxes::run),
+    ("spheres", spheres::run),
+];
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

@@ -10,6 +10,12 @@ struct Walk {
     high: vec3f,
 }
 
+// To be asked before any thread has branched off. It reads the table, and not only its length: Mesa 26's software
+// driver crashes if a buffer is first read in a loop that a vector's first thread does not enter.
+fn has_colliders() -> bool {
+    return min(load_node(0u).skip, tick.collider_end) > 0u;
+}
+
 fn walk_new(low: vec3f, high: vec3f, margin: f32) -> Walk {
     return Walk(0u, low - margin, high + margin);
 }

@@ -3,7 +3,7 @@
 @group(0) @binding(4) var<storage, read_write> blocks: array<Block>;
 
 // Moves a particle for its span of the step.
-fn move_particle(emitter: Emitter, particle: Particle) -> Flight {
+fn move_particle(emitter: Emitter, particle: Particle, collides: bool) -> Flight {
     let span = particle.span;
     let size = size_of(emitter, particle.traits);
     let middle = particle.position + particle.velocity * (span * 0.5);
@@ -17,7 +17,7 @@ fn move_particle(emitter: Emitter, particle: Particle) -> Flight {
     let acceleration = (felt.acceleration + emitter.gravity - through_air * drag) * gain;
 
     let flight = Flight(particle.position, velocity, acceleration, span);
-    if emitter.collides != 0u && tick.collider_end > 0u && span > 0.0 {
+    if collides && span > 0.0 {
         return fly(Ball(size * emitter.radius, emitter.grip, emitter.restitution), flight);
     }
     return advance(flight, span);
@@ -31,6 +31,7 @@ fn step_particles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let job = load_job(launch.first_job + job_index(group));
     let emitter = load_emitter(job.emitter);
     let births = load_births(emitter.births);
+    let collides = has_colliders() & (emitter.collides != 0u);
     if thread >= job.count {
         return;
     }
@@ -53,7 +54,7 @@ fn step_particles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     if traits == 0u {
         return;
     }
-    let flight = move_particle(emitter, particle);
+    let flight = move_particle(emitter, particle, collides);
     let block = &blocks[at.block];
     (*block).age[at.lane] = age;
     (*block).position[0][at.lane] = flight.position.x;

@@ -4,9 +4,17 @@ struct Painted {
     @builtin(position) clip: vec4f,
     @location(0) position: vec3f,
     @location(1) normal: vec3f,
-    @location(2) @interpolate(flat) color: vec3f,
+    // With 1 in `w` for ground, which is matt, has a grid and fades with distance.
+    @location(2) @interpolate(flat) color: vec4f,
     // Where this is on a ball that shows its spin by a band, from -1 to 1; elsewhere 1.
     @location(3) latitude: f32,
+}
+
+// How much of a pixel the lines of a unit grid cover. They fade where they would be too close to tell apart.
+fn grid(at: vec2f) -> f32 {
+    let width = max(fwidth(at), vec2f(1e-6));
+    let lines = saturate(1.0 - abs(fract(at + 0.5) - 0.5) / width) * saturate(1.0 - 4.0 * width);
+    return max(lines.x, lines.y);
 }
 
 @fragment
@@ -14,5 +22,9 @@ fn paint_model(in: Painted, @builtin(front_facing) front: bool) -> @location(0) 
     const BAND = 0.16;
     let band = saturate((BAND - abs(in.latitude)) / max(fwidth(in.latitude), 1e-6) + 0.5);
     let normal = normalize(select(-in.normal, in.normal, front));
-    return vec4f(shade(in.position, normal, Finish(mix(in.color, vec3f(0.75), 0.7 * band), 0.55, 0.0)), 1.0);
+    let ground = in.color.w;
+    let color = mix(in.color.rgb, vec3f(0.75), 0.7 * band) * (1.0 - 0.3 * ground * grid(in.position.xz / view.grid_step));
+    let lit = shade(in.position, normal, Finish(color, 0.55 * (1.0 - ground), 0.0));
+    let away = ground * distance(in.position, view.focus) / view.distance;
+    return vec4f(mix(HORIZON, lit, 1.0 / (1.0 + 0.08 * away * away)), 1.0);
 }

@@ -112,9 +112,9 @@ fn paint_spark(in: Sprite) -> @location(0) vec4f {
 fn place_mesh(@builtin(instance_index) instance: u32, @location(0) corner: vec3f, @location(1) normal: vec3f) -> Painted {
     let seen = see(instance / WORKGROUP_SIZE, instance % WORKGROUP_SIZE);
     if seen.traits == 0u {
-        return Painted(NOWHERE, vec3f(), vec3f(), vec3f(), 1.0);
+        return Painted(NOWHERE, vec3f(), vec3f(), vec4f(), 1.0);
     }
     let attitude = normalize(unpack4x8unorm(seen.traits) - 0.5);
     let position = seen.position + rotate(attitude, corner * seen.size);
-    return Painted(project(position), position, rotate(attitude, normal), seen.color, 1.0);
+    return Painted(project(position), position, rotate(attitude, normal), vec4f(seen.color, 0.0), 1.0);
 }

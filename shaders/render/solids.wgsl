@@ -6,7 +6,9 @@
 fn place_solid(@builtin(instance_index) instance: u32, @location(0) corner: vec3f, @location(1) normal: vec3f) -> Painted {
     let solid = solids[call.first + instance];
     let position = solid.position + rotate(solid.rotation, corner * solid.scale);
-    return Painted(project(position), position, rotate(solid.rotation, normal), solid.color, select(1.0, corner.z, solid.banded != 0u));
+    let latitude = select(1.0, corner.z, solid.marking == BANDED);
+    let color = vec4f(solid.color, f32(solid.marking == GROUND));
+    return Painted(project(position), position, rotate(solid.rotation, normal), color, latitude);
 }
 
 struct OnPlane {
@@ -26,13 +28,6 @@ fn place_plane(@builtin(instance_index) instance: u32, @builtin(vertex_index) ve
     let foot = vec4f(normal * dot(solid.position - view.eye, normal), 1.0);
     let place = select(vec4f(rotate(solid.rotation, outward) * view.distance, 0.0), foot, vertex % 3u == 0u);
     return OnPlane(view.projection * place, place, call.first + instance);
-}
-
-// How much of a pixel the lines of a unit grid cover. They fade where they would be too close to tell apart.
-fn grid(at: vec2f) -> f32 {
-    let width = max(fwidth(at), vec2f(1e-6));
-    let lines = saturate(1.0 - abs(fract(at + 0.5) - 0.5) / width) * saturate(1.0 - 4.0 * width);
-    return max(lines.x, lines.y);
 }
 
 @fragment

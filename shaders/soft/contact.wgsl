@@ -3,7 +3,7 @@
 // Ends the substep that began `time` into the step.
 fn collide_and_move(body: Body, origin: vec3f, time: f32, before: Point) -> Point {
     var point = before;
-    if has(body, COLLIDES) && point.inverse_mass > 0.0 {
+    if has_colliders() & has(body, COLLIDES) & (point.inverse_mass > 0.0) {
         // The box allows for a turn of the velocity by one collider into the next.
         let start = point.position + origin;
         var walk = walk_new(start, start, element_sum(abs(point.velocity)) * tick.h + (body.thickness + TOUCH));

@@ -33,12 +33,16 @@ const PALETTE: [Color; 6] = [
     Color([0xe3, 0xd9, 0xc6]),
 ];
 
+/// A band shows how it turns.
+const BANDED: u32 = 1;
+const GROUND: u32 = 2;
+
 shared! {
     pub struct Solid {
         pub rotation: Quat,
         pub position: Vec3,
-        /// Whether a band shows how it turns.
-        pub banded: u32,
+        /// `BANDED`, `GROUND` or 0.
+        pub marking: u32,
         pub scale: Vec3,
         pub spare: u32,
         pub color: Vec3,
@@ -49,6 +53,8 @@ shared! {
 pub fn shader() -> Shader {
     view::shader("solids")
         .declare::<Solid>()
+        .constant("BANDED", BANDED)
+        .constant("GROUND", GROUND)
         .file(wgsl!("render/screen.wgsl"))
         .file(wgsl!("render/model.wgsl"))
         .file(wgsl!("render/solids.wgsl"))
@@ -62,7 +68,7 @@ fn solid<'a>(number: usize, def: &'a BodyDef, state: &BodyState) -> (Cow<'a, Sha
         Solid { rotation: state.orientation, position: state.position, scale: Vec3::ONE, ..Solid::default() };
     let shape = match def.draw.as_ref().unwrap_or(&def.shape) {
         Shape::Sphere { radius, .. } => {
-            (solid.scale, solid.banded) = (Vec3::splat(*radius), (moves && def.turns()).into());
+            (solid.scale, solid.marking) = (Vec3::splat(*radius), if def.turns() { BANDED } else { 0 });
             Cow::Owned(Shape::sphere(1.0))
         }
         Shape::Box { size, .. } | Shape::Aabb { size } => {
@@ -74,7 +80,10 @@ fn solid<'a>(number: usize, def: &'a BodyDef, state: &BodyState) -> (Cow<'a, Sha
                 (solid.rotation * Quat::from_rotation_arc(Vec3::Y, normal.normalize()), PLANE_COLOR);
             Cow::Owned(Shape::floor())
         }
-        other => Cow::Borrowed(other),
+        other => {
+            solid.marking = if !moves && matches!(other, Shape::Mesh(_)) { GROUND } else { 0 };
+            Cow::Borrowed(other)
+        }
     };
     (shape, Solid { color: def.color.unwrap_or(color).linear(), ..solid })
 }
@@ -115,7 +124,10 @@ fn fittings(bodies: &Bodies) -> impl Iterator<Item = (Cow<'_, Shape>, Solid)> {
                 (Cow::Owned(Shape::Torus { radius: 0.72, tube: 0.28 }), part(Vec3::new(1.0, 1.5, 1.0), TYRE_COLOR));
             [
                 tyre,
-                (Cow::Owned(Shape::sphere(1.0)), Solid { banded: 1, ..part(Vec3::new(0.6, 0.36, 0.6), STATIC_COLOR) }),
+                (
+                    Cow::Owned(Shape::sphere(1.0)),
+                    Solid { marking: BANDED, ..part(Vec3::new(0.6, 0.36, 0.6), STATIC_COLOR) },
+                ),
             ]
         })
     });

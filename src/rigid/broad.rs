@@ -188,3 +188,41 @@ impl Broad {
         pairs
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Boxes of every awkward kind: on a coarse grid, so coincident and just touching; huge; flat; and far off.
+    fn boxes() -> impl Strategy<Value = Aabb> {
+        let coordinate = prop_oneof![6 => -20f32..20.0, 3 => (-2..2).prop_map(|whole| whole as f32), 1 => -1e7f32..1e7];
+        let half = prop_oneof![6 => 0f32..3.0, 2 => Just(0.5f32), 1 => Just(0f32), 1 => 0f32..1e7];
+        let near = (prop::array::uniform3(-20f32..20.0), 0f32..2.0).prop_map(|(center, half)| (center, [half; 3]));
+        let any = (prop::array::uniform3(coordinate), prop::array::uniform3(half));
+        prop_oneof![4 => near, 1 => any, 1 => Just(([1.0; 3], [0.5; 3]))]
+            .prop_map(|(center, half)| Aabb::around(center.into(), half.into()))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_octree_finds_the_same_pairs_as_all_pairs(boxes in prop::collection::vec(boxes(), 0..400), depth in 0..=Octree::DEEPEST) {
+            let mut keys = slotmap::SlotMap::<BodyId, ()>::default();
+            let mut index = Index { ids: boxes.iter().map(|_| keys.insert(())).collect(), boxes, tree: Octree::default() };
+            index.tree.rebuild(&index.boxes, depth);
+            for bounds in &index.boxes {
+                let [found, wanted] = [BroadPhase::default(), BroadPhase::AllPairs].map(|method| {
+                    let mut ids = Vec::new();
+                    index.overlapping(method, bounds, |id| ids.push(id));
+                    ids.sort_unstable();
+                    ids
+                });
+                prop_assert_eq!(found, wanted);
+            }
+        }
+    }
+}

@@ -12,7 +12,20 @@ macro_rules! scenes {
 }
 
 /// Each one's name and text. The first is shown when none is named.
-pub const SCENES: &[(&str, &str)] = scenes!("maelstrom", "jellies", "fountain", "fireworks", "banners");
+pub const SCENES: &[(&str, &str)] = scenes!(
+    "maelstrom",
+    "jellies",
+    "fountain",
+    "fireworks",
+    "banners",
+    "projectile",
+    "tour",
+    "billiards",
+    "heap",
+    "pyramid",
+    "joints",
+    "car"
+);
 
 /// A scene in which the mesh at `path`, scaled to a metre, falls on a floor. The file is named relative to its own folder.
 pub fn around_mesh(path: &Path) -> Result<String> {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
 use pliant::glam::{DVec3, Vec3};
-use pliant::{Backend, EmitterReport, Gpu, Scene, SoftReport, World};
+use pliant::{Backend, BodyId, BodyState, EmitterReport, Gpu, Scene, SoftReport, World};
 
 pub const G: f64 = 9.81;
 pub const VACUUM: &str = "world.air_density = 0\n";
@@ -61,12 +61,27 @@ pub fn start(backend: &Backend, parts: &[&str]) -> World {
     world
 }
 
+pub const BALL: &str = "{ kind = 'sphere', radius = 0.5 }";
+pub const CUBE: &str = "{ kind = 'box', size = 1 }";
+
+/// A `[[body]]`. Its `keys` are parted by semicolons.
+pub fn body(name: &str, shape: &str, keys: &str) -> String {
+    format!("[[body]]\nname = '{name}'\nshape = {shape}\n{}", keys.replace(';', "\n"))
+}
+
+/// The scene of the parts, on the CPU path.
+pub fn rigid(parts: &[&str]) -> World {
+    start(&Backend::CPU, parts)
+}
+
 pub trait Run {
     fn run(&mut self, seconds: f64) -> &mut Self;
     /// What `sample` gives after each step.
     fn trace<T>(&mut self, seconds: f64, sample: impl FnMut(&mut Self) -> T) -> Vec<T>;
     fn first_emitter(&mut self) -> EmitterReport;
     fn first_soft(&mut self) -> SoftReport;
+    fn id(&self, name: &str) -> BodyId;
+    fn state(&self, name: &str) -> BodyState;
 }
 
 impl Run for World {
@@ -82,6 +97,14 @@ impl Run for World {
 
     fn first_emitter(&mut self) -> EmitterReport {
         self.report().unwrap().emitters[0].1
+    }
+
+    fn id(&self, name: &str) -> BodyId {
+        self.bodies().find(|(_, def)| def.name == name).unwrap().0
+    }
+
+    fn state(&self, name: &str) -> BodyState {
+        self.body(self.id(name)).unwrap()
     }
 
     fn first_soft(&mut self) -> SoftReport {

@@ -6,16 +6,31 @@
 mod harness;
 
 mod commands;
+mod joints;
 mod particles;
 mod paths;
 mod pictures;
+mod rigid;
 mod scenes;
 mod soft;
+mod space;
+mod vehicles;
 mod window;
 
 fn main() -> std::process::ExitCode {
-    let groups =
-        [commands::tests, particles::tests, paths::tests, pictures::tests, scenes::tests, soft::tests, window::tests];
+    let groups = [
+        commands::tests,
+        particles::tests,
+        paths::tests,
+        pictures::tests,
+        rigid::tests,
+        joints::tests,
+        vehicles::tests,
+        space::tests,
+        scenes::tests,
+        soft::tests,
+        window::tests,
+    ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), groups.iter().flat_map(|tests| tests()).collect())
         .exit_code()
 }

@@ -192,6 +192,28 @@ tests!(
             near(end(45.0).velocity.x, G * 0.5f64.sqrt() * 0.5, 0.01);
         }
 
+        fn a_particle_rides_a_turntable_without_drifting(backend: &Backend) {
+            let table = body("table", CUBE, "position = [0, -0.5, 0]; motion = 'kinematic'; spin = [0, 2, 0]");
+            let rider = "[emitter]\ncount = 1\nposition = [0.3, 0.01, 0]\nvelocity = [0, 0, -0.6]";
+            near(start(backend, &[VACUUM, &table, rider]).run(6.0).first_emitter().center.xz().length(), 0.3, 0.003);
+        }
+
+        fn particles_slide_over_the_seams_between_boxes(backend: &Backend) {
+            let keys =
+                "position = [0, -0.5, 0]; motion = 'static'; repeat = { count = [9, 1, 1], spacing = [1, 0, 0] }";
+            let sliders =
+                "[emitter]\nposition = [0, 0.01, 0]\nspread = [0.4, 0, 0.4]\nvelocity = [3, 0, 0]\nfriction = 0";
+            let end = start(backend, &[VACUUM, &body("tile", CUBE, keys), sliders]).run(2.0).first_emitter();
+            near(end.velocity, [3.0, 0.0, 0.0], 1e-3);
+        }
+
+        fn the_living_land_beside_the_dead_and_the_newly_born(backend: &Backend) {
+            let emitters =
+                "emitter = [{ count = 64, lifetime = 0.5, lifetime_variance = 0.9 }, { rate = 480, loop = true }]";
+            let report = start(backend, &[emitters, FLOOR, "position = [0, -0.1, 0]"]).run(0.6).report().unwrap();
+            report.emitters.iter().for_each(|(_, emitter)| near(emitter.min.y, -0.09, 2e-4));
+        }
+
         fn a_fast_particle_does_not_pass_a_thin_wall(backend: &Backend) {
             let wall =
                 "body = { shape = { kind = 'box', size = [0.001, 9, 9] }, position = [3, 0, 0], motion = 'static' }";

@@ -8,7 +8,7 @@ use pliant::{Backend, Error, Override, Scene, TriMesh};
 use crate::harness::*;
 
 const PLAIN: &str = "[[emitter]]\nname = \"pluie é\"\ncount = 100\nforces = [{ kind = \"burst\", speed = 2 }]\n";
-const BALL: &str = "[[soft]]\nname = 'jelly'\nshape = { kind = 'sphere', radius = 1 }\n";
+const JELLY: &str = "[[soft]]\nname = 'jelly'\nshape = { kind = 'sphere', radius = 1 }\n";
 
 fn overridden(text: &str, overrides: &[&str]) -> pliant::Result<pliant::World> {
     Scene::parse(text, &overrides.iter().map(|text| text.parse().unwrap()).collect::<Vec<Override>>())?.build()
@@ -77,9 +77,27 @@ tests!(
                     "soft0.support.0",
                     "open edges",
                 ),
-                (&format!("{BALL}support = 'presure-gas'"), 4, "jelly.support.0", "`pressure-gas`"),
-                (&format!("{BALL}pins = [{{ points = [999] }}]"), 4, "jelly.pins.0.points", "999"),
-                (&format!("{BALL}pins = [{{ min = [5, 5, 5], max = [6, 6, 6] }}]"), 4, "jelly.pins.0", "no point"),
+                (&format!("{JELLY}support = 'presure-gas'"), 4, "jelly.support.0", "`pressure-gas`"),
+                (&format!("{JELLY}pins = [{{ points = [999] }}]"), 4, "jelly.pins.0.points", "999"),
+                (&format!("{JELLY}pins = [{{ min = [5, 5, 5], max = [6, 6, 6] }}]"), 4, "jelly.pins.0", "no point"),
+                (&body("b", CUBE, "mass = 1; density = 2"), 5, "b.density", "`mass`"),
+                (&body("b", CUBE, "layers = [1, 32]"), 4, "b.layers.1", "31"),
+                (&body("b", CUBE, "route = { waypoints = ['psot'], speed = 1 }"), 4, "b.route.waypoints.0", "no body"),
+                (
+                    &body("crate", CUBE, "[[joint]]; kind = 'ball'; anchor = [0, 0, 0]; a = 'crat'"),
+                    7,
+                    "joint0.a",
+                    "`crate`",
+                ),
+                (&body("b", CUBE, "[[spring]]; a = 'b'; b = 'b'; stiffness = 1"), 6, "spring0.b", "another"),
+                (&body("b", CUBE, "[[vehicle]]; body = 'b'; wheels = []"), 6, "vehicle0.wheels", "from 1"),
+                (
+                    "[world]\nactive_region = { center = [0, 0, 0], radius = 0 }",
+                    2,
+                    "world.active_region.radius",
+                    "not 0",
+                ),
+                ("[camera]\nfollow = 'car'", 2, "camera.follow", "`car`"),
                 ("[world]\ngravity = [0, 0\nseed = 1", 3, "", "TOML"),
             ] {
                 let Err(Error::Scene(error)) = overridden(text, &[]) else { panic!("accepted: {text}") };
@@ -92,10 +110,10 @@ tests!(
 
         fn an_override_equals_the_same_value_in_the_file() {
             let written = format!(
-                "world.step_rate = 120\n{BALL}position = [0, 3, 0]\nstretch = [1, 0.5, 1]\n\
+                "world.step_rate = 120\n{JELLY}position = [0, 3, 0]\nstretch = [1, 0.5, 1]\n\
                                    support = [{{ method = 'shape-rotating', frequency = 4 }}]"
             );
-            let bare = format!("{BALL}position = [0, 0, 0]\nstretch = [1, 0.5, 1]\nsupport = 'shape-rotating'");
+            let bare = format!("{JELLY}position = [0, 0, 0]\nstretch = [1, 0.5, 1]\nsupport = 'shape-rotating'");
             let changes = ["world.step_rate=120", "jelly.position.1=3", "jelly.support.0.frequency=4"];
             let hash = |text: &str, changes| overridden(text, changes).unwrap().run(0.1).hash().unwrap();
             assert_eq!(hash(&bare, &changes), hash(&written, &[]));
@@ -129,6 +147,11 @@ tests!(
         fn a_concave_polygon_keeps_its_notch() {
             let arrow = "v 0 0 0\nv 2 1 0\nv 0 2 0\nv 1 1 0\nf 1 2 3 4\n";
             near(load_obj(arrow).unwrap().area(), 1.0, 1e-6);
+        }
+
+        fn a_twisted_quad_still_makes_two_triangles() {
+            let twisted = "v 0 0 0\nv 2 1 0.2\nv 2 0 0\nv 0 2 0.2\nf 1 2 3 4\n";
+            assert_eq!(load_obj(twisted).unwrap().triangles().len(), 2);
         }
 
         fn a_broken_obj_is_refused_with_its_line() {

@@ -53,6 +53,14 @@ tests!(
             }
         }
 
+        fn a_spinning_body_keeps_its_angular_momentum(backend: &Backend) {
+            for ball in balls() {
+                let mut world = start(backend, &[WEIGHTLESS, &ball, "spin = [0, 12, 0]\nsupport = 'shape-rotating'"]);
+                let before = angular_momentum(&mut world);
+                near(angular_momentum(world.run(1.0)), before, 0.005 * before.length());
+            }
+        }
+
         fn a_body_far_from_the_origin_falls_as_one_near_it(backend: &Backend) {
             let end = start(backend, &[VACUUM, &balls()[0], "position = [3000, 3000, 0]\nsupport = 'pressure-gas'"])
                 .run(1.0)

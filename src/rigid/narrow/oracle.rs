@@ -1,1 +1,171 @@
+//! Each pair test against parry3d, on seeded random pairs.
 
+use glam::{Mat3, Quat, Vec3};
+use parry3d::math::{Pose as TheirPose, Rotation, Vector};
+use parry3d::query::{self, Ray};
+use parry3d::shape::SharedShape;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::parting::part;
+use super::piece::{Core, Face, Piece};
+use super::{Pose, Reach, Solid, collide, ray};
+use crate::geometry::{Bulk, Shape, TriMesh};
+
+/// parry's general test iterates, and stops about this near (m).
+const TOLERANCE: f32 = 2e-3;
+
+#[derive(Clone, Debug)]
+struct Placed {
+    shape: Shape,
+    position: Vec3,
+    rotation: Quat,
+}
+
+fn theirs(vector: Vec3) -> Vector {
+    Vector::from_array(vector.to_array())
+}
+
+impl Placed {
+    fn solid(&self) -> (Solid, Pose) {
+        (
+            Solid::new(&self.shape, &Bulk::default(), false),
+            Pose { axes: Mat3::from_quat(self.rotation), origin: self.position },
+        )
+    }
+
+    fn piece(&self) -> Option<Piece> {
+        match self.solid() {
+            (Solid::Compound(compound), pose) => Some(compound.pieces[0].placed(&pose)),
+            (solid, pose) => solid.piece(&pose),
+        }
+    }
+
+    fn oracle(&self) -> (TheirPose, SharedShape) {
+        let shape = match &self.shape {
+            Shape::Plane { normal } => SharedShape::halfspace(theirs(*normal)),
+            Shape::Sphere { radius, .. } => SharedShape::ball(*radius),
+            Shape::Capsule { radius, length } => SharedShape::capsule_y(length / 2.0, *radius),
+            Shape::Box { size, .. } | Shape::Aabb { size } => {
+                SharedShape::cuboid(size.x / 2.0, size.y / 2.0, size.z / 2.0)
+            }
+            Shape::Mesh(mesh) => {
+                let [a, b, c] = mesh.corners(0).map(theirs);
+                SharedShape::triangle(a, b, c)
+            }
+            other => unreachable!("{other:?}"),
+        };
+        (TheirPose::from_parts(theirs(self.position), Rotation::from_array(self.rotation.to_array())), shape)
+    }
+}
+
+fn vector(reach: f32) -> impl Strategy<Value = Vec3> {
+    prop::array::uniform3(-reach..reach).prop_map(Vec3::from_array)
+}
+
+fn convex() -> impl Strategy<Value = Placed> {
+    let sizes = || vector(1.5).prop_map(|size| size.abs() + 0.1);
+    let triangle = prop::array::uniform3(vector(1.0)).prop_filter_map("too thin", |corners| {
+        TriMesh::new(&corners, &[[0, 1, 2]]).ok().filter(|mesh| mesh.area() > 0.05).map(|mesh| Shape::Mesh(mesh.into()))
+    });
+    let shape = prop_oneof![
+        (0.1f32..1.0).prop_map(Shape::sphere),
+        (0.1f32..0.5, 0.1f32..1.5).prop_map(|(radius, length)| Shape::Capsule { radius, length }),
+        sizes().prop_map(Shape::cuboid),
+        sizes().prop_map(|size| Shape::Aabb { size }),
+        triangle,
+    ];
+    (shape, vector(0.8), vector(3.0)).prop_map(|(shape, position, turn)| {
+        let rotation = if let Shape::Aabb { .. } = shape { Quat::IDENTITY } else { Quat::from_scaled_axis(turn) };
+        Placed { shape, position, rotation }
+    })
+}
+
+fn plane() -> impl Strategy<Value = Placed> {
+    (vector(0.8), vector(3.0)).prop_map(|(position, turn)| Placed {
+        shape: Shape::floor(),
+        position,
+        rotation: Quat::from_scaled_axis(turn),
+    })
+}
+
+/// The gap, negative for overlap, and the normal from `a` to `b`.
+fn contact(a: &Placed, b: &Placed) -> (f32, Vec3) {
+    let ((first, own), (second, other)) = (a.oracle(), b.oracle());
+    let contact = query::contact(&first, &*own, &second, &*other, 10.0).unwrap().unwrap();
+    (contact.dist, Vec3::from_array(contact.normal1.to_array()))
+}
+
+/// The gap between two pieces' shadows on `normal`.
+fn gap_along(a: &Piece, b: &Piece, normal: Vec3) -> f32 {
+    b.core.span(normal)[0] - a.core.span(normal)[1] - a.radius - b.radius
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
+
+    #[test]
+    fn overlap_depth_and_normal_agree(a in convex(), b in convex()) {
+        let ((gap, normal), (first, second)) = (contact(&a, &b), (a.piece().unwrap(), b.piece().unwrap()));
+        let ours = part(&first, &second, 0.0).best;
+        prop_assert!(gap.abs() < TOLERANCE || (ours.separation < 0.0) == (gap < 0.0), "{ours:?} against {gap}");
+        // Between polyhedra that are apart, the test gives a bound on the distance.
+        if gap < 0.0 || first.radius + second.radius > 0.0 {
+            prop_assert!((ours.separation - gap).abs() < TOLERANCE * (1.0 + 5.0 * gap.abs()), "{ours:?} against {gap}");
+            // Where two directions part them about equally, ours must be no worse.
+            let as_good = gap_along(&first, &second, ours.normal) >= gap_along(&first, &second, normal) - 1e-5;
+            prop_assert!(ours.normal.dot(normal) > 0.999 || as_good, "{ours:?} against {normal}");
+        }
+        prop_assert!(ours.separation <= gap + TOLERANCE * (1.0 + 5.0 * gap.abs()));
+    }
+
+    /// The second is moved until the two overlap by a millimetre, as bodies at rest do.
+    #[test]
+    fn the_points_of_a_resting_contact_lie_on_both(a in prop_oneof![1 => plane(), 5 => convex()], mut b in convex()) {
+        const DEPTH: f32 = 1e-3;
+        let (gap, normal) = contact(&a, &b);
+        b.position -= normal * (gap - 0.05);
+        let (gap, normal) = contact(&a, &b);
+        b.position -= normal * (gap + DEPTH);
+        let ((first, own), (second, other), mut touches) = (a.solid(), b.solid(), Vec::new());
+        collide((&first, &own), (&second, &other), &Reach { margin: 0.02, travel: Vec3::ZERO, swing: 0.0 }, &mut touches);
+        let deepest = touches.iter().map(|touch| touch.separation).fold(f32::INFINITY, f32::min);
+        prop_assert!((-2.0 * DEPTH..0.2 * DEPTH).contains(&deepest), "{deepest} of {touches:?}");
+        for touch in touches {
+            for ((pose, shape), point) in [(a.oracle(), touch.on_first), (b.oracle(), touch.on_second)] {
+                prop_assert!(shape.distance_to_point(&pose, theirs(point), true) < TOLERANCE, "{touch:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn rays_agree(target in convex(), origin in vector(4.0), aim in vector(0.8)) {
+        let ((pose, shape), direction) = (target.oracle(), (aim - origin).normalize());
+        prop_assume!(shape.distance_to_point(&pose, theirs(origin), true) > 0.0);
+        let wanted = shape.cast_ray_and_get_normal(&pose, &Ray::new(theirs(origin), theirs(direction)), 100.0, true);
+        match (ray::cast(&target.piece().unwrap(), origin, direction), wanted) {
+            (Some(ours), Some(wanted)) => {
+                let facing = ours.normal.dot(direction).abs();
+                prop_assert!((ours.distance - wanted.time_of_impact).abs() * facing < TOLERANCE, "{ours:?} against {wanted:?}");
+                prop_assert!(theirs(ours.normal).dot(wanted.normal) > 0.99 || facing < 0.2, "{ours:?} against {wanted:?}");
+            }
+            (None, None) => {}
+            // They may differ over a ray that only grazes.
+            (ours, wanted) => {
+                let normal = ours.map(|hit| theirs(hit.normal)).or(wanted.map(|hit| hit.normal)).unwrap();
+                prop_assert!(normal.dot(theirs(direction)).abs() < 0.1, "{ours:?} against {wanted:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_flat_seam_cannot_push_sideways_and_a_ridge_can() {
+    let corners = [Vec3::ZERO, Vec3::Z, -Vec3::X];
+    let (face, leaning) = (
+        |wing| Face { corners, normal: Vec3::Y, wings: [wing, Vec3::ZERO, Vec3::ZERO], one_sided: false },
+        Vec3::new(0.6, 0.8, 0.0),
+    );
+    assert!(!Core::Face(face(Vec3::X)).can_push(leaning));
+    assert!(Core::Face(face(-Vec3::Y)).can_push(leaning));
+}
