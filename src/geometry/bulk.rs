@@ -91,7 +91,9 @@ fn diagonalize(matrix: DMat3) -> (Quat, DVec3) {
     let seen_from = |axes: DQuat| DMat3::from_quat(axes).transpose() * matrix * DMat3::from_quat(axes);
     let axes = (0..3 * SWEEPS).fold(DQuat::IDENTITY, |axes, turn| {
         let (seen, [k, i, j]) = (seen_from(axes), [0, 1, 2].map(|offset| (turn + offset) % 3));
-        let (sin, cos) = libm::sincos(libm::atan2(2.0 * seen.col(i)[j], seen.col(i)[i] - seen.col(j)[j]) / 4.0);
+        // The smaller of the two rotations that would do: the larger swaps axes, and may go on doing so for ever.
+        let difference = seen.col(i)[i] - seen.col(j)[j];
+        let (sin, cos) = libm::sincos(libm::atan2(2.0 * seen.col(i)[j] * difference.signum(), difference.abs()) / 4.0);
         (axes * DQuat::from_vec4((DVec3::AXES[k] * sin).extend(cos))).normalize()
     });
     let seen = seen_from(axes);

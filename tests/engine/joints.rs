@@ -65,7 +65,9 @@ tests!(
                 &joints.collect::<String>(),
             ]);
             let places = world.trace(6.0, |world| world.state("weight").position);
-            assert!(places.iter().all(|place| place.length() < 5.55 && place.y < 0.05));
+            assert!(places.iter().all(|place| place.length() < 5.55));
+            let energy = world.report().unwrap().energy;
+            assert!(energy.kinetic + energy.potential < 0.0);
             assert!(places.iter().any(|place| place.x < -5.0));
         }
 

@@ -12,7 +12,7 @@ const MOST_ADVANCES: u32 = 12;
 /// A side at a smaller cosine than this to the normal is seen too nearly edge on to clip against. A box has none.
 const LEAST_FACING: f32 = 0.5;
 /// A segment's ends are added to its nearest point only where they would push within this cosine of the same way.
-const SAME_WAY: f32 = 0.995;
+const SAME_WAY: f32 = 0.999;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Touch {

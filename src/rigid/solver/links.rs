@@ -122,29 +122,46 @@ impl Sweep<'_> {
         held - (h * spring.stiffness * stretch + resistance * self.speed(along) + held) / (1.0 + resistance * mobility)
     }
 
-    /// Drives three errors to zero at once. `held` is along `rows`.
-    fn block(&mut self, rows: [Jacobian; 3], errors: Vec3, held: Vec3) -> Vec3 {
+    /// The impulses along three rows that change their speeds by given amounts.
+    fn masses(&self, rows: &[Jacobian; 3]) -> Mat3 {
         let column =
             |second: Jacobian| Vec3::from_array(rows.map(|first| self.motions.coupling(self.slots, &first, &second)));
         let [x, y, z] = rows.map(column);
         // A direction in which nothing can move gets a made-up mobility, and its impulse then does nothing.
         let scale = (x.x + y.y + z.z).max(1e-30);
         let idle = Vec3::select(Vec3::new(x.x, y.y, z.z).cmpgt(Vec3::ZERO), Vec3::splat(1e-7), Vec3::ONE);
-        let mass = (Mat3::from_cols(x, y, z) / scale + Mat3::from_diagonal(idle)).inverse();
+        (Mat3::from_cols(x, y, z) / scale + Mat3::from_diagonal(idle)).inverse() / scale
+    }
+
+    /// Drives three errors to zero at once. `held` is along `rows`.
+    fn block(&mut self, rows: &[Jacobian; 3], errors: Vec3, held: Vec3) -> Vec3 {
         let speeds = Vec3::from_array(rows.map(|row| self.speed(&row))) + errors * self.softness.bias_rate;
-        let total = (held - mass * speeds / scale) * self.softness.mass_scale;
+        let total = (held - self.masses(rows) * speeds) * self.softness.mass_scale;
         (0..3).for_each(|index| self.motions.push(self.slots, &rows[index], total[index] - held[index]));
         total
     }
 
+    /// `pivot` is the rows that hold the anchor.
     fn hinge(
         &mut self,
         [first, second]: [Hold; 2],
+        pivot: &[Jacobian; 3],
         limits: Option<[f32; 2]>,
         motor: Option<Motor>,
         impulses: &mut Impulses,
     ) {
-        let about = Jacobian::about(first.axis);
+        // Each twist comes with the push that keeps the anchor still, so it meets the inertia about the anchor.
+        // Without that a door rebounds from its stop.
+        let (masses, axes) = (self.masses(pivot), [first.reference, first.axis.cross(first.reference), first.axis]);
+        let push = |axis| {
+            masses * -Vec3::from_array(pivot.map(|row| self.motions.coupling(self.slots, &row, &Jacobian::about(axis))))
+        };
+        let pushes = axes.map(push);
+        let [one, other, about] = [0, 1, 2].map(|index| {
+            let Jacobian { linear, angular } = Jacobian::at([first.arm, second.arm], pushes[index]);
+            Jacobian { linear, angular: angular.map(|turn| turn + axes[index]) }
+        });
+        let axial_before = impulses.axial.element_sum();
         if let Some(Motor { speed, torque }) = motor {
             let wanted = impulses.axial.z + (speed - self.speed(&about)) * self.mass(&about);
             self.set(&about, &mut impulses.axial.z, wanted.clamp(-torque * self.h, torque * self.h));
@@ -163,10 +180,13 @@ impl Sweep<'_> {
                 self.set(&about, &mut impulses.axial[index], (wanted * softness.mass_scale).max(0.0) * sign);
             }
         }
-        let across = Mat3::from_cols(first.reference, first.axis.cross(first.reference), Vec3::ZERO);
-        let rows = [across.x_axis, across.y_axis, Vec3::ZERO].map(Jacobian::about);
-        let errors = across.transpose_mul_vec3(first.axis.cross(second.axis));
-        impulses.angular = across * self.block(rows, errors, across.transpose_mul_vec3(impulses.angular));
+        let across = Mat3::from_cols(axes[0], axes[1], Vec3::ZERO);
+        let (errors, held) =
+            (across.transpose_mul_vec3(first.axis.cross(second.axis)), across.transpose_mul_vec3(impulses.angular));
+        let total = self.block(&[one, other, Jacobian::about(Vec3::ZERO)], errors, held);
+        impulses.angular = across * total;
+        impulses.linear += pushes[0] * (total.x - held.x) + pushes[1] * (total.y - held.y);
+        impulses.linear += pushes[2] * (impulses.axial.element_sum() - axial_before);
     }
 
     fn tyre(&mut self, tyre: &Tyre, rows: [Jacobian; 3], pass: Pass, held: &mut Vec3) {
@@ -227,10 +247,10 @@ impl Link {
             }
             Law::Spring { .. } => {}
             Law::Tyre(tyre) => sweep.tyre(&tyre, rows, pass, &mut impulses.linear),
-            Law::Ball => impulses.linear = sweep.block(rows, gap, impulses.linear),
+            Law::Ball => impulses.linear = sweep.block(&rows, gap, impulses.linear),
             Law::Hinge { limits, motor } => {
-                sweep.hinge(holds, limits, motor, impulses);
-                impulses.linear = sweep.block(rows, gap, impulses.linear);
+                sweep.hinge(holds, &rows, limits, motor, impulses);
+                impulses.linear = sweep.block(&rows, gap, impulses.linear);
             }
         }
     }
