@@ -4,10 +4,13 @@ use std::f32::consts::PI;
 
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
-use super::{Shape, TriMesh};
+use super::{Shape, TriMesh, voxels};
 
 /// A mesh that encloses nothing is a shell, this share of its diagonal thick.
 const SHELL: f32 = 0.01;
+
+/// Cells along each side of the grid in which a point inside a mesh is looked for.
+const INNER_CELLS: u32 = 15;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bulk {
@@ -18,6 +21,8 @@ pub struct Bulk {
     /// The thickness of a mesh that is a shell (m), and else 0.
     pub shell: f32,
     pub center: Vec3,
+    /// A point in the solid, near `center`; or on a shell.
+    pub inner_point: Vec3,
     /// Turns the principal axes into the shape's.
     pub principal: Quat,
     /// The principal moments of inertia of 1 kg (m²).
@@ -79,9 +84,15 @@ impl Bulk {
             second += (outer(a) + outer(b) + outer(c) + outer(a + b + c)) * (measure / (corners * (corners + 1.0)));
         }
         let center = first / volume;
+        let (centroid, bounds) = ((about + center).as_vec3(), mesh.bounds());
+        let cells = if closed { voxels::inside(mesh, INNER_CELLS) } else { Vec::new() };
+        let inner = cells.iter().map(|cell| bounds.min + (cell.as_vec3() + 0.5) / INNER_CELLS as f32 * bounds.size());
+        let inner = inner.chain(mesh.vertices.iter().copied().filter(|_| cells.is_empty()));
+        let inner_point =
+            inner.min_by(|a, b| a.distance(centroid).total_cmp(&b.distance(centroid))).unwrap_or(centroid);
         let (principal, spreads) = diagonalize(second / volume - outer(center));
         let moments = (spreads.element_sum() - spreads).max(DVec3::splat(1e-6 * spreads.element_sum())).as_vec3();
-        Self { volume: volume as f32, area: area as f32, shell, center: (about + center).as_vec3(), principal, moments }
+        Self { volume: volume as f32, area: area as f32, shell, center: centroid, inner_point, principal, moments }
     }
 }
 

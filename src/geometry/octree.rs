@@ -3,13 +3,17 @@
 //! Each box is stored once: in the cell that holds its centre, at the deepest level whose cells are as large as it
 //! is. Boxes are sorted into Morton order, and a walk culls by the tight bounds of what a cell holds, eight at a time.
 
-use glam::{UVec3, Vec3};
+use glam::{UVec3, Vec3, Vec4};
+
+use rayon::prelude::*;
 
 use super::Aabb;
 
 /// Marks a link to an item, and not to a node.
 const ITEM: u32 = 1 << 31;
 const WIDTH: usize = 8;
+/// The fewest boxes that are worth a task.
+const TASK_BOXES: usize = 4096;
 const LEVEL_BITS: u32 = 5;
 
 /// Up to eight links and their bounds, axis by axis. An unused place has bounds that nothing meets.
@@ -88,8 +92,8 @@ impl Octree {
         };
         let mut order = std::mem::take(&mut self.order);
         order.clear();
-        order.extend(boxes.iter().map(cell).zip(0..));
-        order.sort_unstable_by_key(|&(cell, _)| cell);
+        order.par_extend(boxes.par_iter().with_min_len(TASK_BOXES).map(cell).zip(0..boxes.len() as u32));
+        order.par_sort_unstable_by_key(|&(cell, _)| cell);
         self.nodes.clear();
         if !order.is_empty() {
             let mut links = Vec::new();
@@ -143,12 +147,22 @@ impl Octree {
         (all, self.nodes.len() as u32 - 1)
     }
 
+    /// The item that comes at `rank` in an order that keeps neighbours in space together.
+    pub fn item_at(&self, rank: usize) -> usize {
+        self.order[rank].1 as usize
+    }
+
     /// Visits each item whose box shares a point with `bounds`.
     pub fn overlapping(&self, bounds: &Aabb, mut visit: impl FnMut(usize)) {
-        let meets = |node: &Node, axis: usize, place: usize| {
-            (node.min[axis][place] <= bounds.max[axis]) & (node.max[axis][place] >= bounds.min[axis])
+        let (low, high) = (bounds.min.to_array().map(Vec4::splat), bounds.max.to_array().map(Vec4::splat));
+        let meets = |node: &Node, first: usize| {
+            let along = |axis: usize| {
+                Vec4::from_slice(&node.min[axis][first..]).cmple(high[axis])
+                    & Vec4::from_slice(&node.max[axis][first..]).cmpge(low[axis])
+            };
+            (along(0) & along(1) & along(2)).bitmask() << first
         };
-        self.walk(&|node, place| meets(node, 0, place) & meets(node, 1, place) & meets(node, 2, place), &mut visit);
+        self.walk(&|node| meets(node, 0) | meets(node, 4), &mut visit);
     }
 
     /// Visits each item whose box a ray meets within its reach. `visit` gives the reach from then on, in `direction`s.
@@ -163,17 +177,19 @@ impl Octree {
             !low.is_nan()
                 && low.min(high).max_element().max(0.0) <= low.max(high).min_element().min(reach.get()) * (1.0 + 1e-6)
         };
-        self.walk(&meets, &mut |item| reach.set(visit(item)));
+        let all_met = |node: &Node| (0..WIDTH).fold(0, |met, place| met | u32::from(meets(node, place)) << place);
+        self.walk(&all_met, &mut |item| reach.set(visit(item)));
     }
 
-    fn walk(&self, meets: &impl Fn(&Node, usize) -> bool, visit: &mut impl FnMut(usize)) {
+    /// `meets` gives a bit for each link of a node that is to be followed.
+    fn walk(&self, meets: &impl Fn(&Node) -> u32, visit: &mut impl FnMut(usize)) {
         if let Some(root) = self.nodes.last() {
             self.walk_from(root, meets, visit);
         }
     }
 
-    fn walk_from(&self, node: &Node, meets: &impl Fn(&Node, usize) -> bool, visit: &mut impl FnMut(usize)) {
-        let mut met = (0..WIDTH).fold(0u32, |met, place| met | u32::from(meets(node, place)) << place);
+    fn walk_from(&self, node: &Node, meets: &impl Fn(&Node) -> u32, visit: &mut impl FnMut(usize)) {
+        let mut met = meets(node);
         while met != 0 {
             match node.links[met.trailing_zeros() as usize] {
                 link if link & ITEM != 0 => visit((link & !ITEM) as usize),

@@ -60,8 +60,8 @@ pub struct Build {
     pub moments: Vec3,
     /// Of the torque that resists rolling, over the normal force (m).
     pub rolling_arm: f32,
-    /// A point that is inside it, from its centre of mass, and how deep inside that is (m). A mesh has none.
-    pub heart: Option<(Vec3, f32)>,
+    /// A point that is inside it, from its centre of mass (m).
+    pub heart: Vec3,
 }
 
 pub struct Body {
@@ -72,17 +72,9 @@ pub struct Body {
     pub spin: Vec3,
     /// By everything but contacts and joints, in this step (m/s²).
     pub acceleration: Vec3,
-    /// How far it moved in the last step, and how far turning moved any of its surface (m).
-    pub moved: (Vec3, f32),
     /// How long it has been nearly still (s).
     pub still_for: f32,
     pub activity: Activity,
-    /// Its box in the broad phase, which is larger than it needs so that it seldom changes.
-    pub fat: Aabb,
-    /// Whether it is among the broad phase's movers, and not in the tree of what stays.
-    pub is_mover: bool,
-    /// Whether the broad phase has yet to look for its pairs.
-    pub is_new: bool,
     pub motion: Motion,
     pub solid: Solid,
     /// Its centre of mass, from its shape's origin.
@@ -91,6 +83,8 @@ pub struct Body {
     pub reach: f32,
     /// The same, less any rounding: turning a sphere moves no surface.
     pub swing: f32,
+    /// How deep inside it its heart is (m).
+    pub depth: f32,
     /// 0 unless it is dynamic (1/kg).
     pub inverse_mass: f32,
     /// 0 unless it is dynamic and turns.
@@ -148,17 +142,13 @@ impl Body {
         let (swing, rounding) = solid.with_corners(|corners, radius| (farthest(corners), radius));
         let thinnest = def.shape.bounds().size().min_element() / 2.0;
         let (coefficient, area, radius, heart) = match def.shape {
-            Shape::Sphere { radius, .. } => (SPHERE_DRAG_COEFFICIENT, PI * radius * radius, radius, Some(Vec3::ZERO)),
+            Shape::Sphere { radius, .. } => (SPHERE_DRAG_COEFFICIENT, PI * radius * radius, radius, Vec3::ZERO),
             // Over all directions, a convex body shows a quarter of its area.
-            Shape::Box { .. } | Shape::Aabb { .. } => {
-                (DRAG_COEFFICIENTS[0], bulk.area / 4.0, thinnest, Some(Vec3::ZERO))
-            }
-            Shape::Capsule { radius, .. } => (DRAG_COEFFICIENTS[1], bulk.area / 4.0, radius, Some(Vec3::ZERO)),
-            Shape::Torus { radius, tube } => {
-                (DRAG_COEFFICIENTS[1], bulk.area / 4.0, radius + tube, Some(Vec3::X * radius))
-            }
-            Shape::Mesh(_) => (DRAG_COEFFICIENTS[1], bulk.area / 4.0, thinnest, None),
-            _ => (0.0, 0.0, 0.0, None),
+            Shape::Box { .. } | Shape::Aabb { .. } => (DRAG_COEFFICIENTS[0], bulk.area / 4.0, thinnest, Vec3::ZERO),
+            Shape::Capsule { radius, .. } => (DRAG_COEFFICIENTS[1], bulk.area / 4.0, radius, Vec3::ZERO),
+            Shape::Torus { radius, tube } => (DRAG_COEFFICIENTS[1], bulk.area / 4.0, radius + tube, Vec3::X * radius),
+            Shape::Mesh(_) => (DRAG_COEFFICIENTS[1], bulk.area / 4.0, thinnest, bulk.inner_point),
+            _ => (0.0, 0.0, 0.0, Vec3::ZERO),
         };
         let dynamic = motion == Motion::Dynamic;
         let air = Air {
@@ -174,16 +164,13 @@ impl Body {
             velocity: def.velocity,
             spin: def.spin,
             acceleration: Vec3::ZERO,
-            moved: (Vec3::ZERO, 0.0),
             still_for: 0.0,
             activity: Activity::Fixed,
-            fat: Aabb::EMPTY,
-            is_mover: false,
-            is_new: false,
             motion,
             local_center,
             reach: swing + rounding,
             swing,
+            depth: thinnest,
             inverse_mass: if dynamic { mass.recip() } else { 0.0 },
             inverse_moments: if dynamic && def.turns() { moments.max(Vec3::splat(1e-30)).recip() } else { Vec3::ZERO },
             isotropic: !(dynamic && def.turns()) || moments.max_element() <= moments.min_element() * (1.0 + 1e-5),
@@ -195,7 +182,7 @@ impl Body {
                 principal,
                 moments,
                 rolling_arm: if dynamic { def.rolling_resistance * radius } else { 0.0 },
-                heart: heart.map(|heart| (heart - local_center, thinnest)),
+                heart: heart - local_center,
                 def,
             }),
             solid,
@@ -231,13 +218,20 @@ impl Body {
 
     /// Where the point inside it is, in the world.
     pub fn heart(&self) -> Vec3 {
-        self.center + self.build.heart.map_or(Vec3::ZERO, |(heart, _)| self.rotation * heart)
+        self.center + self.rotation * self.build.heart
     }
 
     /// Where its shape is, seen from `about`.
     pub fn pose(&self, about: Vec3) -> Pose {
         let axes = Mat3::from_quat(self.rotation);
         Pose { axes, origin: (self.center - about) - axes * self.local_center }
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        match self.solid {
+            Solid::Round { radius, .. } if self.swing == 0.0 => Aabb::around(self.center, Vec3::splat(radius)),
+            _ => self.solid.bounds(&self.pose(Vec3::ZERO)),
+        }
     }
 
     pub fn margin(&self) -> f32 {

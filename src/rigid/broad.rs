@@ -5,6 +5,7 @@
 
 use glam::Vec3;
 use rayon::prelude::*;
+use slotmap::SecondaryMap;
 
 use super::body::Body;
 use super::narrow::Solid;
@@ -14,8 +15,8 @@ use crate::geometry::{Aabb, Octree};
 /// A fat box has room for this many more steps at the body's velocity, and for this many margins all round.
 const STEPS_AHEAD: f32 = 4.0;
 const SPARE_MARGINS: f32 = 2.0;
-/// The boxes that one task looks up.
-const TASK_BOXES: usize = 512;
+/// The movers in one task.
+const TASK_BOXES: usize = 1024;
 
 /// Bodies, their boxes, and a tree over those.
 #[derive(Default)]
@@ -26,40 +27,66 @@ struct Index {
 }
 
 impl Index {
-    fn rebuild(&mut self, method: BroadPhase, bodies: &Store) {
+    /// Keeps the bodies whose entries are `wanted`, and takes their boxes as they now are.
+    fn rebuild(&mut self, method: BroadPhase, entries: &Entries, wanted: Home) {
         self.boxes.clear();
-        self.boxes.extend(self.ids.iter().map(|&id| bodies[id].fat));
+        let entry = |id: &BodyId| entries.get(*id).filter(|entry| entry.home == wanted);
+        self.ids.retain(|id| entry(id).inspect(|entry| self.boxes.push(entry.fat)).is_some());
         if let BroadPhase::Octree { depth } = method {
             self.tree.rebuild(&self.boxes, depth.unwrap_or(Octree::DEEPEST));
         }
     }
 
-    fn overlapping(&self, method: BroadPhase, bounds: &Aabb, mut visit: impl FnMut(BodyId)) {
+    fn overlapping(&self, method: BroadPhase, bounds: &Aabb, visit: impl FnMut(usize)) {
         match method {
-            BroadPhase::Octree { .. } => self.tree.overlapping(bounds, |index| visit(self.ids[index])),
-            BroadPhase::AllPairs => self
-                .boxes
-                .iter()
-                .zip(&self.ids)
-                .filter(|(other, _)| other.overlaps(bounds))
-                .for_each(|(_, &id)| visit(id)),
+            BroadPhase::Octree { .. } => self.tree.overlapping(bounds, visit),
+            BroadPhase::AllPairs => {
+                (0..self.boxes.len()).filter(|&item| self.boxes[item].overlaps(bounds)).for_each(visit)
+            }
         }
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Home {
+    Movers,
+    Stayers,
+    Planes,
+}
+
+/// What the broad phase knows of a body. It is kept apart from the body so that looking at pairs stays in the cache.
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Larger than it needs to be, so that it seldom changes.
+    fat: Aabb,
+    home: Home,
+    /// Whether its pairs have yet to be looked for.
+    is_new: bool,
+}
+
+type Entries = SecondaryMap<BodyId, Entry>;
+
 #[derive(Default)]
 pub struct Broad {
     method: BroadPhase,
+    entries: Entries,
     movers: Index,
     /// Also holds bodies that have since been removed or become movers.
     stayers: Index,
     planes: Vec<BodyId>,
     /// Whether `movers` is out of date.
     stale: bool,
+    /// Whether any pair may have begun or ended.
+    pub has_news: bool,
     /// The bodies that have been built into `movers` while still, since `stayers` was built.
     wasted: usize,
-    /// The bodies whose pairs have yet to be looked for.
-    new: Vec<BodyId>,
+}
+
+/// Whether a box reaches the solid side of `body`, if that is a plane.
+fn reaches(bounds: &Aabb, body: &Body) -> bool {
+    let Solid::Plane { normal } = body.solid else { return true };
+    let normal = body.rotation * normal;
+    (bounds.center() - body.center).dot(normal) <= normal.abs().dot(bounds.size()) / 2.0
 }
 
 impl Broad {
@@ -67,91 +94,96 @@ impl Broad {
         Self { method, ..Self::default() }
     }
 
+    pub fn add(&mut self, id: BodyId, body: &Body) {
+        let (fat, home, list) = match body.solid {
+            Solid::Plane { .. } => (Aabb::EVERYTHING, Home::Planes, &mut self.planes),
+            _ => (Aabb::EMPTY, Home::Movers, &mut self.movers.ids),
+        };
+        list.push(id);
+        self.entries.insert(id, Entry { fat, home, is_new: true });
+    }
+
+    pub fn remove(&mut self, id: BodyId) {
+        self.planes.retain(|&plane| plane != id);
+        self.entries.remove(id);
+        self.has_news = true;
+    }
+
+    pub fn fat(&self, id: BodyId) -> Aabb {
+        self.entries[id].fat
+    }
+
     /// Makes a body's fat box hold it throughout a step of `dt`.
-    pub fn enclose(&mut self, id: BodyId, body: &mut Body, dt: f32) {
-        let travel = (body.velocity + body.acceleration * dt) * dt;
-        let needed = body.solid.bounds(&body.pose(Vec3::ZERO)).swept(travel).grown(body.margin() + body.swing_in(dt));
+    pub fn enclose(&mut self, id: BodyId, body: &Body, dt: f32) {
+        let (travel, fat) = ((body.velocity + body.acceleration * dt) * dt, &mut self.entries[id].fat);
+        let needed = body.bounds().swept(travel).grown(body.margin() + body.swing_in(dt));
         // One that has slowed is not left with the box of its top speed.
         let roomy = needed.swept(travel * STEPS_AHEAD).grown(SPARE_MARGINS * body.margin());
-        if !body.fat.contains(&needed) || body.fat.size().element_sum() > 2.0 * roomy.size().element_sum() {
-            body.fat = roomy;
-            self.look_again(id, body);
+        if !fat.contains(&needed) || fat.size().element_sum() > 2.0 * roomy.size().element_sum() {
+            *fat = roomy;
+            self.look_again(id);
         }
     }
 
     /// Makes sure that a body which has left its expected way is still in its fat box.
-    pub fn hold(&mut self, id: BodyId, body: &mut Body, dt: f32) {
-        if !body.fat.contains(&body.solid.bounds(&body.pose(Vec3::ZERO))) {
+    pub fn hold(&mut self, id: BodyId, body: &Body, dt: f32) {
+        if !self.fat(id).contains(&body.bounds()) {
             self.enclose(id, body, dt);
         }
     }
 
     /// Has a body's pairs looked for in the next step.
-    pub fn look_again(&mut self, id: BodyId, body: &mut Body) {
-        if !std::mem::replace(&mut body.is_mover, true) {
-            if let Solid::Plane { .. } = body.solid { self.planes.push(id) } else { self.movers.ids.push(id) }
+    pub fn look_again(&mut self, id: BodyId) {
+        let entry = &mut self.entries[id];
+        if entry.home == Home::Stayers {
+            entry.home = Home::Movers;
+            self.movers.ids.push(id);
         }
-        if !std::mem::replace(&mut body.is_new, true) {
-            self.new.push(id);
-        }
-        self.stale = true;
+        (entry.is_new, self.stale, self.has_news) = (true, true, true);
     }
 
-    pub fn forget(&mut self, id: BodyId) {
-        self.planes.retain(|&plane| plane != id);
-        self.new.push(id);
-    }
-
-    /// Whether any pair may have begun or ended.
-    pub fn has_news(&self) -> bool {
-        !self.new.is_empty()
-    }
-
-    /// Brings the trees up to date.
-    pub fn refresh(&mut self, bodies: &mut Store) {
+    /// Brings the trees up to date. `awake` is the number of bodies that are.
+    pub fn refresh(&mut self, bodies: &Store, awake: usize) {
         if !std::mem::take(&mut self.stale) {
             return;
         }
-        self.movers
-            .ids
-            .retain(|&id| bodies.get(id).inspect(|body| self.wasted += usize::from(body.place().is_none())).is_some());
+        self.wasted += self.movers.ids.len() - awake;
         if self.wasted > self.stayers.ids.len() {
-            self.stayers.ids.retain(|&id| bodies.get(id).is_some_and(|body| !body.is_mover));
-            for id in self.movers.ids.extract_if(.., |id| bodies[*id].place().is_none()).collect::<Vec<_>>() {
-                bodies[id].is_mover = false;
-                self.stayers.ids.push(id);
+            self.stayers.ids.retain(|&id| self.entries.get(id).is_some_and(|entry| entry.home == Home::Stayers));
+            for &id in &self.movers.ids {
+                if let Some(entry) =
+                    self.entries.get_mut(id).filter(|entry| !entry.is_new && bodies[id].place().is_none())
+                {
+                    entry.home = Home::Stayers;
+                    self.stayers.ids.push(id);
+                }
             }
-            self.stayers.rebuild(self.method, bodies);
+            self.stayers.rebuild(self.method, &self.entries, Home::Stayers);
             self.wasted = 0;
         }
-        self.movers.rebuild(self.method, bodies);
+        self.movers.rebuild(self.method, &self.entries, Home::Movers);
     }
 
-    /// Visits each body whose fat box meets `bounds`, and every plane. The trees must be up to date.
-    pub fn overlapping<'a>(&self, bodies: &'a Store, bounds: &Aabb, mut visit: impl FnMut(BodyId, &'a Body)) {
-        self.planes.iter().for_each(|&id| visit(id, &bodies[id]));
-        for (index, of_movers) in [(&self.movers, true), (&self.stayers, false)] {
-            index.overlapping(self.method, bounds, |id| {
-                bodies.get(id).into_iter().filter(|body| body.is_mover == of_movers).for_each(|body| visit(id, body));
-            });
+    /// Visits each body whose fat box meets `bounds`, and each plane that this reaches. The trees must be up to date.
+    pub fn overlapping(&self, bodies: &Store, bounds: &Aabb, mut visit: impl FnMut(BodyId)) {
+        self.planes.iter().filter(|&&id| reaches(bounds, &bodies[id])).for_each(|&id| visit(id));
+        for (index, home) in [(&self.movers, Home::Movers), (&self.stayers, Home::Stayers)] {
+            index.overlapping(self.method, bounds, |item| self.at(index, item, home).into_iter().for_each(&mut visit));
         }
+    }
+
+    /// The body that an item stands for, unless it has left.
+    fn at(&self, index: &Index, item: usize, home: Home) -> Option<BodyId> {
+        Some(index.ids[item]).filter(|&id| self.entries.get(id).is_some_and(|entry| entry.home == home))
     }
 
     /// Visits each body that a ray may meet within its reach. `visit` gives the reach from then on.
-    pub fn along(
-        &self,
-        bodies: &Store,
-        origin: Vec3,
-        direction: Vec3,
-        mut reach: f32,
-        mut visit: impl FnMut(BodyId, &Body) -> f32,
-    ) {
-        self.planes.iter().for_each(|&id| reach = visit(id, &bodies[id]));
-        for (index, of_movers) in [(&self.movers, true), (&self.stayers, false)] {
+    pub fn along(&self, origin: Vec3, direction: Vec3, mut reach: f32, mut visit: impl FnMut(BodyId) -> f32) {
+        self.planes.iter().for_each(|&id| reach = visit(id));
+        for (index, home) in [(&self.movers, Home::Movers), (&self.stayers, Home::Stayers)] {
             let so_far = reach;
             let mut meet = |item: usize| {
-                let body = bodies.get(index.ids[item]).filter(|body| body.is_mover == of_movers);
-                reach = body.map_or(reach, |body| visit(index.ids[item], body));
+                reach = self.at(index, item, home).map_or(reach, &mut visit);
                 reach
             };
             match self.method {
@@ -161,32 +193,59 @@ impl Broad {
         }
     }
 
-    /// The pairs that `wanted` accepts among those with a box that has changed: sorted, and the lower body first.
-    pub fn new_pairs(
-        &mut self,
-        bodies: &mut Store,
-        wanted: impl Fn(&Body, BodyId, &Body) -> bool + Sync,
-    ) -> Vec<[BodyId; 2]> {
-        self.refresh(bodies);
-        let (store, broad) = (&*bodies, &*self);
-        let look_up = |ids: &[BodyId]| {
+    /// Whether two bodies are both there, and their boxes meet.
+    pub fn still_meet(&self, bodies: &Store, [a, b]: [BodyId; 2]) -> bool {
+        let (Some(first), Some(second)) = (self.entries.get(a), self.entries.get(b)) else { return false };
+        match (first.home, second.home) {
+            _ if !(first.is_new || second.is_new) => true,
+            (Home::Planes, _) => reaches(&second.fat, &bodies[a]),
+            (_, Home::Planes) => reaches(&first.fat, &bodies[b]),
+            _ => first.fat.overlaps(&second.fat),
+        }
+    }
+
+    /// The pairs whose boxes meet, among those with a box that has changed: sorted, and the lower body first.
+    /// The trees must be up to date.
+    pub fn new_pairs(&mut self, bodies: &Store) -> Vec<[BodyId; 2]> {
+        let look_up = |id: BodyId, pairs: &mut Vec<[BodyId; 2]>| {
+            let Some(entry) = self.entries.get(id).filter(|entry| entry.is_new) else { return };
+            self.overlapping(bodies, &entry.fat, |other| {
+                let is_ours = id < other || !self.entries[other].is_new;
+                pairs.extend(
+                    (is_ours && (entry.home != Home::Planes || self.still_meet(bodies, [id, other])))
+                        .then_some([id.min(other), id.max(other)]),
+                );
+            });
+        };
+        // In the tree's order, one look-up walks the nodes that the last one did.
+        let count = self.movers.ids.len();
+        let mover = |rank| {
+            self.movers.ids[if self.method == BroadPhase::AllPairs { rank } else { self.movers.tree.item_at(rank) }]
+        };
+        let task = |first: usize| {
             let mut pairs = Vec::new();
-            for (id, body) in ids.iter().filter_map(|&id| Some((id, store.get(id)?))) {
-                broad.overlapping(store, &body.fat, |other_id, other| {
-                    if (id < other_id || !other.is_new) && id != other_id && wanted(body, other_id, other) {
-                        pairs.push([id.min(other_id), id.max(other_id)]);
-                    }
-                });
-            }
+            (first..count.min(first + TASK_BOXES)).for_each(|rank| look_up(mover(rank), &mut pairs));
             pairs
         };
-        let mut pairs: Vec<[BodyId; 2]> = self.new.par_chunks(TASK_BOXES).flat_map_iter(look_up).collect();
-        pairs.sort_unstable();
-        for id in self.new.drain(..) {
-            bodies.get_mut(id).into_iter().for_each(|body| body.is_new = false);
+        let mut pairs: Vec<[BodyId; 2]> = (0..count).into_par_iter().step_by(TASK_BOXES).flat_map_iter(task).collect();
+        self.planes.iter().for_each(|&id| look_up(id, &mut pairs));
+        pairs.par_sort_unstable_by_key(|&ids| order(ids));
+        for &id in self.movers.ids.iter().chain(&self.planes) {
+            self.entries.get_mut(id).into_iter().for_each(|entry| entry.is_new = false);
         }
+        self.has_news = false;
         pairs
     }
+}
+
+/// A body's place in the store. No two bodies have one at the same time.
+pub fn number(id: BodyId) -> u32 {
+    slotmap::Key::data(&id).as_ffi() as u32
+}
+
+/// What pairs are sorted by.
+pub fn order(ids: [BodyId; 2]) -> u64 {
+    u64::from(number(ids[0])) << 32 | u64::from(number(ids[1]))
 }
 
 #[cfg(test)]
@@ -217,7 +276,7 @@ mod tests {
             for bounds in &index.boxes {
                 let [found, wanted] = [BroadPhase::default(), BroadPhase::AllPairs].map(|method| {
                     let mut ids = Vec::new();
-                    index.overlapping(method, bounds, |id| ids.push(id));
+                    index.overlapping(method, bounds, |item| ids.push(index.ids[item]));
                     ids.sort_unstable();
                     ids
                 });

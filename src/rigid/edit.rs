@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::body::{Activity, Body};
 use super::narrow::Solid;
+use super::pair::{Move, Stir};
 use super::{Bodies, BodyDef, BodyId, Motion};
 use crate::base::{Result, check};
 use crate::geometry::{Aabb, Bulk, Shape};
@@ -35,6 +36,8 @@ impl Bodies {
         def.validate()?;
         let (solid, bulk) = self.shapes.prepare(&def.shape, def.motion() == Motion::Dynamic);
         let id = self.store.insert(Body::new(def, solid, &bulk, &self.environment));
+        self.broad.add(id, &self.store[id]);
+        self.stirs.insert(id, Stir::new(&self.store[id], Move::default(), 0.0));
         self.rouse(id);
         self.disturb_around(id);
         Ok(id)
@@ -54,7 +57,7 @@ impl Bodies {
             self.store[self.awake[self.awake.len() - 1]].activity = Activity::Awake(place as u32);
             self.awake.swap_remove(place);
         }
-        self.broad.forget(id);
+        self.broad.remove(id);
         self.store.remove(id);
         self.shapes.0.retain(
             |(.., solid, _)| matches!(solid, Solid::Compound(shared) if std::sync::Arc::strong_count(shared) > 1),
@@ -71,14 +74,14 @@ impl Bodies {
         let body = &mut self.store[id];
         body.still_for = 0.0;
         self.broad.enclose(id, body, self.environment.dt());
-        self.broad.look_again(id, body);
+        self.broad.look_again(id);
     }
 
     /// Has the next step wake what may rest on a body. A vehicle rests on what its wheels reach.
     fn disturb_around(&mut self, id: BodyId) {
         if !self.islands.is_empty() {
-            self.disturbed.push(self.store[id].fat);
-            self.disturbed.extend(self.vehicles.values().map(|vehicle| self.store[vehicle.def.body].fat));
+            self.disturbed.push(self.broad.fat(id));
+            self.disturbed.extend(self.vehicles.values().map(|vehicle| self.broad.fat(vehicle.def.body)));
         }
     }
 
@@ -93,7 +96,8 @@ impl Bodies {
         self.get(id)?.build.def.validate_pose(position, rotation)?;
         self.disturb_around(id);
         let body = &mut self.store[id];
-        (body.center, body.rotation, body.moved.1) = (position + rotation * body.local_center, rotation, f32::INFINITY);
+        (body.center, body.rotation) = (position + rotation * body.local_center, rotation);
+        self.stirs[id] = Stir::new(body, Move::LEAP, 0.0);
         self.carried.push(id);
         self.rouse(id);
         self.disturb_around(id);

@@ -3,6 +3,7 @@
 use glam::{Quat, Vec3};
 
 use super::body::{Body, turn_by};
+use super::pair::Move;
 use super::{BodyId, Store};
 use crate::forces::Forces;
 use crate::lanes::*;
@@ -23,7 +24,7 @@ struct Felt {
 fn feel<S: Simd>(simd: S, forces: &Forces<'_>, bodies: &Store, ids: &[BodyId], dt: f32) -> [Felt; LANES] {
     let (mut starts, mut velocities, mut numbers) = ([[0.0; LANES]; 3], [[0.0; LANES]; 3], [0; LANES]);
     for (lane, &id) in ids.iter().enumerate() {
-        numbers[lane] = slotmap::Key::data(&id).as_ffi() as u32;
+        numbers[lane] = super::broad::number(id);
         for axis in 0..3 {
             (starts[axis][lane], velocities[axis][lane]) = (bodies[id].center[axis], bodies[id].velocity[axis]);
         }
@@ -69,17 +70,17 @@ pub fn accelerate(level: Level, forces: &Forces<'_>, bodies: &mut Store, ids: &[
 
 impl Body {
     /// Takes a body that touches nothing through a step. Its path is an exact parabola.
-    pub fn fly(&mut self, dt: f32) {
+    pub fn fly(&mut self, dt: f32) -> Move {
         let gained = self.acceleration * dt;
-        self.moved = ((self.velocity + gained * 0.5) * dt, self.swing_in(dt));
-        self.center += self.moved.0;
+        let moved = Move { shift: (self.velocity + gained * 0.5) * dt, swing: self.swing_in(dt) };
+        self.center += moved.shift;
         self.velocity += gained;
-        if self.spin == Vec3::ZERO {
-        } else if self.isotropic {
-            self.rotation = (turn_by(self.spin * dt) * self.rotation).normalize();
-        } else {
-            self.tumble(dt);
+        match self.isotropic {
+            _ if self.spin == Vec3::ZERO => {}
+            true => self.rotation = (turn_by(self.spin * dt) * self.rotation).normalize(),
+            false => self.tumble(dt),
         }
+        moved
     }
 
     /// Euler's equations, by splitting the energy into L²/2I₂ and what the other two axes add to that (Touma and
@@ -105,7 +106,6 @@ impl Body {
     /// its new attitude, which is the gyroscopic effect, but may not gain it energy.
     pub fn land(&mut self, shift: Vec3, angle: Vec3) {
         let turned: Quat = (turn_by(angle) * self.rotation).normalize();
-        self.moved = (shift, self.swing * angle.length());
         self.center += shift;
         if self.isotropic {
             self.rotation = turned;

@@ -1,10 +1,11 @@
 //! Islands: groups of bodies that touch or are joined. They wake, sleep, park and are solved together.
 
 use glam::Vec3;
+use rayon::prelude::*;
 
 use super::body::{Activity, Body};
 use super::joint::{Owner, Tie};
-use super::pair::Pair;
+use super::pair::{Move, Pair, Stir};
 use super::solver::Batch;
 use super::{Bodies, BodyId, Motion};
 use crate::geometry::Aabb;
@@ -13,6 +14,9 @@ use crate::geometry::Aabb;
 const SLEEP_TIME: f32 = 0.5;
 /// A batch takes islands until it has this many contacts and links: enough to fill its lanes and to be worth a task.
 const BATCH_SIZE: u32 = 256;
+
+/// The fewest bodies that are worth a task.
+const TASK_BODIES: usize = 4096;
 
 slotmap::new_key_type! {
     pub struct IslandId;
@@ -40,7 +44,7 @@ struct Group {
 enum Fate {
     Undecided,
     Free,
-    Solved(usize),
+    Solved(u32),
     Stopped(Activity),
 }
 
@@ -79,7 +83,7 @@ impl Bodies {
     pub(super) fn make_awake(&mut self, id: BodyId) {
         self.store[id].activity = Activity::Awake(self.awake.len() as u32);
         self.awake.push(id);
-        self.broad.look_again(id, &mut self.store[id]);
+        self.broad.look_again(id);
     }
 
     /// Has a body stepped again, with its island, if it is asleep or parked.
@@ -99,9 +103,9 @@ impl Bodies {
         if self.islands.is_empty() {
             return;
         }
-        self.broad.refresh(&mut self.store);
+        self.refresh_trees();
         let mut found = Vec::new();
-        self.broad.overlapping(&self.store, bounds, |id, body| found.extend(wanted(body).then_some(id)));
+        self.broad.overlapping(&self.store, bounds, |id| found.extend(wanted(&self.store[id]).then_some(id)));
         found.sort_unstable();
         found.into_iter().for_each(|id| self.wake(id));
     }
@@ -134,7 +138,7 @@ impl Bodies {
                 if ready.is_empty() {
                     break;
                 }
-                self.broad.refresh(&mut self.store);
+                self.refresh_trees();
                 ready.into_iter().for_each(|id| self.tie_wheels(id, dt));
             }
         }
@@ -153,15 +157,23 @@ impl Bodies {
         let group = |(place, &id): (u32, &BodyId)| {
             let body = &self.store[id];
             let restless = !self.sleep || body.still_for < SLEEP_TIME;
-            Group {
-                parent: place,
-                size: 0,
-                restless,
-                in_region: self.active_cells.holds(body.center),
-                fate: Fate::Undecided,
-            }
+            let fate = match body.motion {
+                Motion::Dynamic => Fate::Undecided,
+                _ if body.velocity != Vec3::ZERO || body.spin != Vec3::ZERO || self.tours.contains_key(&id) => {
+                    Fate::Free
+                }
+                _ => Fate::Stopped(Activity::Fixed),
+            };
+            Group { parent: place, size: 0, restless, in_region: self.active_cells.holds(body.center), fate }
         };
-        let mut groups = Groups((0..).zip(&self.awake).map(group).collect());
+        let mut groups = Groups(
+            (0..self.awake.len() as u32)
+                .into_par_iter()
+                .zip(&self.awake)
+                .with_min_len(TASK_BODIES)
+                .map(group)
+                .collect(),
+        );
         let touching = self.pairs.iter().filter(|pair| !pair.manifolds.is_empty()).map(|pair| pair.ids.map(Some));
         for ids in touching.chain(self.ties.iter().map(|tie| tie.ids)) {
             groups.join(ids.map(|id| id.map(|id| &self.store[id])));
@@ -172,7 +184,7 @@ impl Bodies {
         }
         let mut batch_of =
             |ids: [Option<BodyId>; 2]| match ids.into_iter().flatten().find_map(|id| groups.fate(&self.store[id])) {
-                Some(Fate::Solved(batch)) => Some(batch),
+                Some(Fate::Solved(batch)) => Some(batch as usize),
                 _ => None,
             };
         for (index, pair) in (0..).zip(&self.pairs).filter(|(_, pair)| !pair.manifolds.is_empty()) {
@@ -190,34 +202,32 @@ impl Bodies {
         self.slots.clear();
         let (mut batches, mut filled, mut any_stops) = (0, BATCH_SIZE, false);
         for (place, &id) in self.awake.iter().enumerate() {
-            let (root, body) = (groups.root(place), &self.store[id]);
+            let root = groups.root(place);
             let group = &mut groups.0[root];
-            if group.fate == Fate::Undecided {
-                let is_still = body.velocity == Vec3::ZERO && body.spin == Vec3::ZERO;
-                group.fate = match body.motion {
-                    Motion::Dynamic if !group.restless => {
-                        Fate::Stopped(Activity::Asleep(self.islands.insert(Island::default())))
+            group.fate = match group.fate {
+                Fate::Undecided if !group.restless => {
+                    Fate::Stopped(Activity::Asleep(self.islands.insert(Island::default())))
+                }
+                Fate::Undecided if !group.in_region => {
+                    Fate::Stopped(Activity::Parked(self.islands.insert(Island::default())))
+                }
+                Fate::Undecided if group.size == 0 => Fate::Free,
+                Fate::Undecided => {
+                    if filled >= BATCH_SIZE {
+                        (batches, filled) = (batches + 1, 0);
                     }
-                    Motion::Dynamic if !group.in_region => {
-                        Fate::Stopped(Activity::Parked(self.islands.insert(Island::default())))
-                    }
-                    Motion::Dynamic if group.size > 0 => {
-                        if filled >= BATCH_SIZE {
-                            (batches, filled) = (batches + 1, 0);
-                        }
-                        filled += group.size;
-                        Fate::Solved(batches - 1)
-                    }
-                    Motion::Kinematic if is_still && !self.tours.contains_key(&id) => Fate::Stopped(Activity::Fixed),
-                    _ => Fate::Free,
-                };
-            }
+                    filled += group.size;
+                    Fate::Solved(batches as u32 - 1)
+                }
+                decided => decided,
+            };
             self.batches.resize_with(self.batches.len().max(batches), Batch::default);
             self.slots.push(0);
             match group.fate {
                 Fate::Solved(batch) => {
-                    self.batches[batch].members.push(id);
-                    self.slots[place] = self.batches[batch].members.len() as u32;
+                    let members = &mut self.batches[batch as usize].members;
+                    members.push(id);
+                    self.slots[place] = members.len() as u32;
                 }
                 Fate::Stopped(_) => any_stops = true,
                 _ => self.free.push(id),
@@ -236,7 +246,7 @@ impl Bodies {
                 self.awake.push(id);
                 continue;
             };
-            (body.activity, body.moved) = (activity, (Vec3::ZERO, 0.0));
+            (body.activity, self.stirs[id]) = (activity, Stir::new(body, Move::default(), 0.0));
             if let Activity::Asleep(_) = activity {
                 (body.velocity, body.spin) = (Vec3::ZERO, Vec3::ZERO);
             }

@@ -207,6 +207,9 @@ impl Bodies {
             self.store[body].joints.push(id);
             self.rouse(body);
         }
+        if let [Some(b), Some(a)] = ids.map(|body| body.filter(|&body| self.joints[id].keeps_apart_from(body))) {
+            self.drop_pair(a, b);
+        }
         Ok(id)
     }
 

@@ -56,6 +56,7 @@ pub(crate) struct Bodies {
     awake: Vec<BodyId>,
     islands: SlotMap<islands::IslandId, islands::Island>,
     broad: broad::Broad,
+    stirs: slotmap::SecondaryMap<BodyId, pair::Stir>,
     /// Those with an awake body, in order.
     pairs: Vec<pair::Pair>,
     /// Where edits have changed what sleeping bodies may rest on.
@@ -88,6 +89,7 @@ impl Bodies {
             awake: Vec::new(),
             islands: SlotMap::default(),
             broad: broad::Broad::new(broad_phase),
+            stirs: Default::default(),
             pairs: Vec::new(),
             disturbed: Vec::new(),
             carried: Vec::new(),

@@ -3,9 +3,13 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
+use slotmap::SecondaryMap;
+
 use super::body::Body;
-use super::narrow::{self, Manifold, Reach, Solid, Touch};
+use super::broad::order;
+use super::narrow::{self, Manifold, Reach, Touch};
 use super::{Bodies, BodyId, Store};
+use crate::geometry::closest::on_segment;
 
 /// Contacts are found again once the bodies have moved by this share of the margin. Until then the solver's own
 /// account of each gap is good to second order.
@@ -30,14 +34,57 @@ struct Scratch {
     old: Vec<Manifold>,
 }
 
+/// A body's move in one step.
+#[derive(Clone, Copy, Default)]
+pub struct Move {
+    pub shift: Vec3,
+    /// The farthest that turning takes any of its surface (m).
+    pub swing: f32,
+}
+
+impl Move {
+    /// One that no kept contact outlasts.
+    pub const LEAP: Self = Self { shift: Vec3::ZERO, swing: f32::INFINITY };
+
+    /// The most that it changes any gap to a body that makes the `other` move.
+    fn against(self, other: Self) -> f32 {
+        self.shift.distance(other.shift) + self.swing + other.swing
+    }
+}
+
+/// What a pair needs of a body to tell that its contacts still hold, or that it has none.
+#[derive(Clone, Copy)]
+pub struct Stir {
+    pub last: Move,
+    /// At its present velocity.
+    next: Move,
+    center: Vec3,
+    /// Nothing that stays farther than this from `center` can get a contact with it (m).
+    range: f32,
+}
+
+impl Stir {
+    /// Of a body that is about to take a step of `dt`, or is not being stepped if that is 0.
+    pub fn new(body: &Body, last: Move, dt: f32) -> Self {
+        let range = body.reach + body.margin() + body.acceleration.length() * dt * dt;
+        Self { last, next: Move { shift: body.velocity * dt, swing: body.swing_in(dt) }, center: body.center, range }
+    }
+}
+
 impl Pair {
-    fn update(&mut self, bodies: &Store, dt: f32, scratch: &mut Scratch) {
-        let [a, b] = self.ids.map(|id| &bodies[id]);
-        let (travel, swing) = ((b.velocity - a.velocity) * dt, a.swing_in(dt) + b.swing_in(dt));
-        self.slack -= a.moved.0.distance(b.moved.0) + a.moved.1 + b.moved.1;
-        if self.slack > travel.length() + swing {
+    fn update(&mut self, bodies: &Store, stirs: &SecondaryMap<BodyId, Stir>, dt: f32, scratch: &mut Scratch) {
+        let [first, second] = self.ids.map(|id| &stirs[id]);
+        self.slack -= first.last.against(second.last);
+        if self.slack > first.next.against(second.next) {
             return;
         }
+        let (travel, swing) = (second.next.shift - first.next.shift, first.next.swing + second.next.swing);
+        let offset = second.center - first.center;
+        if on_segment([offset, offset + travel], Vec3::ZERO).length() > first.range + second.range {
+            self.slack = 0.0;
+            return self.manifolds.clear();
+        }
+        let [a, b] = self.ids.map(|id| &bodies[id]);
         // A support can stop either body, so their accelerations do not cancel.
         let pull = a.acceleration.length().max(b.acceleration.length()) * dt * dt;
         let reach = Reach { margin: a.margin().min(b.margin()), travel, swing: swing + pull };
@@ -59,50 +106,53 @@ impl Pair {
     }
 }
 
-fn boxes_meet(a: &Body, b: &Body) -> bool {
-    let reaches_plane = |body: &Body, plane: &Body| {
-        let Solid::Plane { normal } = plane.solid else { return true };
-        let normal: Vec3 = plane.rotation * normal;
-        (body.fat.center() - plane.center).dot(normal) <= normal.abs().dot(body.fat.size()) / 2.0
-    };
-    a.fat.overlaps(&b.fat) && reaches_plane(a, b) && reaches_plane(b, a)
-}
-
 impl Bodies {
+    pub(super) fn refresh_trees(&mut self) {
+        self.broad.refresh(&self.store, self.awake.len());
+    }
+
     /// Brings the list of pairs up to date with the boxes.
     pub(super) fn find_pairs(&mut self) {
-        if !self.broad.has_news() {
+        if !self.broad.has_news {
             return;
         }
-        let joints = &self.joints;
-        let wanted = |a: &Body, b_id: BodyId, b: &Body| {
-            (a.is_dynamic() || b.is_dynamic())
-                && (a.place().is_some() || b.place().is_some())
-                && boxes_meet(a, b)
-                && a.may_touch(b)
-                && !a.is_kept_from(b_id, joints)
-        };
-        let bodies = &self.store;
-        self.pairs.retain(|pair| match pair.ids.map(|id| bodies.get(id)) {
-            [Some(a), Some(b)] => !(a.is_new || b.is_new) || wanted(a, pair.ids[1], b),
-            _ => false,
-        });
-        let found = self.broad.new_pairs(&mut self.store, wanted);
-        self.pairs.extend(found.into_iter().map(|ids| Pair { ids, slack: 0.0, manifolds: Vec::new() }));
+        self.refresh_trees();
+        self.pairs.retain(|pair| self.broad.still_meet(&self.store, pair.ids));
         self.sort_pairs();
+        let (mut found, mut known) =
+            (self.broad.new_pairs(&self.store), self.pairs.iter().map(|pair| order(pair.ids)).peekable());
+        found.retain(|&ids| {
+            while known.next_if(|&known| known < order(ids)).is_some() {}
+            known.peek() != Some(&order(ids))
+        });
+        let wanted: Vec<_> =
+            found.into_par_iter().with_min_len(4 * TASK_PAIRS).filter(|&ids| self.is_wanted(ids)).collect();
+        self.pairs.extend(wanted.into_iter().map(|ids| Pair { ids, slack: 0.0, manifolds: Vec::new() }));
+        self.sort_pairs();
+    }
+
+    fn is_wanted(&self, ids: [BodyId; 2]) -> bool {
+        let [a, b] = ids.map(|id| &self.store[id]);
+        let can_move = (a.is_dynamic() || b.is_dynamic()) && (a.place().is_some() || b.place().is_some());
+        can_move && a.may_touch(b) && !a.is_kept_from(ids[1], &self.joints)
     }
 
     /// Of two entries for one pair, the earlier is kept.
     pub(super) fn sort_pairs(&mut self) {
-        self.pairs.sort_by_key(|pair| pair.ids);
+        self.pairs.sort_by_key(|pair| order(pair.ids));
         self.pairs.dedup_by_key(|pair| pair.ids);
     }
 
+    /// Has the next step look again at whether two awake bodies are a pair.
+    pub(super) fn drop_pair(&mut self, a: BodyId, b: BodyId) {
+        self.pairs.retain(|pair| pair.ids != [a.min(b), a.max(b)]);
+    }
+
     pub(super) fn find_contacts(&mut self, dt: f32) {
-        let bodies = &self.store;
+        let (bodies, stirs) = (&self.store, &self.stirs);
         self.pairs.par_chunks_mut(TASK_PAIRS).for_each(|pairs| {
             let mut scratch = Scratch::default();
-            pairs.iter_mut().for_each(|pair| pair.update(bodies, dt, &mut scratch));
+            pairs.iter_mut().for_each(|pair| pair.update(bodies, stirs, dt, &mut scratch));
         });
     }
 }

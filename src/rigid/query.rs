@@ -32,7 +32,8 @@ impl Bodies {
         wanted: impl Fn(BodyId, &Body) -> bool,
     ) -> Option<RayHit> {
         let mut first: Option<RayHit> = None;
-        self.broad.along(&self.store, origin, direction, reach, |id, body| {
+        self.broad.along(origin, direction, reach, |id| {
+            let body = &self.store[id];
             let hit =
                 wanted(id, body).then(|| body.solid.cast(&body.pose(origin), Vec3::ZERO, direction, reach)).flatten();
             let hit = hit.map(|hit| RayHit {
@@ -52,7 +53,7 @@ impl Bodies {
     pub fn cast_ray(&mut self, origin: Vec3, direction: Vec3, reach: f32, layers: Layers) -> Result<Option<RayHit>> {
         check::vector("origin", origin).and(check::direction("direction", direction))?;
         check::range("reach", reach, 0.0..=f32::INFINITY)?;
-        self.broad.refresh(&mut self.store);
+        self.refresh_trees();
         Ok(self.cast(origin, direction.normalize(), reach, |_, body| body.is_in(layers)))
     }
 
@@ -65,11 +66,12 @@ impl Bodies {
     ) -> Result<Vec<BodyId>> {
         shape.validate_bounded_solid().map_err(|fault| fault.under("shape"))?;
         check::placement(position, rotation, Vec3::ZERO)?;
-        self.broad.refresh(&mut self.store);
+        self.refresh_trees();
         let (solid, pose) =
             (Solid::new(shape, &Bulk::default(), false), Pose { axes: Mat3::from_quat(rotation), origin: Vec3::ZERO });
         let (mut found, mut touches) = (Vec::new(), Vec::new());
-        self.broad.overlapping(&self.store, &solid.bounds(&Pose { origin: position, ..pose }), |id, body| {
+        self.broad.overlapping(&self.store, &solid.bounds(&Pose { origin: position, ..pose }), |id| {
+            let body = &self.store[id];
             let reach = Reach { margin: 1e-3 * body.margin(), travel: Vec3::ZERO, swing: 0.0 };
             if body.is_in(layers)
                 && narrow::collide((&solid, &pose), (&body.solid, &body.pose(position)), &reach, &mut touches) <= 0.0

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::body::{Activity, Body};
 use super::joint::Owner;
+use super::pair::{Move, Stir};
 use super::solver::Shared;
 use super::{Bodies, BodyId, Motion, flight};
 use crate::forces::Forces;
@@ -24,7 +25,10 @@ impl Bodies {
         self.move_region();
         for ids in self.awake.chunks(LANES) {
             flight::accelerate(level, forces, &mut self.store, ids, dt);
-            ids.iter().for_each(|&id| self.broad.enclose(id, &mut self.store[id], dt));
+            for (id, body) in ids.iter().map(|&id| (id, &self.store[id])) {
+                self.stirs[id] = Stir::new(body, self.stirs[id].last, dt);
+                self.broad.enclose(id, body, dt);
+            }
         }
         self.find_pairs();
         self.find_contacts(dt);
@@ -35,7 +39,7 @@ impl Bodies {
     pub fn finish_step(&mut self, level: Level) {
         let dt = self.environment.dt();
         for id in self.carried.drain(..) {
-            self.store.get_mut(id).into_iter().for_each(|body| body.moved = (Vec3::ZERO, 0.0));
+            self.stirs.get_mut(id).into_iter().for_each(|stir| stir.last = Move::default());
         }
         let (environment, substeps) = (&self.environment, self.substeps);
         let shared = Shared {
@@ -51,7 +55,7 @@ impl Bodies {
         self.keep_outcomes(dt);
         for &id in &self.free {
             let body = &mut self.store[id];
-            body.fly(dt);
+            self.stirs[id].last = body.fly(dt);
             // With nothing to stop it, even the slowest drift goes on.
             let is_still = [body.velocity, body.spin, body.acceleration] == [Vec3::ZERO; 3];
             body.still_for = if is_still { body.still_for + dt } else { 0.0 };
@@ -76,21 +80,22 @@ impl Bodies {
             for (id, [[velocity, spin], [shift, angle]]) in batch.outcomes() {
                 let body = &mut self.store[id];
                 let surprise = shift.distance((body.velocity + body.acceleration * dt) * dt);
-                if body.build.heart.is_some_and(|(_, depth)| surprise.min(shift.length()) > depth) {
+                if surprise.min(shift.length()) > body.depth {
                     knocked.push((id, body.heart()));
                 }
                 (body.velocity, body.spin) = (velocity, spin);
                 body.land(shift, angle);
+                self.stirs[id].last = Move { shift, swing: body.swing * angle.length() };
                 let speed = velocity.length().max(shift.length() / dt) + spin.length() * body.reach;
                 body.still_for = if speed < STILL_SPEED * body.margin() { body.still_for + dt } else { 0.0 };
             }
         }
         if !knocked.is_empty() {
-            self.broad.refresh(&mut self.store);
+            self.refresh_trees();
             knocked.into_iter().for_each(|(id, start)| self.hold_back(id, start));
         }
         for &id in batches.iter().flat_map(|batch| &batch.members) {
-            self.broad.hold(id, &mut self.store[id], dt);
+            self.broad.hold(id, &self.store[id], dt);
         }
         self.batches = batches;
         for tie in &self.ties {
@@ -113,11 +118,10 @@ impl Bodies {
         let is_wall = |other_id, other: &Body| {
             other.motion != Motion::Dynamic && body.may_touch(other) && !body.is_kept_from(other_id, &self.joints)
         };
-        if let (Some(hit), Some((_, depth))) = (self.cast(start, direction, length, is_wall), body.build.heart) {
-            let back = direction * (length - (hit.distance - depth / hit.normal.dot(-direction)).max(0.0));
-            let body = &mut self.store[id];
-            body.center -= back;
-            body.moved.1 = f32::INFINITY;
+        if let Some(hit) = self.cast(start, direction, length, is_wall) {
+            let back = direction * (length - (hit.distance - body.depth / hit.normal.dot(-direction)).max(0.0));
+            self.store[id].center -= back;
+            self.stirs[id].last = Move::LEAP;
         }
     }
 }

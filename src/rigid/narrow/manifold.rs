@@ -70,6 +70,8 @@ pub fn gather(touches: &mut Vec<Touch>, centers: [Vec3; 2], reach: &Reach, manif
         }
         let group;
         (group, left) = left.split_at_mut(alike);
+        // Most pairs have one, and a vector would make room for four.
+        manifolds.reserve_exact(1);
         manifolds.push(reduce(group, &deepest, centers, reach));
     }
     touches.clear();
