@@ -25,7 +25,7 @@ use crate::soft::{SoftId, SoftView};
 
 /// Rigid bodies, particles, soft bodies and the forces on them.
 ///
-/// The same calls give the same bits: on the CPU path on any processor and any number of threads, and on the GPU path
+/// The same calls give the same bits: on the CPU path with any instruction set and any number of threads, and on the GPU path
 /// on one adapter and driver.
 pub struct World {
     def: WorldDef,
