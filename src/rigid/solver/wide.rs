@@ -129,8 +129,8 @@ impl Wide {
             self.brakes[index].impulse[lane] = manifold.drag.dot(axis);
         }
         (self.grip[0][lane], self.grip[1][lane]) = (manifold.grip.dot(first), manifold.grip.dot(second));
-        for side in 0..2 {
-            self.slots[side][lane] = slots[side];
+        for (side, slot) in slots.into_iter().enumerate() {
+            self.slots[side][lane] = slot;
             put(&mut self.slides[0].turn[side], lane, manifold.arms[side]);
         }
         for (to, from) in self.points.iter_mut().zip(manifold.points()) {
