@@ -48,7 +48,7 @@ mod world;
 
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
 pub use forces::{Effects, ForceDef, ForceKind};
-pub use geometry::{Aabb, Shape, TriMesh, vectors};
+pub use geometry::{Aabb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
 pub use particles::{EmitterDef, EmitterId, EmitterView, Particle, Source};

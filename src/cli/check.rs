@@ -21,23 +21,35 @@ pub struct Check {
 }
 
 pub fn check(args: &Check) -> Outcome {
-    if TriMesh::can_load(&args.file) { mesh(args) } else { scene(args) }
+    let is_scene = args.file.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("toml"));
+    if is_scene { scene(args) } else { mesh(args) }
 }
 
 fn mesh(args: &Check) -> Outcome {
-    let mesh = TriMesh::load(&args.file)?;
+    let (mesh, repairs) = TriMesh::load_with_repairs(&args.file)?;
+    let pieces = mesh.pieces();
     let (vertices, triangles, open_edges) = (mesh.vertices().len(), mesh.triangles().len(), mesh.open_edges());
     let (Aabb { min, max }, area, volume) =
         (mesh.bounds(), mesh.area(), if open_edges == 0 { mesh.volume() } else { 0.0 });
     if args.format.json {
         return print_json(&json!({
             "vertices": vertices, "triangles": triangles, "closed": open_edges == 0, "open_edges": open_edges,
+            "pieces": pieces, "repairs": repairs,
             "volume": volume, "area": area, "min": min, "max": max,
         }));
     }
     let inside = if open_edges == 0 { format!("closed, {volume:.6} m³") } else { format!("{open_edges} open edges") };
     print(format_args!("{}: {vertices} vertices, {triangles} triangles, {area:.6} m², {inside}", args.file.display()))?;
-    print(format_args!("  from {min} to {max}"))
+    print(format_args!("  pieces: {pieces}; from {min} to {max}"))?;
+    let done = [
+        (repairs.welded_vertices, "vertices welded"),
+        (repairs.unused_vertices, "unused vertices dropped"),
+        (repairs.dropped_faces, "degenerate or repeated faces dropped"),
+        (repairs.turned_faces, "faces turned over"),
+    ];
+    done.into_iter()
+        .filter(|(count, _)| *count > 0)
+        .try_for_each(|(count, what)| print(format_args!("  {what}: {count}")))
 }
 
 fn scene(args: &Check) -> Outcome {

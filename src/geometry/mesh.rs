@@ -5,7 +5,7 @@ use std::path::Path;
 
 use glam::{DVec3, UVec2, Vec2, Vec3};
 
-use super::{Aabb, Shape, import, repair, tessellate};
+use super::{Aabb, Repairs, Shape, import, repair, tessellate};
 use crate::base::check;
 use crate::base::{Error, Invalid, Result};
 use crate::lanes::random::{first_uniform, mix_one};
@@ -21,17 +21,26 @@ impl TriMesh {
     /// Welds vertices within 10⁻⁶ of the diagonal, drops degenerate and repeated faces and unused vertices,
     /// and repairs the winding.
     pub fn new(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Invalid> {
+        Self::repaired(vertices, triangles).map(|(mesh, _)| mesh)
+    }
+
+    pub(super) fn repaired(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<(Self, Repairs), Invalid> {
         vertices.iter().try_for_each(|&vertex| check::vector("vertices", vertex))?;
         if let Some(index) = triangles.as_flattened().iter().find(|&&index| index as usize >= vertices.len()) {
             return Err(Invalid::new("triangles", format!("there is no vertex {index} among {}", vertices.len())));
         }
-        let mesh = repair::repair(vertices, triangles);
+        let (mesh, repairs) = repair::repair(vertices, triangles);
         check::that(!mesh.triangles.is_empty(), "triangles", "there is no face with any area")?;
-        Ok(mesh)
+        Ok((mesh, repairs))
     }
 
-    /// Reads a Wavefront OBJ file, and tidies it as [`TriMesh::new`] does.
+    /// Reads an OBJ, STL, PLY, glTF or GLB file as one mesh, and tidies it as [`TriMesh::new`] does.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with_repairs(path).map(|(mesh, _)| mesh)
+    }
+
+    /// The same, and says what it tidied.
+    pub fn load_with_repairs(path: impl AsRef<Path>) -> Result<(Self, Repairs)> {
         let path = path.as_ref();
         import::read(path).map_err(|problem| Error::Mesh { path: path.to_owned(), problem })
     }
@@ -107,6 +116,24 @@ impl TriMesh {
         let sides = repair::sorted_sides(&self.triangles);
         let edges = sides.chunk_by(|a, b| a.ends == b.ends);
         edges.filter(|edge| 2 * edge.iter().filter(|side| side.rising).count() != edge.len()).count()
+    }
+
+    /// The number of its parts that share no vertex.
+    pub fn pieces(&self) -> usize {
+        let mut parents: Vec<usize> = (0..self.vertices.len()).collect();
+        let mut pieces = parents.len();
+        for ends in self.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [a, c]]) {
+            let [first, second] = ends.map(|end| {
+                let mut root = end as usize;
+                while parents[root] != root {
+                    (parents[root], root) = (parents[parents[root]], parents[root]);
+                }
+                root
+            });
+            parents[first] = second;
+            pieces -= usize::from(first != second);
+        }
+        pieces
     }
 
     pub(crate) fn corners(&self, triangle: usize) -> [Vec3; 3] {

@@ -19,4 +19,5 @@ pub(crate) use bvh::Bvh;
 pub use mesh::TriMesh;
 pub(crate) use mesh::enclosed_volume;
 pub(crate) use octree::Octree;
+pub use repair::Repairs;
 pub use shape::Shape;

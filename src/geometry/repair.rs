@@ -10,22 +10,44 @@ const WELD_TOLERANCE: f32 = 1e-6;
 /// The welding grid's cell, in tolerances. Wide cells mean that most vertices look in one only.
 const CELL_TOLERANCES: f32 = 32.0;
 
-pub fn repair(vertices: &[Vec3], triangles: &[[u32; 3]]) -> TriMesh {
-    let welded = weld(vertices, triangles);
+/// What was found in a mesh, and done to tidy it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Repairs {
+    /// Vertices that were merged into others.
+    pub welded_vertices: usize,
+    /// Vertices that no face used.
+    pub unused_vertices: usize,
+    /// Faces that were dropped for having two corners alike, or for repeating another.
+    pub dropped_faces: usize,
+    /// Faces that were turned over.
+    pub turned_faces: usize,
+}
+
+pub fn repair(vertices: &[Vec3], given: &[[u32; 3]]) -> (TriMesh, Repairs) {
+    let welded = weld(vertices, given);
     let mut seen = FxHashSet::default();
-    let mut triangles: Vec<[u32; 3]> = triangles.iter().map(|face| face.map(|index| welded[index as usize])).collect();
+    let mut triangles: Vec<[u32; 3]> = given.iter().map(|face| face.map(|index| welded[index as usize])).collect();
     triangles.retain(|&face| {
         let mut key = face;
         key.sort_unstable();
         key[0] != key[1] && key[1] != key[2] && seen.insert(key)
     });
     let mut mesh = without_unused(vertices, triangles);
+    let before = mesh.triangles.clone();
     orient(&mut mesh);
+    let welded_vertices = (0..).zip(&welded).filter(|(index, stand_in)| index != *stand_in).count();
+    let repairs = Repairs {
+        welded_vertices,
+        unused_vertices: vertices.len() - welded_vertices - mesh.vertices.len(),
+        dropped_faces: given.len() - before.len(),
+        turned_faces: before.iter().zip(&mesh.triangles).filter(|(before, after)| before != after).count(),
+    };
     // A face along a line is kept while there are others, since dropping it would open the surface.
     if mesh.area() == 0.0 {
         mesh.triangles.clear();
     }
-    mesh
+    (mesh, repairs)
 }
 
 fn used(vertex_count: usize, triangles: &[[u32; 3]]) -> Vec<bool> {

@@ -1,25 +1,11 @@
-//! Reads mesh files.
+//! Wavefront OBJ.
 
 use std::path::Path;
 
 use glam::Vec3;
 
-use super::TriMesh;
+use super::Soup;
 use crate::base::text;
-
-pub fn knows(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("obj"))
-}
-
-/// The mesh in the file, or what is wrong with it.
-pub fn read(path: &Path) -> Result<TriMesh, String> {
-    if !knows(path) {
-        return Err("only Wavefront .obj meshes can be read".to_owned());
-    }
-    let bytes = text::read_file(path).map_err(|error| format!("cannot be read: {error}"))?;
-    let (vertices, triangles) = read_obj(&text::decode(&bytes).text)?;
-    TriMesh::new(&vertices, &triangles).map_err(|fault| fault.to_string())
-}
 
 /// The geometry of an OBJ file, line for line: materials, texture coordinates and normals are left out, so that a
 /// fault in them costs nothing, and objects are not told apart.
@@ -72,49 +58,26 @@ fn first_bad_line(lines: &str) -> Option<String> {
     })
 }
 
-fn read_obj(text: &str) -> Result<(Vec<Vec3>, Vec<[u32; 3]>), String> {
-    let lines = geometry_lines(text);
+pub fn read(bytes: &[u8], _: &Path) -> Result<Soup, String> {
+    let lines = geometry_lines(&text::decode(bytes).text);
     if let Some(problem) = first_bad_line(&lines) {
         return Err(problem);
     }
     let options = tobj::LoadOptions { ignore_points: true, ignore_lines: true, ..Default::default() };
     let no_materials = |_: &Path| Err(tobj::LoadError::OpenFileFailed);
     let (models, _) = tobj::load_obj_buf(&mut lines.as_bytes(), &options, no_materials).map_err(|e| e.to_string())?;
-    let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
+    let mut soup = Soup::default();
     for tobj::Model { mesh, .. } in models {
-        let first = vertices.len() as u32;
-        vertices.extend(mesh.positions.as_chunks().0.iter().copied().map(Vec3::from_array));
+        let first = soup.vertices.len() as u32;
+        soup.vertices.extend(mesh.positions.as_chunks().0.iter().copied().map(Vec3::from_array));
         let indices: Vec<u32> = mesh.indices.iter().map(|index| first + index).collect();
         if mesh.face_arities.is_empty() {
-            triangles.extend(indices.as_chunks().0);
+            soup.triangles.extend(indices.as_chunks().0);
         }
         let mut rest = &indices[..];
         for &arity in &mesh.face_arities {
-            let polygon = rest.split_off(..arity as usize).ok_or("a face is cut short")?;
-            triangulate(&vertices, polygon, &mut triangles);
+            soup.add_polygon(rest.split_off(..arity as usize).ok_or("a face is cut short")?)?;
         }
     }
-    Ok((vertices, triangles))
-}
-
-/// Cuts a polygon, concave or not, into triangles wound as it is.
-fn triangulate(vertices: &[Vec3], polygon: &[u32], triangles: &mut Vec<[u32; 3]>) {
-    let [first, _, _, ..] = *polygon else { return };
-    let corners: Vec<_> =
-        polygon.iter().map(|&i| (vertices[i as usize] - vertices[first as usize]).as_dvec3()).collect();
-    let fan: Vec<_> = corners[1..].windows(2).map(|pair| pair[0].cross(pair[1])).collect();
-    let normal = fan.iter().sum::<glam::DVec3>().normalize_or_zero();
-    if fan.iter().any(|area| area.dot(normal) < 0.0) {
-        let (u, v) = normal.any_orthonormal_pair();
-        let flat: Vec<f64> = corners.iter().flat_map(|corner| [corner.dot(u), corner.dot(v)]).collect();
-        // A twisted polygon crosses itself when flattened, and ears then cover only part of it.
-        if let Some(ears) = earcutr::earcut(&flat, &[], 2).ok().filter(|ears| ears.len() == 3 * fan.len()) {
-            triangles.extend(ears.as_chunks().0.iter().map(|&[a, b, c]| {
-                let agrees = (corners[b] - corners[a]).cross(corners[c] - corners[a]).dot(normal) >= 0.0;
-                if agrees { [a, b, c] } else { [a, c, b] }.map(|corner| polygon[corner])
-            }));
-            return;
-        }
-    }
-    triangles.extend(polygon[1..].windows(2).map(|pair| [first, pair[0], pair[1]]));
+    Ok(soup)
 }
