@@ -127,6 +127,12 @@ pub fn turn_by(angle: Vec3) -> Quat {
     Quat::from_vec4((angle * (0.5 * sinc)).extend(cos))
 }
 
+/// The tensor that has `values` along `axes`.
+pub fn tensor(axes: Quat, values: Vec3) -> Mat3 {
+    let axes = Mat3::from_quat(axes);
+    Mat3::from_cols(axes.x_axis * values.x, axes.y_axis * values.y, axes.z_axis * values.z) * axes.transpose()
+}
+
 impl Body {
     pub fn new(def: BodyDef, solid: Solid, bulk: &Bulk, environment: &Environment) -> Self {
         let (motion, material, volume) = (def.motion(), &def.material, def.volume.unwrap_or(bulk.volume));
@@ -227,6 +233,19 @@ impl Body {
         Pose { axes, origin: (self.center - about) - axes * self.local_center }
     }
 
+    /// The same, for a pair whose last contact pushed on it at `arm`, against `normal`. A torus looks alike however
+    /// it has turned about its axis, so a corner of its ring is kept on an outer contact: it then rolls smoothly.
+    pub fn pose_for(&self, about: Vec3, contact: Option<(Vec3, Vec3)>) -> Pose {
+        let pose = self.pose(about);
+        let is_ring = matches!(self.solid, Solid::Compound(_)) && matches!(self.build.def.shape, Shape::Torus { .. });
+        let Some((arm, normal)) = contact.filter(|_| is_ring) else { return pose };
+        let (axis, outward) = (pose.axes.y_axis, normal.reject_from_normalized(pose.axes.y_axis));
+        if outward.dot(arm) <= 0.1 * arm.length() {
+            return pose;
+        }
+        Pose { axes: Mat3::from_cols(outward.normalize(), axis, outward.normalize().cross(axis)), ..pose }
+    }
+
     pub fn bounds(&self) -> Aabb {
         match self.solid {
             Solid::Round { radius, .. } if self.swing == 0.0 => Aabb::around(self.center, Vec3::splat(radius)),
@@ -248,8 +267,7 @@ impl Body {
         if values.min_element() == values.max_element() {
             return Mat3::from_diagonal(values);
         }
-        let axes = Mat3::from_quat(self.rotation * self.build.principal);
-        axes * Mat3::from_diagonal(values) * axes.transpose()
+        tensor(self.rotation * self.build.principal, values)
     }
 
     /// The velocity of the point at `arm` from its centre of mass.

@@ -148,6 +148,8 @@ impl BodyDef {
             .iter()
             .flat_map(Vec3::to_array)
             .try_for_each(|moment| check::range("inertia", moment, 1e-18..=1e18))?;
+        let possible = self.inertia.is_none_or(|moments| 1.99 * moments.max_element() <= moments.element_sum());
+        check::that(possible, "inertia", "no moment of a real body is more than the other two together")?;
         check::some("static_friction", self.static_friction, |key, value| {
             check::range(key, value, self.material.friction..=1e3)
         })?;

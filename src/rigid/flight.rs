@@ -1,8 +1,8 @@
 //! What moves a body besides contacts and joints: gravity, the air, force generators, and its own momentum.
 
-use glam::{Quat, Vec3};
+use glam::{Mat3, Quat, Vec3};
 
-use super::body::{Body, turn_by};
+use super::body::{Body, tensor, turn_by};
 use super::pair::Move;
 use super::{BodyId, Store};
 use crate::forces::Forces;
@@ -75,46 +75,47 @@ impl Body {
         let moved = Move { shift: (self.velocity + gained * 0.5) * dt, swing: self.swing_in(dt) };
         self.center += moved.shift;
         self.velocity += gained;
-        match self.isotropic {
+        match self.top() {
             _ if self.spin == Vec3::ZERO => {}
-            true => self.rotation = (turn_by(self.spin * dt) * self.rotation).normalize(),
-            false => self.tumble(dt),
+            None => self.rotation = (turn_by(self.spin * dt) * self.rotation).normalize(),
+            Some(top) => (self.rotation, self.spin) = top.tumble(self.rotation, self.spin, dt),
         }
         moved
     }
 
-    /// Euler's equations, by splitting the energy into L²/2I₂ and what the other two axes add to that (Touma and
-    /// Wisdom 1994). Each part is a plain rotation, so angular momentum is exact and energy does not drift.
-    fn tumble(&mut self, dt: f32) {
-        let mut axes = self.rotation * self.build.principal;
-        let momentum = axes * (axes.conjugate() * self.spin * self.build.moments);
-        let mut order = [0, 1, 2];
-        order.sort_by(|&a, &b| self.inverse_moments[a].total_cmp(&self.inverse_moments[b]));
-        let [heavy, middle, light] = order;
-        let turns = (self.spin.length() * dt / LARGEST_TURN).ceil().clamp(1.0, MOST_TURNS);
-        for (axis, share) in (0..turns as u32).flat_map(|_| [(heavy, 0.5), (light, 1.0), (heavy, 0.5)]) {
-            let rate =
-                (axes.conjugate() * momentum)[axis] * (self.inverse_moments[axis] - self.inverse_moments[middle]);
-            axes *= turn_by(Vec3::AXES[axis] * (rate * share * dt / turns));
-        }
-        axes = (turn_by(momentum * (self.inverse_moments[middle] * dt)) * axes).normalize();
-        self.spin = axes * (axes.conjugate() * momentum * self.inverse_moments);
-        self.rotation = axes * self.build.principal.conjugate();
+    /// What it tumbles as, unless its inertia is the same about every axis.
+    pub fn top(&self) -> Option<Top> {
+        (!self.isotropic).then(|| Top { principal: self.build.principal, inverse_moments: self.inverse_moments })
+    }
+}
+
+/// The inertia of a body whose spin changes as it turns.
+#[derive(Clone, Copy)]
+pub struct Top {
+    principal: Quat,
+    inverse_moments: Vec3,
+}
+
+impl Top {
+    pub fn inverse_inertia(&self, rotation: Quat) -> Mat3 {
+        tensor(rotation * self.principal, self.inverse_moments)
     }
 
-    /// Ends a step that the solver took with the inertia of its start. The body's angular momentum goes with it into
-    /// its new attitude, which is the gyroscopic effect, but may not gain it energy.
-    pub fn land(&mut self, shift: Vec3, angle: Vec3) {
-        let turned: Quat = (turn_by(angle) * self.rotation).normalize();
-        self.center += shift;
-        if self.isotropic {
-            self.rotation = turned;
-            return;
+    /// The rotation and the spin after `dt` with no torque.
+    ///
+    /// It solves Euler's equations by splitting the energy into L²/2I₂ and what the other two axes add to that (Touma
+    /// and Wisdom 1994). Each part is a plain rotation, so angular momentum is exact and energy does not drift.
+    pub fn tumble(&self, rotation: Quat, spin: Vec3, dt: f32) -> (Quat, Vec3) {
+        let (mut axes, inverse) = (rotation * self.principal, self.inverse_moments);
+        let momentum = axes * (axes.conjugate() * spin / inverse);
+        let (heavy, light) = (inverse.min_position(), inverse.max_position());
+        let middle = inverse[3 - heavy - light];
+        let turns = (spin.length() * dt / LARGEST_TURN).ceil().clamp(1.0, MOST_TURNS);
+        for (axis, share) in (0..turns as u32).flat_map(|_| [(heavy, 0.5), (light, 1.0), (heavy, 0.5)]) {
+            let rate = (axes.conjugate() * momentum)[axis] * (inverse[axis] - middle);
+            axes *= turn_by(Vec3::AXES[axis] * (rate * share * dt / turns));
         }
-        let momentum = self.tensor(self.build.moments) * self.spin;
-        self.rotation = turned;
-        let spin = self.tensor(self.inverse_moments) * momentum;
-        let (before, after) = (momentum.dot(self.spin), momentum.dot(spin));
-        self.spin = if after > before { spin * (before / after).max(0.0).sqrt() } else { spin };
+        axes = (turn_by(momentum * (middle * dt)) * axes).normalize();
+        (axes * self.principal.conjugate(), axes * (axes.conjugate() * momentum * inverse))
     }
 }

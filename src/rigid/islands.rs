@@ -178,6 +178,12 @@ impl Bodies {
         for ids in touching.chain(self.ties.iter().map(|tie| tie.ids)) {
             groups.join(ids.map(|id| id.map(|id| &self.store[id])));
         }
+        for tie in self.ties.iter().filter(|tie| tie.link.is_driven()) {
+            for place in tie.ids.into_iter().flatten().filter_map(|id| self.store[id].place()) {
+                let root = groups.root(place);
+                groups.0[root].restless = true;
+            }
+        }
         if self.decide(&mut groups) {
             self.stop(&mut groups);
             return self.plan_islands();

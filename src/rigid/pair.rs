@@ -90,8 +90,13 @@ impl Pair {
         let reach = Reach { margin: a.margin().min(b.margin()), travel, swing: swing + pull };
         // Near the smaller body, numbers are small and so exact.
         let (smaller, about) = if a.reach <= b.reach { (0, a.center) } else { (1, b.center) };
-        let clearance =
-            narrow::collide((&a.solid, &a.pose(about)), (&b.solid, &b.pose(about)), &reach, &mut scratch.touches);
+        let last = |side: usize, sign: f32| self.manifolds.first().map(|old| (old.arms[side], old.normal * sign));
+        let clearance = narrow::collide(
+            (&a.solid, &a.pose_for(about, last(0, 1.0))),
+            (&b.solid, &b.pose_for(about, last(1, -1.0))),
+            &reach,
+            &mut scratch.touches,
+        );
         scratch.old.clear();
         scratch.old.append(&mut self.manifolds);
         narrow::gather(&mut scratch.touches, [a.center - about, b.center - about], &reach, &mut self.manifolds);

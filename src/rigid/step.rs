@@ -77,14 +77,14 @@ impl Bodies {
         let (batches, mut knocked) = (std::mem::take(&mut self.batches), Vec::new());
         for batch in &batches {
             batch.store(&mut self.pairs, &mut self.ties);
-            for (id, [[velocity, spin], [shift, angle]]) in batch.outcomes() {
+            for (id, [[velocity, spin], [shift, angle]], rotation) in batch.outcomes() {
                 let body = &mut self.store[id];
                 let surprise = shift.distance((body.velocity + body.acceleration * dt) * dt);
                 if surprise.min(shift.length()) > body.depth {
                     knocked.push((id, body.heart()));
                 }
-                (body.velocity, body.spin) = (velocity, spin);
-                body.land(shift, angle);
+                (body.center, body.rotation, body.velocity, body.spin) =
+                    (body.center + shift, rotation, velocity, spin);
                 self.stirs[id].last = Move { shift, swing: body.swing * angle.length() };
                 let speed = velocity.length().max(shift.length() / dt) + spin.length() * body.reach;
                 body.still_for = if speed < STILL_SPEED * body.margin() { body.still_for + dt } else { 0.0 };

@@ -84,6 +84,21 @@ tests!(
             near(world.run(2.0).state("door").spin, [0.0, -3.0, 0.0], 0.01);
         }
 
+        fn a_motor_runs_on_however_slow_or_fast() {
+            for speed in [0.003, 100.0] {
+                let mut world = rigid(&[VACUUM, DOOR, HINGE, &format!("motor = {{ speed = {speed}, torque = 1e4 }}")]);
+                near(world.run(3.0).state("door").spin, [0.0, speed, 0.0], 0.02 * speed);
+            }
+        }
+
+        fn a_gyroscope_precesses_and_does_not_fall() {
+            let keys = "position = [0.1, 0, 0]; mass = 1; inertia = [0.01, 0.006, 0.006]; spin = [100, 0.981, 0]; velocity = [0, 0, -0.0981]";
+            let mut world =
+                rigid(&[VACUUM, &body("b", BALL, keys), "[[joint]]\nkind = 'ball'\na = 'b'\nanchor = [0, 0, 0]"]);
+            let (sin, cos) = (3.0 * G * 0.1 / (0.01 * 100.0)).sin_cos();
+            near(world.run(3.0).state("b").position, [0.1 * cos, 0.0, -0.1 * sin], 0.01);
+        }
+
         fn joined_bodies_overlap_until_the_joint_is_removed() {
             let joint = "[[joint]]\nkind = 'ball'\na = 'a'\nb = 'b'\nanchor = [0.25, 0, 0]";
             let mut world =

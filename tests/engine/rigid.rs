@@ -46,6 +46,28 @@ tests!(
             }
         }
 
+        fn a_perfect_bounce_keeps_its_energy_for_minutes() {
+            for shape in [BALL, CUBE] {
+                let mut world = rigid(&[
+                    VACUUM,
+                    FLOOR,
+                    "restitution = 1",
+                    &body("b", shape, "position = [0, 1.5, 0]; restitution = 1"),
+                ]);
+                let before = energy(&mut world);
+                near(energy(world.run(if shape == BALL { 300.0 } else { 5.0 })) / before, 1.0, 0.01);
+            }
+        }
+
+        fn an_upright_ring_rolls_on_without_braking() {
+            let ring = body(
+                "b",
+                "{ kind = 'torus', radius = 0.4, tube = 0.1 }",
+                "position = [0, 0.501, 0]; rotation = [90, 0, 0]; velocity = [2, 0, 0]; spin = [0, 0, -4]",
+            );
+            near(rigid(&[VACUUM, FLOOR, &ring]).run(5.0).state("b").velocity, [2.0, 0.0, 0.0], 0.04);
+        }
+
         fn a_half_ball_hit_sends_the_two_off_at_a_right_angle() {
             let (cue, object) =
                 (format!("{ELASTIC}; velocity = [37, 0, 0]"), format!("{ELASTIC}; position = [3.3, 0, 0.5]"));
@@ -150,7 +172,7 @@ tests!(
         }
 
         fn forces_and_impulses_from_code_act_where_they_are_put() {
-            let mut world = rigid(&[WEIGHTLESS, &body("b", CUBE, "mass = 2; inertia = [1, 1, 4]")]);
+            let mut world = rigid(&[WEIGHTLESS, &body("b", CUBE, "mass = 2; inertia = [3, 3, 4]")]);
             let id = world.run(1.0).id("b");
             world.apply_impulse(id, Vec3::X * 6.0, Some(Vec3::Y * 2.0)).unwrap();
             near(world.state("b").spin, [0.0, 0.0, -3.0], 1e-5);

@@ -114,7 +114,7 @@ proptest! {
     #[test]
     fn overlap_depth_and_normal_agree(a in convex(), b in convex()) {
         let ((gap, normal), (first, second)) = (contact(&a, &b), (a.piece().unwrap(), b.piece().unwrap()));
-        let ours = part(&first, &second, 0.0).best;
+        let ours = part(&first, &second, 0.0, f32::INFINITY).best;
         prop_assert!(gap.abs() < TOLERANCE || (ours.separation < 0.0) == (gap < 0.0), "{ours:?} against {gap}");
         // Between polyhedra that are apart, the test gives a bound on the distance.
         if gap < 0.0 || first.radius + second.radius > 0.0 {

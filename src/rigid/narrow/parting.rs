@@ -36,7 +36,8 @@ pub struct Parting {
 }
 
 /// An axis across two edges is taken only if it beats every face by `bias` (m), so that a resting face stays chosen.
-pub fn part(a: &Piece, b: &Piece, bias: f32) -> Parting {
+/// The search may end at a separation of `enough`.
+pub fn part(a: &Piece, b: &Piece, bias: f32, enough: f32) -> Parting {
     let cores = match (&a.core, &b.core) {
         (Core::Box { pose: first, half: own }, Core::Box { pose: second, half: other }) => {
             let best = box_axis(first, *own, second, *other, bias);
@@ -48,7 +49,7 @@ pub fn part(a: &Piece, b: &Piece, bias: f32) -> Parting {
             let nearest = nearest.map(|point| point + best.normal * best.separation);
             Parting { best: best.reversed(), usable: usable.map(Axis::reversed), nearest }
         }
-        (first, second) => separating_axes(first, second, bias),
+        (first, second) => separating_axes(first, second, bias, enough + a.radius + b.radius),
     };
     let rounded = |axis: Axis| Axis { separation: axis.separation - a.radius - b.radius, ..axis };
     Parting { best: rounded(cores.best), usable: cores.usable.map(rounded), ..cores }
@@ -83,7 +84,7 @@ fn box_axis(first: &Pose, own: Vec3, second: &Pose, other: Vec3, bias: f32) -> A
 }
 
 /// The separating-axis test of any two cores.
-fn separating_axes(a: &Core, b: &Core, bias: f32) -> Parting {
+fn separating_axes(a: &Core, b: &Core, bias: f32, enough: f32) -> Parting {
     let ([own_edges, own_faces], [other_edges, other_faces]) = (a.directions(), b.directions());
     let (mut best, mut usable, mut to_beat) = (Axis::NONE, None, f32::NEG_INFINITY);
     let mut consider = |normal: Vec3, handicap: f32| {
@@ -99,14 +100,21 @@ fn separating_axes(a: &Core, b: &Core, bias: f32) -> Parting {
                 (usable, to_beat) = (Some(axis), axis.separation - handicap);
             }
         }
+        best.separation > enough
     };
-    own_faces.iter().chain(&other_faces).for_each(|&normal| consider(normal, 0.0));
-    for (own, other) in own_edges.iter().flat_map(|own| other_edges.iter().map(move |other| (own, other))) {
-        let across = own.cross(*other);
-        if across.length_squared() > PARALLEL * own.length_squared() * other.length_squared() {
-            consider(across.normalize(), bias);
-        }
-    }
+    let crossings = own_edges.iter().flat_map(|own| other_edges.iter().map(move |other| (own, other))).filter_map(
+        |(own, other)| {
+            let across = own.cross(*other);
+            (across.length_squared() > PARALLEL * own.length_squared() * other.length_squared())
+                .then(|| (across.normalize(), bias))
+        },
+    );
+    own_faces
+        .iter()
+        .chain(&other_faces)
+        .map(|&normal| (normal, 0.0))
+        .chain(crossings)
+        .any(|(normal, handicap)| consider(normal, handicap));
     Parting { best, usable, nearest: None }
 }
 
@@ -144,7 +152,7 @@ fn from_segment(core: &Core, ends: Segment, bias: f32) -> Parting {
         let over_face = Axis { normal, separation: segment.span(normal)[0] - core.span(normal)[1] };
         return Parting { best, usable: face.can_push(normal).then_some(over_face), nearest: None };
     }
-    let Core::Segment(own) = core else { return separating_axes(core, &segment, bias) };
+    let Core::Segment(own) = core else { return separating_axes(core, &segment, bias, f32::INFINITY) };
     let (u, v) = (own[1] - own[0], ends[1] - ends[0]);
     let along = u.try_normalize().or(v.try_normalize());
     let best = Axis {

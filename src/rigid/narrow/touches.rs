@@ -29,7 +29,8 @@ pub struct Touch {
 /// Adds the touches of two pieces. Where they meet within the step, those are found as they will be at that time:
 /// the normal of the moment before would send a glancing ball the wrong way, and stop one that only passes near.
 pub fn between(a: &Piece, b: &Piece, reach: &Reach, touches: &mut Vec<Touch>) -> f32 {
-    let mut parting = part(a, b, reach.bias());
+    let out_of_reach = reach.margin + reach.swing + reach.travel.length();
+    let mut parting = part(a, b, reach.bias(), out_of_reach);
     let (clearance, mut shift) = (parting.best.separation, Vec3::ZERO);
     let mut share = 0.0;
     for _ in 0..MOST_ADVANCES {
@@ -43,7 +44,7 @@ pub fn between(a: &Piece, b: &Piece, reach: &Reach, touches: &mut Vec<Touch>) ->
         }
         share += (separation - 0.5 * reach.touch()) / -normal.dot(reach.travel);
         shift = reach.travel * share;
-        parting = part(a, &b.shifted(shift), reach.bias());
+        parting = part(a, &b.shifted(shift), reach.bias(), out_of_reach);
     }
     let left = reach.travel - shift;
     if let Some(usable) = parting

@@ -186,11 +186,14 @@ impl Wide {
             return false;
         }
 
+        // The velocities are those of the substep's middle, and the impact is at `wait`.
+        let falling = Screws::gather(simd, &motions.falls, &self.slots).along(&self.axes[0]);
+        let lead = falling * (wait - 0.5 * h) * (restitution + 1.0);
         let (mut bodies, mut impulses, mut in_all) = (before, [zero; MOST_POINTS], zero);
         for _ in 0..BOUNCE_SWEEPS {
             for (index, point) in self.points[..self.count].iter().enumerate() {
                 let speed = bodies.along(&self.axes[0]) + point.lever.of(&bodies);
-                let change = (masses[index] * (targets[index] - speed)).at_least(-impulses[index]);
+                let change = (masses[index] * (targets[index] - lead - speed)).at_least(-impulses[index]);
                 bodies.shove(&self.inverse_masses, V3::load(simd, &self.axes[0]) * change);
                 bodies.twist(&point.lever.response, change);
                 impulses[index] += change;

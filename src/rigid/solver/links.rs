@@ -211,6 +211,15 @@ impl Sweep<'_> {
 }
 
 impl Link {
+    /// Whether a motor or an engine is at work in it, however slowly.
+    pub fn is_driven(&self) -> bool {
+        match self.law {
+            Law::Hinge { motor: Some(motor), .. } => motor.speed != 0.0 && motor.torque > 0.0,
+            Law::Tyre(tyre) => tyre.drive != 0.0,
+            _ => false,
+        }
+    }
+
     pub fn solve(&mut self, motions: &mut Motions, slots: [Slot; 2], pass: Pass, softness: Softness, h: f32) {
         let moves = slots.map(|slot| motions.moves[slot as usize].map(glam::Vec4::truncate));
         // A tyre stays under its wheel.
@@ -218,7 +227,7 @@ impl Link {
             if let Law::Tyre(_) = self.law {
                 self.holds[side]
             } else {
-                self.holds[side].turned(turn_by(moves[side][1]))
+                self.holds[side].turned(motions.turn(slots[side]))
             }
         };
         let holds = [turn(0), turn(1)];

@@ -105,11 +105,14 @@ impl Batch {
         self.links.clear();
         for tie in self.ties.iter().map(|&index| &shared.ties[index as usize]) {
             let slots = tie.ids.map(|id| id.map_or(0, |id| slot_of(&mut self.motions, shared, id)));
+            self.motions.bear(slots, true);
             self.links.push((slots, tie.link));
         }
         self.color(shared);
         self.fill(shared, h);
+        self.motions.begin(h);
         with_simd!(shared.level, simd => self.substeps(simd, shared.substeps, h));
+        self.motions.end(h);
     }
 
     fn color(&mut self, shared: &Shared<'_>) {
@@ -145,6 +148,9 @@ impl Batch {
                 for (lane, &([index, place], slots)) in together.iter().enumerate() {
                     let pair = &shared.pairs[index as usize];
                     let (bodies, manifold) = (pair.ids.map(|id| &shared.bodies[id]), &pair.manifolds[place as usize]);
+                    if manifold.points().iter().any(|point| point.impulse > 0.0) {
+                        self.motions.bear(slots, false);
+                    }
                     wide.fill(lane, slots, manifold, &surfaces(bodies, manifold, shared.environment, softness));
                 }
                 with_simd!(shared.level, simd => wide.prepare(simd, &self.motions));
@@ -186,13 +192,13 @@ impl Batch {
         }
     }
 
-    /// Each member's velocity and spin, how far it has moved, and its rotation vector.
-    pub fn outcomes(&self) -> impl Iterator<Item = (BodyId, [[Vec3; 2]; 2])> {
-        let screws = self.motions.velocities.iter().zip(&self.motions.moves).skip(1);
-        self.members
-            .iter()
-            .zip(screws)
-            .map(|(&id, (velocity, moved))| (id, [velocity, moved].map(|screw| screw.map(glam::Vec4::truncate))))
+    /// Each member's velocity and spin; how far it has moved, and its rotation vector; and its rotation.
+    pub fn outcomes(&self) -> impl Iterator<Item = (BodyId, [[Vec3; 2]; 2], glam::Quat)> {
+        self.members.iter().zip(1..).map(|(&id, slot)| {
+            let screws = [&self.motions.velocities, &self.motions.moves]
+                .map(|screws| screws[slot as usize].map(glam::Vec4::truncate));
+            (id, screws, self.motions.rotation(slot).normalize())
+        })
     }
 
     /// Leaves the impulses where the next step will start from them.

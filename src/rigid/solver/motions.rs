@@ -1,9 +1,10 @@
 //! The bodies of one batch, as the solver sees them.
 
-use glam::{Mat3, Vec3, Vec4};
+use glam::{Mat3, Quat, Vec3, Vec4};
 
 use crate::lanes::*;
-use crate::rigid::body::Body;
+use crate::rigid::body::{Body, turn_by};
+use crate::rigid::flight::Top;
 
 /// A linear part and an angular part.
 pub type Screw = [Vec4; 2];
@@ -20,7 +21,21 @@ pub struct Motions {
     marks: Vec<Screw>,
     /// The columns of the inverse inertia, with the inverse mass under the first.
     pub inertias: Vec<[Vec4; 3]>,
-    accelerations: Vec<Vec4>,
+    /// The acceleration of each body that nothing bears at the start of the step, and zero for the others.
+    pub falls: Vec<Screw>,
+    tracks: Vec<Track>,
+}
+
+/// What only whole bodies need, and no contact.
+#[derive(Clone, Copy, Default)]
+struct Track {
+    acceleration: Vec4,
+    first_rotation: Quat,
+    rotation: Quat,
+    /// The part of its rotation vector that `rotation` has followed.
+    followed: Vec4,
+    top: Option<Top>,
+    linked: bool,
 }
 
 /// One direction in which two bodies can be pushed against each other.
@@ -52,10 +67,10 @@ impl Jacobian {
 
 impl Motions {
     pub fn reset(&mut self) {
-        [&mut self.velocities, &mut self.moves, &mut self.marks]
+        [&mut self.velocities, &mut self.moves, &mut self.marks, &mut self.falls]
             .into_iter()
             .for_each(|screws| *screws = cleared(screws));
-        (self.inertias, self.accelerations) = (cleared(&mut self.inertias), cleared(&mut self.accelerations));
+        (self.inertias, self.tracks) = (cleared(&mut self.inertias), cleared(&mut self.tracks));
     }
 
     pub fn add(&mut self, body: &Body) -> Slot {
@@ -63,20 +78,55 @@ impl Motions {
         self.velocities.push([body.velocity.extend(0.0), body.spin.extend(0.0)]);
         self.moves.push(Screw::default());
         self.marks.push(Screw::default());
-        self.inertias.push([
-            inertia.x_axis.extend(body.inverse_mass),
-            inertia.y_axis.extend(0.0),
-            inertia.z_axis.extend(0.0),
-        ]);
-        self.accelerations.push(body.acceleration.extend(0.0));
+        self.inertias.push(columns(inertia, body.inverse_mass));
+        let (acceleration, rotation) = (body.acceleration.extend(0.0), body.rotation);
+        self.falls.push([acceleration, Vec4::ZERO]);
+        self.tracks.push(Track {
+            acceleration,
+            first_rotation: rotation,
+            rotation,
+            top: body.top(),
+            ..Track::default()
+        });
         self.velocities.len() as Slot - 1
+    }
+
+    /// Notes that a contact bears two bodies, or that they are `linked`.
+    pub fn bear(&mut self, slots: [Slot; 2], linked: bool) {
+        for slot in slots {
+            self.falls[slot as usize] = Screw::default();
+            self.tracks[slot as usize].linked |= linked;
+        }
+    }
+
+    /// Within a step, a falling body has the velocity of the middle of each substep, which puts it on the same parabola
+    /// as one in free flight. Otherwise every bounce would gain or lose energy.
+    pub fn begin(&mut self, h: f32) {
+        self.velocities.iter_mut().zip(&self.falls).for_each(|(velocity, fall)| velocity[0] -= fall[0] * (0.5 * h));
+    }
+
+    pub fn end(&mut self, h: f32) {
+        for ((velocity, pushed), track) in self.velocities.iter_mut().zip(&self.marks).zip(&self.tracks) {
+            if pushed[0] == Vec4::ZERO && !track.linked {
+                velocity[0] += track.acceleration * (0.5 * h);
+            }
+        }
     }
 
     pub fn accelerate(&mut self, h: f32) {
         self.velocities
             .iter_mut()
-            .zip(&self.accelerations)
-            .for_each(|(velocity, acceleration)| velocity[0] += acceleration * h);
+            .zip(&self.tracks)
+            .for_each(|(velocity, track)| velocity[0] += track.acceleration * h);
+    }
+
+    pub fn rotation(&self, slot: Slot) -> Quat {
+        self.tracks[slot as usize].rotation
+    }
+
+    /// How a body has turned since the step began.
+    pub fn turn(&self, slot: Slot) -> Quat {
+        self.rotation(slot) * self.tracks[slot as usize].first_rotation.conjugate()
     }
 
     /// Gives each body again what contacts gave it in the last substep. That is the warm start of every contact,
@@ -93,9 +143,23 @@ impl Motions {
         }
     }
 
+    /// Moves the bodies. One that tumbles takes its angular momentum and its inertia along, which is the gyroscopic effect.
     pub fn advance(&mut self, h: f32) {
-        for (moved, velocity) in self.moves.iter_mut().zip(&self.velocities) {
+        for (slot, track) in self.tracks.iter_mut().enumerate() {
+            let (moved, velocity) = (&mut self.moves[slot], &mut self.velocities[slot]);
+            let set_back = (moved[1] - track.followed).truncate();
             *moved = [moved[0] + velocity[0] * h, moved[1] + velocity[1] * h];
+            track.followed = moved[1];
+            let Some(top) = track.top else {
+                track.rotation = turn_by(velocity[1].truncate() * h + set_back) * track.rotation;
+                continue;
+            };
+            let (rotation, spin) = top.tumble(turn_by(set_back) * track.rotation, velocity[1].truncate(), h);
+            self.marks[slot][1] += spin.extend(0.0) - velocity[1];
+            (track.rotation, velocity[1]) = (rotation, spin.extend(0.0));
+            if track.linked {
+                self.inertias[slot] = columns(top.inverse_inertia(rotation), self.inertias[slot][0].w);
+            }
         }
     }
 
@@ -124,6 +188,11 @@ impl Motions {
             }
         }
     }
+}
+
+fn columns(inverse_inertia: Mat3, inverse_mass: f32) -> [Vec4; 3] {
+    let Mat3 { x_axis, y_axis, z_axis } = inverse_inertia;
+    [x_axis.extend(inverse_mass), y_axis.extend(0.0), z_axis.extend(0.0)]
 }
 
 /// The same memory, holding only slot 0.
