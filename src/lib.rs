@@ -48,7 +48,7 @@ mod world;
 
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
 pub use forces::{Effects, ForceDef, ForceKind};
-pub use geometry::{Aabb, Repairs, Shape, TriMesh, vectors};
+pub use geometry::{Aabb, Limb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
 pub use particles::{EmitterDef, EmitterId, EmitterView, Particle, Source};
@@ -58,6 +58,6 @@ pub use rigid::{
     Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,
 };
 pub use scene::{Camera, Override, Scene};
-pub use soft::{Gas, Matching, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support};
+pub use soft::{Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support, support};
 pub use world::{Backend, EmitterReport, Energy, ForceId, ForceRef, PathChoice, Report, SoftReport, World, WorldDef};
 pub use {glam, wgpu};

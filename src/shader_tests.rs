@@ -11,16 +11,15 @@ use crate::{particles, render, soft};
 const PAGE_BLOCKS: u32 = 1 << 19;
 
 fn shaders() -> Vec<Shader> {
-    vec![
+    let others = [
         particles::gpu::shader(PAGE_BLOCKS),
-        soft::gpu::small_shader(),
-        soft::gpu::large_shader(),
         render::solids::shader(),
         render::particles::shader(PAGE_BLOCKS),
         render::soft::shader(),
         render::develop::shader(false),
         render::develop::shader(true),
-    ]
+    ];
+    others.into_iter().chain(soft::gpu::shaders()).collect()
 }
 
 /// With no capability beyond WebGPU's own.

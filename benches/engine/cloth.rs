@@ -12,6 +12,7 @@ const SCENE: &str = "
     [soft]
     shape = { kind = 'sheet', size = 2, resolution = 256 }
     stiffness = inf
+    tethers = false
     damping = 0
     pins = [{ min = [-2, -1, -1], max = [2, 1, -1] }]";
 

@@ -2,8 +2,14 @@
 
 // Ends the substep that began `time` into the step.
 fn collide_and_move(body: Body, origin: vec3f, time: f32, before: Point) -> Point {
+    var point = collide(body, origin, time, before, has_colliders() & !has(body, SOLID));
+    point.position += point.velocity * tick.h;
+    return point;
+}
+
+fn collide(body: Body, origin: vec3f, time: f32, before: Point, wanted: bool) -> Point {
     var point = before;
-    if has_colliders() & has(body, COLLIDES) & (point.inverse_mass > 0.0) {
+    if wanted & has(body, COLLIDES) & (point.inverse_mass > 0.0) {
         // The box allows for a turn of the velocity by one collider into the next.
         let start = point.position + origin;
         var walk = walk_new(start, start, element_sum(abs(point.velocity)) * tick.h + (body.thickness + TOUCH));
@@ -27,6 +33,5 @@ fn collide_and_move(body: Body, origin: vec3f, time: f32, before: Point) -> Poin
             point.position += surface.normal * clamp(-gap, 0.0, PUSH_OUT_SPEED * tick.h);
         }
     }
-    point.position += point.velocity * tick.h;
     return point;
 }

@@ -1,23 +1,5 @@
 // A body of many patches. Sums over it take two dispatches: each patch measures its own, and one workgroup folds them.
 
-fn neighbour(body: Body, slot: u32, ahead: f32) -> vec3f {
-    let point = points[body.first_point + slot];
-    return point.position + point.velocity * ahead;
-}
-
-fn this_job(group: vec3u) -> Job {
-    return load_job(launch.first_job + job_index(group));
-}
-
-// This thread's share of the patches' sums.
-fn gather_sums(body: Body, thread: u32) -> mat4x4f {
-    var sums = mat4x4f();
-    for (var index = thread; index < body.patch_count; index += WORKGROUP_SIZE) {
-        sums += load_matrix(body, FIRST_PATCH_SUMS + index);
-    }
-    return sums;
-}
-
 // Finishes the substep before `launch.substep`.
 fn end_substep(body: Body, slot: u32, before: Point) -> Point {
     var point = before;
@@ -26,7 +8,7 @@ fn end_substep(body: Body, slot: u32, before: Point) -> Point {
         let gradient = scratch[slot_scratch(body, GRADIENT_ROW, slot)].xyz;
         point = apply_hold(body, Hold(fit[0], fit[1], fit[2].xyz, fit[2].w), load_rest(body, slot), gradient, point);
     }
-    return collide_and_move(body, frames[body.frame].origin, f32(launch.substep - 1u) * tick.h, point);
+    return collide_and_move(body, frames[body.frame].origin, f32(launch.substep - 1u) * tick.h, restrain(body, slot, point));
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -83,7 +65,7 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     }
     point = accelerate(body, ambient, point);
     fill_tile(thread, point);
-    point.velocity = solve_springs(body, load_patch(job.patch_address), thread);
+    point.velocity = solve_springs(body, load_patch(job.address), thread);
     store_point(body, slot, point);
 }
 
@@ -94,7 +76,7 @@ fn later_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     }
     let job = this_job(group);
     let body = load_body(job.body);
-    let piece = load_patch(job.patch_address);
+    let piece = load_patch(job.address);
     var slot = body.slot_count;
     if thread < piece.slot_count {
         slot = topology_word(body.topology + piece.slots, thread);

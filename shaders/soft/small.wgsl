@@ -11,7 +11,7 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
     let job = load_job(launch.first_job + job_index(group));
     let body = load_body(job.body);
-    let piece = load_patch(job.patch_address);
+    let piece = load_patch(job.address);
     let rest = load_rest(body, thread);
     let end = launch.substep + launch.substeps;
     var frame = frames[body.frame];
@@ -44,7 +44,7 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
             frame.rotation = rotation_after(hold);
             point = apply_hold(body, hold, rest, gradient, point);
         }
-        point = collide_and_move(body, frame.origin, f32(substep) * tick.h, point);
+        point = collide_and_move(body, frame.origin, f32(substep) * tick.h, restrain(body, thread, point));
     }
 
     store_point(body, thread, point);

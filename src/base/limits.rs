@@ -18,3 +18,7 @@ pub const FILE_BYTES: u64 = 1 << 30;
 pub const MAGNITUDE: f32 = 1e7;
 /// The smallest length (m) that a shape may have.
 pub const SMALLEST_LENGTH: f32 = 1e-6;
+/// Points of a body with `springs-all-pairs`: 200 million springs.
+pub const ALL_PAIRS_POINTS: usize = 20_000;
+/// Cells along the longest side of a body with `tetrahedra`.
+pub const LATTICE_CELLS: u32 = 128;

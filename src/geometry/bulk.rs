@@ -85,7 +85,7 @@ impl Bulk {
         }
         let center = first / volume;
         let (centroid, bounds) = ((about + center).as_vec3(), mesh.bounds());
-        let cells = if closed { voxels::inside(mesh, INNER_CELLS) } else { Vec::new() };
+        let cells = if closed { voxels::inside(mesh, glam::UVec3::splat(INNER_CELLS)) } else { Vec::new() };
         let inner = cells.iter().map(|cell| bounds.min + (cell.as_vec3() + 0.5) / INNER_CELLS as f32 * bounds.size());
         let inner = inner.chain(mesh.vertices.iter().copied().filter(|_| cells.is_empty()));
         let inner_point =

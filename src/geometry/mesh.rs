@@ -144,6 +144,15 @@ impl TriMesh {
         (0..self.triangles.len()).map(|triangle| self.corners(triangle))
     }
 
+    /// The unit normal at each vertex, with its faces weighted by area.
+    pub(crate) fn vertex_normals(&self) -> Vec<Vec3> {
+        let mut sums = vec![DVec3::ZERO; self.vertices.len()];
+        for (triangle, [a, b, c]) in self.triangles.iter().zip(self.faces()) {
+            triangle.iter().for_each(|&corner| sums[corner as usize] += (b - a).as_dvec3().cross((c - a).as_dvec3()));
+        }
+        sums.iter().map(|sum| sum.normalize_or_zero().as_vec3()).collect()
+    }
+
     /// Each edge once, lower vertex first.
     pub(crate) fn edges(&self) -> Vec<[u32; 2]> {
         let mut edges: Vec<_> = repair::sorted_sides(&self.triangles).iter().map(|side| side.ends).collect();

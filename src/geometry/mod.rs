@@ -1,10 +1,13 @@
 //! Shapes, triangle meshes and bounding volumes. Nothing here knows about time.
 
 mod aabb;
+mod blob;
 mod bulk;
 mod bvh;
 pub(crate) mod closest;
 mod import;
+pub(crate) mod lattice;
+mod lettering;
 mod mesh;
 mod octree;
 mod repair;
@@ -14,6 +17,7 @@ pub mod vectors;
 pub(crate) mod voxels;
 
 pub use aabb::Aabb;
+pub use blob::Limb;
 pub(crate) use bulk::Bulk;
 pub(crate) use bvh::Bvh;
 pub use mesh::TriMesh;

@@ -35,7 +35,7 @@ impl Launch {
 pub struct Kernels {
     module: wgpu::ShaderModule,
     layout: wgpu::PipelineLayout,
-    built: Vec<(&'static str, wgpu::ComputePipeline)>,
+    built: Vec<(String, wgpu::ComputePipeline)>,
 }
 
 impl Kernels {
@@ -48,8 +48,8 @@ impl Kernels {
         Self { module: shader.compile(gpu), layout, built: Vec::new() }
     }
 
-    pub fn get(&mut self, gpu: &Gpu, entry: &'static str) -> wgpu::ComputePipeline {
-        if let Some((_, pipeline)) = self.built.iter().find(|(name, _)| *name == entry) {
+    pub fn get(&mut self, gpu: &Gpu, entry: &str) -> wgpu::ComputePipeline {
+        if let Some((_, pipeline)) = self.built.iter().find(|(name, _)| name == entry) {
             return pipeline.clone();
         }
         let pipeline = gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -64,7 +64,7 @@ impl Kernels {
             },
             cache: None,
         });
-        self.built.push((entry, pipeline.clone()));
+        self.built.push((entry.to_owned(), pipeline.clone()));
         pipeline
     }
 }

@@ -158,8 +158,10 @@ impl Emitter {
 /// The packed cells inside an emitter's mesh; none for any other source.
 pub fn source_cells(source: &Source) -> Result<Vec<u32>, Invalid> {
     let Source::Inside(Shape::Mesh(mesh)) = source else { return Ok(Vec::new()) };
-    let cells: Vec<u32> =
-        voxels::inside(mesh, MESH_CELLS).iter().map(|cell| cell.x | cell.y << 8 | cell.z << 16).collect();
+    let cells: Vec<u32> = voxels::inside(mesh, glam::UVec3::splat(MESH_CELLS))
+        .iter()
+        .map(|cell| cell.x | cell.y << 8 | cell.z << 16)
+        .collect();
     if cells.is_empty() { Err(Invalid::new("shape", "is too thin for particles to be born inside")) } else { Ok(cells) }
 }
 

@@ -9,11 +9,14 @@ use rustc_hash::FxHashMap;
 use super::node::{Node, Read};
 use super::table::Table;
 use super::values::{FromNode, choice, one_or_each};
-use crate::geometry::{Shape, TriMesh};
+use crate::geometry::{Limb, Shape, TriMesh};
 
 const DEFAULT_SHEET_POINTS: [u32; 2] = [32, 32];
 const DEFAULT_TERRAIN_POINTS: [u32; 2] = [129, 129];
 const DEFAULT_ROPE_POINTS: u32 = 32;
+const DEFAULT_BLOB_CELLS: u32 = 48;
+/// m.
+const DEFAULT_TEXT_HEIGHT: f32 = 0.2;
 
 /// Reads each mesh file once, so that the things that use it share it.
 pub struct Shapes {
@@ -55,6 +58,16 @@ const KINDS: &[(&str, Reader)] = &[
         let mesh = TriMesh::terrain(size, resolution, height, wavelength, table.or("seed", 0)?);
         Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.into()))
     }),
+    ("blob", |table, _| {
+        let (limbs, blend) = (table.need::<Vec<Limb>>("limbs")?, table.or("blend", 0.0)?);
+        let mesh = TriMesh::blob(&limbs, blend, table.or("resolution", DEFAULT_BLOB_CELLS)?);
+        Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.into()))
+    }),
+    ("text", |table, _| {
+        let (text, height) = (table.need::<String>("text")?, table.or("height", DEFAULT_TEXT_HEIGHT)?);
+        let mesh = TriMesh::text(&text, height, table.or("depth", height / 8.0)?);
+        Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.into()))
+    }),
     ("sheet", |table, _| {
         let size = Vec2::from_array(table.need_with("size", one_or_each)?);
         let resolution = UVec2::from_array(table.get_with("resolution", one_or_each)?.unwrap_or(DEFAULT_SHEET_POINTS));
@@ -72,6 +85,15 @@ const KINDS: &[(&str, Reader)] = &[
         Ok(Shape::Points { positions, springs: table.or("springs", Vec::<[u32; 2]>::new())?.into() })
     }),
 ];
+
+impl FromNode for Limb {
+    fn read(node: &Node) -> Read<Self> {
+        Table::read(node, |table| {
+            let from = table.need("from")?;
+            Ok(Self { ends: [from, table.or("to", from)?], radii: table.need_with("radius", one_or_each)? })
+        })
+    }
+}
 
 fn scale(node: &Node) -> Read<Vec3> {
     let scale = Vec3::from_array(one_or_each(node)?);

@@ -7,46 +7,41 @@ use super::shapes::Shapes;
 use super::table::Table;
 use super::values::{FromNode, choice, each};
 use crate::geometry::Aabb;
-use crate::soft::{Gas, Matching, Pin, SoftDef, Support};
-
-type Reader = fn(&mut Table<'_>) -> Read<Option<Support>>;
-
-const METHODS: &[(&str, Reader)] = &[
-    ("none", |_| Ok(None)),
-    ("pressure-gas", |table| {
-        let volume_ratio = table.or("volume_ratio", Gas::default().volume_ratio)?;
-        Ok(Some(Support::PressureGas(Gas { bulk_modulus: table.get("bulk_modulus")?, volume_ratio })))
-    }),
-    ("shape-rotating", |table| Ok(Some(Support::ShapeRotating(Matching { frequency: table.get("frequency")? })))),
-    ("springs-all-pairs", reserved),
-    ("springs-farthest", reserved),
-    ("springs-selective", reserved),
-    ("shape-fixed", reserved),
-    ("shape-clusters", reserved),
-    ("pressure-constant", reserved),
-    ("pressure-box", reserved),
-    ("pressure-axes", reserved),
-    ("tetrahedra", reserved),
-];
-
-/// The scene format has a name for this method, and the engine has no kernel.
-fn reserved(table: &mut Table<'_>) -> Read<Option<Support>> {
-    Err(table.node.fault("this version does not have that method; it has `pressure-gas` and `shape-rotating`"))
-}
+use crate::soft::support::Setting;
+use crate::soft::{Load, Part, Pin, SoftDef, Support};
 
 fn support(node: &Node) -> Read<Option<Support>> {
-    Table::read_tagged(node, "method", |method, table| choice(method, METHODS)?(table))
+    let methods = Support::all().into_iter().map(|support| (support.method(), Some(support)));
+    let methods: Vec<_> = [("none", None)].into_iter().chain(methods).collect();
+    Table::read_tagged(node, "method", |method, table| {
+        let mut support = choice(method, &methods)?;
+        for setting in support.iter_mut().flat_map(Support::settings) {
+            match setting {
+                Setting::Number(key, value, _) => *value = table.get(key)?,
+                Setting::Count(key, value, _) => *value = table.get(key)?,
+            }
+        }
+        Ok(support)
+    })
+}
+
+fn part(table: &mut Table<'_>) -> Read<Part> {
+    table.either("points", "min").and(table.either("points", "max"))?;
+    if table.has("min") || table.has("max") {
+        return Ok(Part::Region(Aabb { min: table.need("min")?, max: table.need("max")? }));
+    }
+    table.need("points").map(Part::Points)
 }
 
 impl FromNode for Pin {
     fn read(node: &Node) -> Read<Self> {
-        Table::read(node, |table| {
-            table.either("points", "min").and(table.either("points", "max"))?;
-            if table.has("min") || table.has("max") {
-                return Ok(Self::Region(Aabb { min: table.need("min")?, max: table.need("max")? }));
-            }
-            table.need("points").map(Self::Points)
-        })
+        Table::read(node, |table| Ok(Self { part: part(table)? }))
+    }
+}
+
+impl FromNode for Load {
+    fn read(node: &Node) -> Read<Self> {
+        Table::read(node, |table| Ok(Self { part: part(table)?, force: table.need("force")? }))
     }
 }
 
@@ -65,10 +60,13 @@ pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<SoftDef> {
         stretch: table.or("stretch", base.stretch)?,
         mass: table.get("mass")?,
         stiffness: table.get("stiffness")?,
+        bending: table.get("bending")?,
+        tethers: table.or("tethers", base.tethers)?,
         damping: table.or("damping", base.damping)?,
         thickness: table.get("thickness")?,
         support: table.get_with("support", |list| each(list, support))?.into_iter().flatten().flatten().collect(),
         pins: table.or("pins", base.pins)?,
+        loads: table.or("loads", base.loads)?,
         forces: own_forces(table)?,
     })
 }

@@ -16,7 +16,7 @@ use crate::forces::ForceDef;
 use crate::geometry::Aabb;
 use crate::particles::EmitterDef;
 use crate::rigid::{BodyDef, JointDef, VehicleDef};
-use crate::soft::{Pin, SoftDef, slots_for};
+use crate::soft::{Part, SoftDef, slots_for};
 use crate::world::World;
 
 #[derive(Clone)]
@@ -66,8 +66,9 @@ impl Def {
                 world.add_emitter(EmitterDef { name, position: def.position + offset, ..def }).map(drop)
             }
             Self::Soft(mut def) => {
-                for pin in &mut def.pins {
-                    if let Pin::Region(region) = pin {
+                let loads = def.loads.iter_mut().map(|load| &mut load.part);
+                for part in def.pins.iter_mut().map(|pin| &mut pin.part).chain(loads) {
+                    if let Part::Region(region) = part {
                         *region = Aabb { min: region.min + offset, max: region.max + offset };
                     }
                 }

@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::Vec3;
+use glam::Vec4;
 
-use super::records::{Body, COLLIDES, FIELDS, FREE, Point, SPRINGS};
-use super::support::{Build, STANDARD_GRAVITY, Vibration};
+use super::records::{Body, COLLIDES, FIELDS, FREE, Frame, Point, SOLID, SPRINGS, STAGED, TETHERED};
+use super::substeps::{Response, Vibration};
+use super::support::plan::{self, Action, Plan};
 use super::topology::Topology;
-use super::{Pin, SoftDef};
+use super::{SoftDef, parts, tethers};
 use crate::base::{Color, Invalid};
-use crate::forces::Environment;
+use crate::forces::{Environment, STANDARD_GRAVITY};
 use crate::geometry::Shape;
 
 /// The default mass of a closed body (kg/m³), an open surface (kg/m²), and a rope or network (kg/m of its diagonal).
@@ -31,13 +32,22 @@ pub struct Live {
     /// The mean inverse mass at the ends of its springs (1/kg).
     spring_inverse_mass: f32,
     pinned: bool,
+    /// Empty if it has none.
+    pub tethers: Vec<Vec4>,
+    /// What acts on it besides its springs, in the order of a substep. Copies of a body share them.
+    pub plans: Arc<[Plan]>,
     pub points: Range<usize>,
-    pub frame: usize,
+    /// Its own, and then those of its plans.
+    pub frames: Range<usize>,
 }
 
 impl Live {
-    /// The body, not yet in the pools; its origin; and its points.
-    pub fn new(def: SoftDef, topology: Arc<Topology>) -> Result<(Self, Vec3, Vec<Point>), Invalid> {
+    /// The body, not yet in the pools; its frames; and its points. It shares what it can with the `last` one made.
+    pub fn new(
+        def: SoftDef,
+        topology: Arc<Topology>,
+        last: Option<&Self>,
+    ) -> Result<(Self, Vec<Frame>, Vec<Point>), Invalid> {
         check_closed(&def, &topology)?;
         let measures = [topology.volume, topology.area, topology.size()];
         let mut masses = measures.into_iter().zip(DEFAULT_DENSITIES).map(|(measure, density)| measure * density);
@@ -51,26 +61,54 @@ impl Live {
         let inverse_masses = topology.springs.as_flattened().iter().map(|&end| points[end as usize].inverse_mass);
         let spring_inverse_mass =
             inverse_masses.map(f64::from).sum::<f64>() / (2 * topology.springs.len()).max(1) as f64;
-        let pinned = pin(&def.pins, &topology, origin, &mut points)?;
         let spring_inverse_mass = spring_inverse_mass as f32;
-        Ok((
-            Self { def, topology, mass, stiffness, spring_inverse_mass, pinned, points: 0..0, frame: 0 },
-            origin,
-            points,
-        ))
+        let loads = parts::loads(&def.loads, &topology, origin, &points)?;
+        let pins = parts::pin(&def.pins, &topology, origin, &mut points)?;
+        let tethered = def.tethers && stiffness == f32::INFINITY && !pins.is_empty() && !topology.springs.is_empty();
+        let tethers = if tethered { tethers::tie(&topology, &points, &pins) } else { Vec::new() };
+        let alike = |last: &&Self| {
+            let same = (last.mass, last.def.rotation, last.def.bending) == (mass, def.rotation, def.bending);
+            let unloaded = def.loads.is_empty() && last.def.loads.is_empty();
+            same && unloaded && last.def.support == def.support && Arc::ptr_eq(&last.topology, &topology)
+        };
+        let plans = match last.filter(alike) {
+            Some(last) => Arc::clone(&last.plans),
+            None => plan::all(&def, &topology, mass, loads)?.into(),
+        };
+        let own = Frame { origin, spare: 0.0, rotation: def.rotation };
+        let frames = [own].into_iter().chain(plans.iter().flat_map(|plan| plan.frames.iter().copied())).collect();
+        let pinned = !pins.is_empty();
+        let live = Self {
+            def,
+            topology,
+            mass,
+            stiffness,
+            spring_inverse_mass,
+            pinned,
+            tethers,
+            plans,
+            points: 0..0,
+            frames: 0..0,
+        };
+        Ok((live, frames, points))
     }
 
-    pub fn build(&self) -> Build<'_> {
-        Build { topology: &self.topology, mass: self.mass }
+    /// Each plan, and which of the body's frames are its own.
+    pub fn plans(&self) -> impl Iterator<Item = (&Plan, Range<usize>)> {
+        self.plans.iter().scan(1, |end, plan| {
+            *end += plan.frames.len();
+            Some((plan, *end - plan.frames.len()..*end))
+        })
     }
 
     /// What the substeps must resolve. Springs that do not stretch vibrate infinitely fast.
     pub fn vibrations(&self) -> impl Iterator<Item = Vibration> {
         let springs = (!self.topology.springs.is_empty()).then(|| Vibration {
             omega_squared: self.stiffness * self.spring_inverse_mass,
-            set_by: self.def.stiffness.map(|_| "stiffness"),
+            key: "stiffness",
+            response: Response::Softens { chosen: self.def.stiffness.is_some() },
         });
-        springs.into_iter().chain(self.def.support.iter().filter_map(|support| support.vibration(self.build())))
+        springs.into_iter().chain(self.plans.iter().filter_map(|plan| plan.vibration))
     }
 
     /// Its record for substeps of `h` seconds, but for the addresses.
@@ -80,17 +118,19 @@ impl Live {
         let face_drag = environment.drag_pressure(&def.material, FACE_DRAG_COEFFICIENT) * sides;
         let thickness = def.thickness.unwrap_or((0.01 * topology.diagonal).min(0.01));
         let flags = [
-            (SPRINGS, self.stiffness > 0.0),
+            (SPRINGS, self.stiffness > 0.0 && !topology.springs.is_empty()),
             (FIELDS, feels_forces || face_drag > 0.0),
             (COLLIDES, def.material.collides),
             (FREE, !self.pinned),
+            (TETHERED, !self.tethers.is_empty()),
+            (SOLID, topology.solid.is_some()),
         ];
         let mut body = Body {
             gravity: environment.weight(&def.material),
             flags: flags.into_iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum(),
             first_point: self.points.start as u32,
-            slot_count: self.points.len() as u32,
-            frame: self.frame as u32,
+            slot_count: topology.slot_count() as u32,
+            frame: self.frames.start as u32,
             rings: topology.rings,
             patch_count: topology.patches(0).len() as u32,
             softness: (self.stiffness * h * h).recip().min(1e30),
@@ -101,12 +141,17 @@ impl Live {
             thickness,
             grip: environment.grip(&def.material),
             restitution: def.material.restitution,
-            rest_volume: topology.volume,
+            rest_volume: topology.hull_volume,
             line_radius: thickness.max(0.002 * topology.size()),
             color: def.color.unwrap_or(DEFAULT_COLOR).linear(),
             ..Body::default()
         };
-        def.support.iter().for_each(|support| support.configure(self.build(), h, &mut body));
+        for plan in self.plans.iter() {
+            match plan.action {
+                Action::Fused(configure) => configure(plan, h, &mut body),
+                Action::Stages(..) => body.flags |= STAGED,
+            }
+        }
         body
     }
 }
@@ -116,6 +161,7 @@ fn check_closed(def: &SoftDef, topology: &Topology) -> Result<(), Invalid> {
     let Some(index) = needy.filter(|_| !topology.is_closed()) else { return Ok(()) };
     let reason = match topology.open_edges {
         0 => "encloses no volume".to_owned(),
+        1 => "has 1 open edge".to_owned(),
         edges => format!("has {edges} open edges"),
     };
     let problem = format!("`{}` needs a closed surface, and `{}` {reason}", def.support[index].method(), def.name);
@@ -123,7 +169,7 @@ fn check_closed(def: &SoftDef, topology: &Topology) -> Result<(), Invalid> {
 }
 
 fn place(def: &SoftDef, topology: &Topology, mass: f32) -> Vec<Point> {
-    let point = |rest: &glam::Vec4| {
+    let point = |rest: &Vec4| {
         let position = def.rotation * rest.truncate() * def.stretch;
         Point {
             position,
@@ -133,30 +179,4 @@ fn place(def: &SoftDef, topology: &Topology, mass: f32) -> Vec<Point> {
         }
     };
     topology.rest().iter().map(|rest| if rest.w > 0.0 { point(rest) } else { Point::default() }).collect()
-}
-
-/// Fixes the pinned points, and says whether there are any.
-fn pin(pins: &[Pin], topology: &Topology, origin: Vec3, points: &mut [Point]) -> Result<bool, Invalid> {
-    let mut any = false;
-    for (index, pin) in pins.iter().enumerate() {
-        let slots: Vec<u32> = match pin {
-            Pin::Points(listed) => listed.iter().map(|&point| topology.slots[point as usize]).collect(),
-            Pin::Region(region) => {
-                // A point that lies on the region's face is inside, however it was rounded.
-                let region = region.grown(1e-6 * (topology.diagonal + origin.length()));
-                let inside = |&slot: &u32| region.holds(origin + points[slot as usize].position);
-                let slots: Vec<u32> = topology.slots.iter().copied().filter(inside).collect();
-                if slots.is_empty() {
-                    return Err(Invalid::new(format!("pins.{index}"), "no point starts in this region of the world"));
-                }
-                slots
-            }
-        };
-        any |= !slots.is_empty();
-        for slot in slots {
-            let point = &mut points[slot as usize];
-            (point.inverse_mass, point.velocity) = (0.0, Vec3::ZERO);
-        }
-    }
-    Ok(any)
 }

@@ -3,19 +3,42 @@
 use glam::{Quat, Vec3};
 
 use super::Support;
+use super::topology::Structure;
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Invalid, Material};
 use crate::forces::{self, ForceDef};
 use crate::geometry::{Aabb, Shape};
 
-/// Points of a soft body that are held where they start.
+/// Some of a soft body's points.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Pin {
+pub enum Part {
     /// These points, by their index in the shape.
     Points(Vec<u32>),
-    /// The points that start in this box of the world.
+    /// The points that start in this box of the world. In a solid that includes the nodes inside it.
     Region(Aabb),
+}
+
+impl Default for Part {
+    fn default() -> Self {
+        Self::Points(Vec::new())
+    }
+}
+
+/// Holds points where they start.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pin {
+    /// The points.
+    pub part: Part,
+}
+
+/// A steady force on some points, which share it by mass.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Load {
+    /// The points.
+    pub part: Part,
+    /// In all (N).
+    pub force: Vec3,
 }
 
 /// A network of point masses and springs, and what holds it up.
@@ -40,6 +63,11 @@ pub struct SoftDef {
     /// The stiffness of each spring (N/m), from 0 to infinity. By default sheets and ropes do not stretch, and
     /// anything else is stiff enough for its weight.
     pub stiffness: Option<f32>,
+    /// The bending stiffness of a sheet (N·m) or a rope (N·m²); 0 is none. By default a rope has none, and a sheet
+    /// has springs past each point, which resist only sharp folds.
+    pub bending: Option<f32>,
+    /// Whether, if its springs do not stretch, each point is also kept within its rest distance of the nearest pin.
+    pub tethers: bool,
     /// The rate (1/s) at which each point's velocity is pulled toward the body's rigid motion.
     pub damping: f32,
     /// How far its points keep from what they touch (m). By default 1% of its diagonal, and at most 1 cm.
@@ -48,6 +76,8 @@ pub struct SoftDef {
     pub support: Vec<Support>,
     /// Its points that do not move.
     pub pins: Vec<Pin>,
+    /// Steady forces on parts of it.
+    pub loads: Vec<Load>,
     /// Generators that act on this body alone.
     pub forces: Vec<ForceDef>,
     /// How it answers to gravity, the air and contact.
@@ -68,10 +98,13 @@ impl Default for SoftDef {
             stretch: Vec3::ONE,
             mass: None,
             stiffness: None,
+            bending: None,
+            tethers: true,
             damping: 2.0,
             thickness: None,
             support: Vec::new(),
             pins: Vec::new(),
+            loads: Vec::new(),
             forces: Vec::new(),
             material: Material::default(),
             color: None,
@@ -89,6 +122,10 @@ impl SoftDef {
         self.stretch.to_array().into_iter().try_for_each(|x| check::range("stretch", x, 1e-3..=1e3))?;
         check::some("mass", self.mass, check::mass)?;
         check::some("stiffness", self.stiffness, |key, value| check::range(key, value, 0.0..=f32::INFINITY))?;
+        check::some("bending", self.bending, check::strength)?;
+        let bends =
+            self.bending.unwrap_or(0.0) == 0.0 || matches!(self.shape, Shape::Sheet { .. } | Shape::Rope { .. });
+        check::that(bends, "bending", "is for a `sheet` or a `rope`; give any other shape a `support`")?;
         check::not_negative("damping", self.damping)?;
         check::some("thickness", self.thickness, check::not_negative)?;
         check::each("support", &self.support, Support::validate)?;
@@ -97,13 +134,24 @@ impl SoftDef {
             check::that(first, &format!("support.{index}"), format_args!("`{}` is listed twice", support.method()))?;
         }
         let point_count = self.shape.point_count();
-        check::each("pins", &self.pins, |pin| pin.validate(point_count))?;
+        check::each("pins", &self.pins, |pin| pin.part.validate(point_count))?;
+        check::each("loads", &self.loads, |load| {
+            load.part.validate(point_count).and(check::vector("force", load.force))
+        })?;
         forces::validate_list(&self.forces)?;
         self.material.validate()
     }
+
+    pub(super) fn structure(&self) -> Structure {
+        match self.support.iter().find_map(Support::lattice) {
+            Some(resolution) => Structure::Solid(resolution),
+            None if self.bending.is_some() && matches!(self.shape, Shape::Sheet { .. }) => Structure::Limp,
+            None => Structure::Springs,
+        }
+    }
 }
 
-impl Pin {
+impl Part {
     fn validate(&self, point_count: u64) -> Checked {
         match self {
             Self::Points(points) => match points.iter().find(|&&point| u64::from(point) >= point_count) {

@@ -1,14 +1,20 @@
 //! Steps the soft bodies on the device.
 //!
 //! A body of one patch does its whole step in one workgroup. A larger one takes a dispatch for each round of each
-//! substep, and two more if it has support. Either way all bodies share the dispatches.
+//! substep, two more for gas and shape matching, and one for each stage of any other method. Either way all bodies
+//! share the dispatches.
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::cpu::{self, motion};
 use super::layout::{SLOT_QUADS, SUBSTEPS_AT_ONCE, SUM_QUADS};
-use super::records::{self, Batch, COLLIDES, FIELDS, FREE, GAS, Job, MATCHING, Patch, SPRINGS};
-use super::support::matching;
+use super::records::{
+    self, Batch, COLLIDES, FIELDS, FREE, GAS, Job, MATCHING, Patch, Program, SOLID, SPRINGS, STAGED, TETHERED,
+};
+use super::support::plan::{Kernel, When};
+use super::support::{links, matching};
 use super::{Layout, SoftBodies};
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
@@ -30,6 +36,9 @@ fn stages(name: &'static str) -> Shader {
         .constant("FREE", FREE)
         .constant("GAS", GAS)
         .constant("MATCHING", MATCHING)
+        .constant("TETHERED", TETHERED)
+        .constant("STAGED", STAGED)
+        .constant("SOLID", SOLID)
         .constant("BATCH_QUADS", quads::<Batch>())
         .constant("ORIGIN_GRID", motion::ORIGIN_GRID)
         .constant("STIFFENING", motion::STIFFENING)
@@ -46,22 +55,77 @@ fn stages(name: &'static str) -> Shader {
         .file(wgsl!("soft/support/gas.wgsl"))
         .file(wgsl!("soft/support/matching.wgsl"))
         .file(wgsl!("soft/hold.wgsl"))
+        .file(wgsl!("soft/tethers.wgsl"))
         .file(wgsl!("soft/contact.wgsl"))
 }
 
-pub fn small_shader() -> Shader {
+fn small_shader() -> Shader {
     stages("small soft bodies").file(wgsl!("soft/small.wgsl"))
 }
 
-pub fn large_shader() -> Shader {
-    stages("large soft bodies").file(wgsl!("soft/large.wgsl"))
+fn large_shader() -> Shader {
+    stages("large soft bodies").file(wgsl!("soft/pool.wgsl")).file(wgsl!("soft/large.wgsl"))
+}
+
+/// A method's shader, with an entry point `run_NAME` around each of its stages.
+fn method_shader(kernel: &Kernel) -> Shader {
+    let shader = stages(kernel.name)
+        .record::<Program>("tables")
+        .constant("LINK_QUADS", quads::<links::Links>())
+        .file(wgsl!("soft/pool.wgsl"))
+        .file(wgsl!("soft/support/work.wgsl"))
+        .with(kernel.source);
+    kernel.entries.iter().fold(shader, |shader, entry| {
+        shader.file(&format!(
+            "@compute @workgroup_size(WORKGROUP_SIZE)
+fn run_{entry}(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{
+    if job_index(group) < launch.job_count {{
+        {entry}(this_work(group), thread);
+    }}
+}}"
+        ))
+    })
+}
+
+/// One of the shaders.
+#[derive(Clone, Copy)]
+enum Source {
+    Small,
+    Large,
+    Method(&'static Kernel),
+}
+
+impl Source {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Small => "small",
+            Self::Large => "large",
+            Self::Method(kernel) => kernel.name,
+        }
+    }
+
+    fn shader(self) -> Shader {
+        match self {
+            Self::Small => small_shader(),
+            Self::Large => large_shader(),
+            Self::Method(kernel) => method_shader(kernel),
+        }
+    }
+}
+
+/// Every shader of the soft bodies.
+#[cfg(test)]
+pub fn shaders() -> Vec<Shader> {
+    let methods =
+        super::Support::all().into_iter().filter_map(|support| support.kernel()).chain([&super::bending::KERNEL]);
+    [Source::Small, Source::Large].into_iter().chain(methods.map(Source::Method)).map(Source::shader).collect()
 }
 
 pub struct Passes {
     gpu: Gpu,
     bindings: Bindings,
-    small: Option<Kernels>,
-    large: Option<Kernels>,
+    /// By the name of the shader.
+    kernels: FxHashMap<&'static str, Kernels>,
     scratch: wgpu::Buffer,
     launches: Launches,
     /// The layout that `launches` was planned for.
@@ -79,8 +143,7 @@ impl Passes {
         Self {
             gpu: gpu.clone(),
             bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
-            small: None,
-            large: None,
+            kernels: FxHashMap::default(),
             scratch: scratch_buffer(gpu, size_of::<Quad>() as u64),
             launches: Launches::new(gpu),
             planned: None,
@@ -95,26 +158,33 @@ impl Passes {
             self.scratch = scratch_buffer(gpu, scratch_bytes);
         }
         let mut dispatches = Vec::new();
-        let mut add = |kernels: &mut Option<Kernels>, shader: fn() -> Shader, entry, launch: Launch| {
+        let mut add = |source: Source, entry: &str, launch: Launch| {
             if launch.job_count > 0 {
-                let kernels = kernels.get_or_insert_with(|| Kernels::new(gpu, &shader(), &self.bindings));
-                dispatches.push(Dispatch { pipeline: kernels.get(gpu, entry), launch, group: 0 });
+                let compile = || Kernels::new(gpu, &source.shader(), &self.bindings);
+                let pipeline = self.kernels.entry(source.name()).or_insert_with(compile).get(gpu, entry);
+                dispatches.push(Dispatch { pipeline, launch, group: 0 });
             }
         };
         for substep in (0..substeps).step_by(SUBSTEPS_AT_ONCE as usize) {
             let launch = Launch { substep, substeps: SUBSTEPS_AT_ONCE.min(substeps - substep), ..layout.small };
-            add(&mut self.small, small_shader, "step_small", launch);
+            add(Source::Small, "step_small", launch);
         }
-        let mut large = |entry, launch| add(&mut self.large, large_shader, entry, launch);
-        large("measure_motion", layout.large.patches);
-        large("fold_motion", layout.large.bodies);
+        let stagings = |when: When| {
+            let chosen = layout.stagings.iter().filter(move |staging| staging.when == when);
+            chosen.map(|staging| (Source::Method(staging.kernel), format!("run_{}", staging.entry), staging.launch))
+        };
+        add(Source::Large, "measure_motion", layout.large.patches);
+        add(Source::Large, "fold_motion", layout.large.bodies);
         for substep in 0..substeps {
-            large("first_round", Launch { substep, ..layout.large.patches });
-            layout.later_rounds.iter().for_each(|&round| large("later_round", round));
-            large("measure_support", layout.supported.patches);
-            large("fold_support", layout.supported.bodies);
+            add(Source::Large, "first_round", Launch { substep, ..layout.large.patches });
+            layout.later_rounds.iter().for_each(|&round| add(Source::Large, "later_round", round));
+            stagings(When::Substep)
+                .for_each(|(source, entry, launch)| add(source, &entry, Launch { substep, ..launch }));
+            add(Source::Large, "measure_support", layout.supported.patches);
+            add(Source::Large, "fold_support", layout.supported.bodies);
         }
-        large("finish", Launch { substep: substeps, ..layout.large.patches });
+        add(Source::Large, "finish", Launch { substep: substeps, ..layout.large.patches });
+        stagings(When::AfterStep).for_each(|(source, entry, launch)| add(source, &entry, launch));
         self.launches.plan(gpu, dispatches);
         self.planned = Some(layout.serial);
         Ok(())

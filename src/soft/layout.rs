@@ -1,5 +1,6 @@
 //! Lays the soft bodies out in the tables, and sorts their patches into the jobs of each pass.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,7 +8,8 @@ use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
 use super::body::Live;
-use super::records::{Body, GAS, Job, MATCHING, Patch, SPRINGS};
+use super::records::{Body, GAS, Job, MATCHING, Patch, Program, SPRINGS, STAGED};
+use super::support::plan::{Action, Kernel, Plan, When};
 use super::topology::Topology;
 use super::{SoftId, Substeps};
 use crate::forces::{Environment, ForceDef, ForceList, Owner};
@@ -37,6 +39,14 @@ pub struct Sweep {
     pub bodies: Launch,
 }
 
+/// One stage of one method, for every body that has it.
+pub struct Staging {
+    pub kernel: &'static Kernel,
+    pub entry: &'static str,
+    pub when: When,
+    pub launch: Launch,
+}
+
 pub struct Layout {
     /// Differs from that of every other layout, so that what was derived from one can tell that it is stale.
     pub serial: u64,
@@ -44,7 +54,7 @@ pub struct Layout {
     pub families: Vec<Family>,
     /// Each body and its record, in the order of the pool.
     pub bodies: Vec<(SoftId, Address)>,
-    /// The bodies that are one patch.
+    /// The bodies that are one patch, and have no stages.
     pub small: Launch,
     /// All the others.
     pub large: Sweep,
@@ -52,6 +62,7 @@ pub struct Layout {
     pub supported: Sweep,
     /// Their second round, third, and so on.
     pub later_rounds: Vec<Launch>,
+    pub stagings: Vec<Staging>,
     pub scratch_quads: u32,
 }
 
@@ -74,15 +85,16 @@ impl Layout {
         let (mut placed, mut order, mut scratch_quads) = (Vec::<Placed<'_>>::new(), Vec::new(), 0);
         for family in &mut families {
             let own = |id: &SoftId| {
-                let def = &bodies[*id].def;
-                world.and(ForceList::push(&mut arena, &def.forces, Owner::At(def.position), environment))
+                let Live { def, tethers, .. } = &bodies[*id];
+                let forces = ForceList::push(&mut arena, &def.forces, Owner::At(def.position), environment);
+                (world.and(forces), arena.extend(tethers))
             };
             let lists: Vec<_> = family.members.iter().map(own).collect();
             family.first_body = arena.end();
-            for (&id, forces) in family.members.iter().zip(lists) {
+            for (&id, (forces, tethers)) in family.members.iter().zip(lists) {
                 let record = bodies[id].record(environment, h, forces.y + forces.w > 0);
-                let body = Body { forces, topology: family.address, scratch: scratch_quads, ..record };
-                if body.patch_count > 1 || substeps > SUBSTEPS_AT_ONCE {
+                let body = Body { forces, tethers, topology: family.address, scratch: scratch_quads, ..record };
+                if is_large(&body) || substeps > SUBSTEPS_AT_ONCE {
                     scratch_quads += SUM_QUADS * (2 + body.patch_count) + SLOT_QUADS * body.slot_count;
                 }
                 order.push((id, arena.end()));
@@ -91,7 +103,7 @@ impl Layout {
         }
         order.sort_unstable_by_key(|(id, _)| bodies[*id].points.start);
 
-        let (large, small): (Vec<_>, Vec<_>) = placed.into_iter().partition(|(_, body, _)| body.patch_count > 1);
+        let (large, small): (Vec<_>, Vec<_>) = placed.into_iter().partition(|(_, body, _)| is_large(body));
         let with =
             |flags: u32| large.iter().copied().filter(|(_, body, _)| body.flags & flags != 0).collect::<Vec<_>>();
         let (supported, sprung) = (with(GAS | MATCHING), with(SPRINGS));
@@ -100,6 +112,7 @@ impl Layout {
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             substeps,
             families,
+            stagings: push_stagings(&mut arena, bodies, &order),
             bodies: order,
             small: push_jobs(&mut arena, &small, 0, 1),
             large: Sweep::push(&mut arena, &large),
@@ -115,6 +128,36 @@ impl Sweep {
     fn push(arena: &mut Arena, bodies: &[Placed<'_>]) -> Self {
         Self { patches: push_jobs(arena, bodies, 0, usize::MAX), bodies: push_jobs(arena, bodies, 0, 1) }
     }
+}
+
+fn is_large(body: &Body) -> bool {
+    body.patch_count > 1 || body.flags & STAGED != 0
+}
+
+/// Writes each body's programs, and gathers the jobs of each stage of each method.
+fn push_stagings(arena: &mut Arena, bodies: &SlotMap<SoftId, Live>, records: &[(SoftId, Address)]) -> Vec<Staging> {
+    let (mut written, mut stagings) = (FxHashMap::default(), BTreeMap::new());
+    for &(id, body) in records {
+        for (plan, frames) in bodies[id].plans() {
+            let Action::Stages(kernel, stages) = &plan.action else { continue };
+            let data = *written.entry(std::ptr::from_ref::<Plan>(plan)).or_insert_with(|| arena.extend(&plan.data));
+            let Plan { list, count, values, more, .. } = *plan;
+            let first_frame = (bodies[id].frames.start + frames.start) as u32;
+            let address = arena.push(Program { data, list, count, first_frame, values, more });
+            for (number, stage) in (0..).zip(stages) {
+                let key = (stage.when, plan.rank, number, stage.entry);
+                let (_, jobs) = stagings.entry(key).or_insert((*kernel, Vec::new()));
+                jobs.extend((0..stage.groups).map(|index| Job { body, address, index, stage: number }));
+            }
+        }
+    }
+    let staging = |((when, _, _, entry), (kernel, jobs)): (_, (_, Vec<Job>))| Staging {
+        kernel,
+        entry,
+        when,
+        launch: Launch::new(arena.extend(&jobs), jobs.len() as u32),
+    };
+    stagings.into_iter().map(staging).collect()
 }
 
 fn families(bodies: &SlotMap<SoftId, Live>) -> Vec<Family> {
@@ -136,7 +179,7 @@ fn push_jobs(arena: &mut Arena, bodies: &[Placed<'_>], round: usize, most: usize
     for &(body, ref record, topology) in bodies {
         let patches = topology.rounds.get(round).cloned().unwrap_or_default().step_by(quads::<Patch>() as usize);
         for (index, patch) in (0..).zip(patches.take(most)) {
-            arena.push(Job { body, patch_address: record.topology + patch, index, spare: 0 });
+            arena.push(Job { body, address: record.topology + patch, index, stage: 0 });
         }
     }
     Launch::new(first, arena.end() - first)

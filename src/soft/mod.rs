@@ -3,32 +3,38 @@
 //! A step is: fit the body's rigid motion and sense the fields; damp; then in each substep accelerate, solve the
 //! springs, apply the support, solve contact, and move. `cpu/` and `shaders/soft/` hold the twin kernels.
 
+mod bending;
 mod body;
 mod cpu;
 mod def;
 pub(crate) mod gpu;
 mod layout;
 mod network;
+mod parts;
 mod patches;
 mod read;
 pub(crate) mod records;
+mod rings;
 mod substeps;
-mod support;
+pub mod support;
+mod tethers;
 mod topology;
 
 use std::sync::{Arc, Weak};
 
 use body::Live;
-pub use def::{Pin, SoftDef};
+pub use def::{Load, Part, Pin, SoftDef};
 pub(crate) use layout::Layout;
 pub use read::{SoftPoint, SoftView};
 use records::{Frame, Point};
 use slotmap::{SecondaryMap, SlotMap};
 pub use substeps::Substeps;
-pub use support::{Gas, Matching, Support};
+pub use support::Support;
+use topology::Structure;
 pub(crate) use topology::Topology;
 
-use crate::base::{Error, Invalid, Result, limits};
+use crate::base::check::{self, Checked};
+use crate::base::{Error, Result, limits};
 use crate::forces::{Environment, ForceDef};
 use crate::geometry::Shape;
 use crate::gpu::{Mirror, Quad, Ranges};
@@ -51,6 +57,8 @@ pub(crate) struct SoftBodies {
     topologies: Mirror<Quad>,
     packed: Vec<Arc<Topology>>,
     recent: Vec<Weak<Topology>>,
+    /// The body added last.
+    latest: SoftId,
     /// Says what is where in `tables`, unless they must be made again.
     layout: Option<Layout>,
     point_ranges: Ranges,
@@ -70,6 +78,7 @@ impl Default for SoftBodies {
             topologies: Mirror::new("springs and faces"),
             packed: Vec::new(),
             recent: Vec::new(),
+            latest: SoftId::default(),
             layout: None,
             point_ranges: Ranges::default(),
             frame_ranges: Ranges::default(),
@@ -88,28 +97,33 @@ pub(crate) fn slots_for(shape: &Shape) -> u64 {
 impl SoftBodies {
     pub fn add(&mut self, def: SoftDef) -> Result<SoftId> {
         def.validate()?;
-        let (slots, room) = (slots_for(&def.shape), limits::SOFT_POINTS - self.slots);
-        if slots > room {
-            let problem = format!("has {slots} points; a world holds {}, and has room for {room}", limits::SOFT_POINTS);
-            return Err(Invalid::new("shape", problem).into());
-        }
-        let (topology, rotation) = (self.topology_of(&def.shape), def.rotation);
-        let (mut live, origin, points) = Live::new(def, topology)?;
+        self.check_room(slots_for(&def.shape))?;
+        let topology = self.topology_of(&def.shape, def.structure());
+        self.check_room(topology.rest().len() as u64)?;
+        let (mut live, frames, points) = Live::new(def, topology, self.bodies.get(self.latest))?;
         live.points = self.point_ranges.allocate(points.len());
-        live.frame = self.frame_ranges.allocate(1).start;
-        self.slots += slots;
+        live.frames = self.frame_ranges.allocate(frames.len());
+        self.slots += points.len() as u64;
         self.invalidate();
-        let written = self.points.write(live.points.start, &points);
-        let written = written.and(self.frames.write(live.frame, &[Frame { origin, spare: 0.0, rotation }]));
-        let id = self.bodies.insert(live);
-        written.map(|()| id).inspect_err(|_| drop(self.remove(id)))
+        let written = self.points.write(live.points.start, &points).and(self.frames.write(live.frames.start, &frames));
+        self.latest = self.bodies.insert(live);
+        written.map(|()| self.latest).inspect_err(|_| drop(self.remove(self.latest)))
     }
 
-    fn topology_of(&mut self, shape: &Shape) -> Arc<Topology> {
-        let known =
-            self.recent.iter().rev().filter_map(Weak::upgrade).find(|topology| topology.shape.is_same_as(shape));
+    fn check_room(&self, slots: u64) -> Checked {
+        let (most, room) = (limits::SOFT_POINTS, limits::SOFT_POINTS - self.slots);
+        check::that(
+            slots <= room,
+            "shape",
+            format_args!("has {slots} points; a world holds {most}, and has room for {room}"),
+        )
+    }
+
+    fn topology_of(&mut self, shape: &Shape, structure: Structure) -> Arc<Topology> {
+        let mut recent = self.recent.iter().rev().filter_map(Weak::upgrade);
+        let known = recent.find(|topology| topology.structure == structure && topology.shape.is_same_as(shape));
         known.unwrap_or_else(|| {
-            let topology = Arc::new(Topology::new(shape));
+            let topology = Arc::new(Topology::new(shape, structure));
             self.recent.drain(..self.recent.len().saturating_sub(REMEMBERED_SHAPES));
             self.recent.push(Arc::downgrade(&topology));
             topology
@@ -121,7 +135,7 @@ impl SoftBodies {
         self.scratch.remove(id);
         self.slots -= live.points.len() as u64;
         self.point_ranges.free(live.points);
-        self.frame_ranges.free(live.frame..live.frame + 1);
+        self.frame_ranges.free(live.frames);
         self.invalidate();
         Ok(())
     }
@@ -153,11 +167,7 @@ impl SoftBodies {
         let (substeps, step_rate) = (self.layout().substeps, environment.step_rate);
         // Copies of one body would all say the same.
         let firsts = self.bodies.values().scan(None, |last: &mut Option<&Live>, body| {
-            let alike = |last: &Live| {
-                let same =
-                    (last.mass, last.stiffness, &last.def.support) == (body.mass, body.stiffness, &body.def.support);
-                same && Arc::ptr_eq(&last.topology, &body.topology)
-            };
+            let alike = |last: &Live| last.stiffness == body.stiffness && Arc::ptr_eq(&last.plans, &body.plans);
             Some((!last.replace(body).is_some_and(alike)).then_some(body))
         });
         firsts.flatten().flat_map(move |body| substeps::warnings(body, substeps, step_rate))
@@ -166,7 +176,7 @@ impl SoftBodies {
     pub fn hash(&mut self, hasher: &mut xxhash_rust::xxh3::Xxh3) -> Result<()> {
         let (points, frames) = (self.points.host()?, self.frames.host()?);
         for live in self.bodies.values() {
-            hasher.update(bytemuck::bytes_of(&frames[live.frame]));
+            hasher.update(bytemuck::cast_slice(&frames[live.frames.clone()]));
             hasher.update(bytemuck::cast_slice(&points[live.points.clone()]));
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! The points, springs and faces that a shape makes, in the shape's own order.
 
-use glam::{UVec2, Vec3};
+use glam::{DVec3, UVec2, Vec3, Vec4};
 
+use super::topology::Structure;
+use crate::geometry::lattice::Lattice;
 use crate::geometry::{Shape, TriMesh};
 
 pub struct Network {
@@ -13,7 +15,7 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(shape: &Shape) -> Self {
+    pub fn new(shape: &Shape, structure: Structure) -> Self {
         let line = |positions: Vec<Vec3>, springs| Self {
             shares: vec![1.0 / positions.len() as f64; positions.len()],
             positions,
@@ -24,7 +26,11 @@ impl Network {
             (_, Some(mesh)) => Self {
                 positions: mesh.vertices.clone(),
                 shares: shares_by_area(&mesh),
-                springs: if let Shape::Sheet { resolution, .. } = shape { weave(*resolution) } else { mesh.edges() },
+                springs: match (shape, structure) {
+                    (_, Structure::Solid(_)) => Vec::new(),
+                    (Shape::Sheet { resolution, .. }, _) => weave(*resolution, structure),
+                    _ => mesh.edges(),
+                },
                 surface: Some(mesh),
             },
             (&Shape::Rope { from, to, points }, None) => line(
@@ -35,14 +41,30 @@ impl Network {
             (_, None) => unreachable!("a soft body's shape is validated before it is built"),
         }
     }
+
+    /// The nodes of a solid. Each cell shares its mass equally among its corners.
+    pub fn of_nodes(lattice: &Lattice) -> Self {
+        let total: f64 = lattice.cells.iter().map(|cell| 8.0 * f64::from(cell.fill)).sum();
+        let mut shares = vec![0.0; lattice.nodes.len()];
+        for cell in &lattice.cells {
+            cell.corners.iter().for_each(|&node| shares[node as usize] += f64::from(cell.fill) / total);
+        }
+        let surface = Some(TriMesh { vertices: lattice.nodes.clone(), triangles: lattice.hull.clone() });
+        Self { positions: lattice.nodes.clone(), shares, springs: Vec::new(), surface }
+    }
+
+    /// A point's offset from `center`, and its share.
+    pub fn at_rest(&self, point: usize, center: DVec3) -> Vec4 {
+        (self.positions[point].as_dvec3() - center).extend(self.shares[point]).as_vec4()
+    }
 }
 
 /// A sheet's springs: to each neighbour, across each cell both ways against shear, and past each point against folding.
-fn weave(points: UVec2) -> Vec<[u32; 2]> {
+fn weave(points: UVec2, structure: Structure) -> Vec<[u32; 2]> {
     const LINKS: [[(u32, u32); 2]; 6] =
         [[(0, 0), (1, 0)], [(0, 0), (0, 1)], [(0, 0), (1, 1)], [(1, 0), (0, 1)], [(0, 0), (2, 0)], [(0, 0), (0, 2)]];
     let mut springs = Vec::new();
-    for link in LINKS {
+    for link in LINKS.into_iter().take(if structure == Structure::Limp { 4 } else { 6 }) {
         let (wide, long) = (link[0].0.max(link[1].0), link[1].1);
         for (i, j) in (0..points.y - long).flat_map(|j| (0..points.x - wide).map(move |i| (i, j))) {
             springs.push(link.map(|(across, along)| i + across + (j + along) * points.x));

@@ -4,7 +4,8 @@ use glam::{DVec3, Vec3};
 
 use super::body::Live;
 use super::records::{Frame, Point};
-use super::{SoftBodies, SoftDef, SoftId, Support};
+use super::support::plan::Reading;
+use super::{SoftBodies, SoftDef, SoftId};
 use crate::base::{Error, Result};
 use crate::geometry::enclosed_volume;
 
@@ -24,7 +25,7 @@ pub struct SoftPoint {
 #[derive(Clone, Copy)]
 pub struct SoftView<'a> {
     live: &'a Live,
-    frame: &'a Frame,
+    frames: &'a [Frame],
     points: &'a [Point],
 }
 
@@ -39,18 +40,26 @@ impl<'a> SoftView<'a> {
         self.live.mass
     }
 
-    /// The number of its springs.
+    /// The number of its springs, those of its support included.
     pub fn spring_count(&self) -> usize {
-        self.live.topology.springs.len()
+        self.live.topology.springs.len() + self.live.plans.iter().map(|plan| plan.spring_count).sum::<usize>()
     }
 
-    /// Its points, in the order of its shape.
+    /// Its points, in the order of its shape. Those of a solid share its mass by area, though they only ride on it.
     pub fn points(&self) -> impl ExactSizeIterator<Item = SoftPoint> + use<'a> {
-        let Self { live, frame, points } = *self;
-        live.topology.slots.iter().map(move |&slot| {
-            let (point, share) = (&points[slot as usize], live.topology.rest()[slot as usize].w);
-            SoftPoint { position: frame.origin + point.position, velocity: point.velocity, mass: share * live.mass }
-        })
+        let view = *self;
+        self.live.topology.slots.iter().map(move |&slot| view.point(slot as usize))
+    }
+
+    /// The masses that are simulated, in no useful order: the nodes of a solid, and else the same as its points.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = SoftPoint> + use<'a> {
+        let view = *self;
+        (0..self.live.topology.node_count).map(move |slot| view.point(slot))
+    }
+
+    fn point(&self, slot: usize) -> SoftPoint {
+        let (point, mass) = (&self.points[slot], self.live.topology.rest()[slot].w * self.live.mass);
+        SoftPoint { position: self.frames[0].origin + point.position, velocity: point.velocity, mass }
     }
 
     /// The volume that it encloses (m³); 0 if it is not closed.
@@ -67,26 +76,15 @@ impl<'a> SoftView<'a> {
         let stretch = |&[a, b]: &[u32; 2]| self.local(a).distance(self.local(b)) - rest(a).distance(rest(b));
         let stiffness = if live.stiffness.is_finite() { f64::from(live.stiffness) } else { 0.0 };
         let springs = 0.5 * stiffness * live.topology.springs.iter().map(|ends| stretch(ends).powi(2)).sum::<f64>();
-        let held = |support: &Support| match support {
-            Support::PressureGas(gas) => gas.energy(live.build(), self.volume()),
-            Support::ShapeRotating(matching) => {
-                0.5 * f64::from(matching.vibration(live.build()).omega_squared * live.mass) * self.mean_squared_misfit()
-            }
-        };
-        springs + live.def.support.iter().map(held).sum::<f64>()
+        let held = live.plans().map(|(plan, own)| {
+            let (topology, points, frames) = (&*live.topology, self.points, &self.frames[own]);
+            (plan.energy)(&Reading { topology, plan, points, frames, rotation: self.frames[0].rotation, h: 0.0 })
+        });
+        springs + held.sum::<f64>()
     }
 
     fn local(&self, slot: u32) -> DVec3 {
         self.points[slot as usize].position.as_dvec3()
-    }
-
-    /// Of the points from the fitted rest shape, weighted by mass (m²).
-    fn mean_squared_misfit(&self) -> f64 {
-        let misfits = self.points.iter().zip(self.live.topology.rest()).map(|(point, rest)| {
-            ((point.position - self.frame.rotation * rest.truncate()).as_dvec3(), f64::from(rest.w))
-        });
-        let mean: DVec3 = misfits.clone().map(|(misfit, share)| misfit * share).sum();
-        misfits.map(|(misfit, share)| misfit.distance_squared(mean) * share).sum()
     }
 }
 
@@ -95,7 +93,7 @@ impl SoftBodies {
         let live = self.bodies.get(id).ok_or(Error::StaleHandle)?;
         Ok(SoftView {
             live,
-            frame: &self.frames.host()?[live.frame],
+            frames: &self.frames.host()?[live.frames.clone()],
             points: &self.points.host()?[live.points.clone()],
         })
     }

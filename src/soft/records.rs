@@ -1,6 +1,6 @@
 //! Soft bodies as the kernels see them.
 
-use glam::{Quat, UVec4, Vec2, Vec3};
+use glam::{Quat, UVec4, Vec2, Vec3, Vec4};
 
 use crate::gpu::Address;
 use crate::gpu::shader::{Shader, wgsl};
@@ -40,6 +40,11 @@ pub const COLLIDES: u32 = 4;
 pub const FREE: u32 = 8;
 pub const GAS: u32 = 16;
 pub const MATCHING: u32 = 32;
+pub const TETHERED: u32 = 64;
+/// It has a method with stages of its own.
+pub const STAGED: u32 = 128;
+/// Its surface rides on its nodes, and collides in their place.
+pub const SOLID: u32 = 256;
 
 shared! {
     /// What stays the same about a body.
@@ -49,6 +54,7 @@ shared! {
         pub flags: u32,
         pub forces: UVec4,
         pub first_point: u32,
+/// Without the points that ride on a solid.
         pub slot_count: u32,
         pub frame: u32,
         /// Where its topology starts.
@@ -81,7 +87,8 @@ shared! {
         /// The radius at which a rope or network is drawn (m).
         pub line_radius: f32,
         pub color: Vec3,
-        pub spare: u32,
+/// For each slot, where its pin is and how far from that it may go.
+pub tethers: Address,
     }
 }
 
@@ -110,13 +117,27 @@ impl Span {
 }
 
 shared! {
-    /// A patch of a body, for one workgroup.
+    /// A part of a body, for one workgroup.
     pub struct Job {
         pub body: Address,
-        pub patch_address: Address,
-        /// Its place in its round.
+        /// Of its `Patch`, or of a method's `Program`.
+        pub address: Address,
+        /// Its place among that body's jobs in the dispatch.
         pub index: u32,
-        pub spare: u32,
+        /// The number of the method's stage.
+        pub stage: u32,
+    }
+}
+
+shared! {
+    /// A method's `Plan` for one body.
+    pub struct Program {
+        pub data: Address,
+        pub list: Address,
+        pub count: u32,
+        pub first_frame: u32,
+        pub values: Vec4,
+        pub more: Vec4,
     }
 }
 

@@ -14,6 +14,35 @@ const RATES: std::ops::RangeInclusive<f64> = 600.0..=2400.0;
 /// The substeps a second for springs that do not stretch.
 const RIGID_RATE: f64 = 1200.0;
 
+/// The ω²·h² that automatic substeps aim to stay under where a stiffness is clamped at 1.
+const AIMED_SHARE: f64 = 0.25;
+
+/// What too long a substep does to a stiffness.
+#[derive(Clone, Copy)]
+pub enum Response {
+    /// It acts as if divided by 1 + ω²·h². That is reported only of a stiffness that the user has `chosen`.
+    Softens { chosen: bool },
+    /// It is whole up to ω²·h² = 1, and is held there.
+    Clamps,
+}
+
+/// The fastest vibration that a setting makes, which the substeps must resolve.
+#[derive(Clone, Copy)]
+pub struct Vibration {
+    /// The square of its angular frequency (1/s²).
+    pub omega_squared: f32,
+    pub key: &'static str,
+    pub response: Response,
+}
+
+impl Vibration {
+    /// The substeps a second that resolve it well.
+    fn rate(self) -> f64 {
+        let aim = if let Response::Clamps = self.response { AIMED_SHARE } else { AIMED_ERROR };
+        if self.omega_squared.is_finite() { (f64::from(self.omega_squared) / aim).sqrt() } else { RIGID_RATE }
+    }
+}
+
 /// How many substeps make a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Substeps {
@@ -27,11 +56,7 @@ pub enum Substeps {
 impl Substeps {
     pub(super) fn count<'a>(self, bodies: impl Iterator<Item = &'a Live>, step_rate: f64) -> u32 {
         let Self::Fixed(count) = self else {
-            let rate = |omega_squared: f32| match omega_squared.is_finite() {
-                true => (f64::from(omega_squared) / AIMED_ERROR).sqrt(),
-                false => RIGID_RATE,
-            };
-            let rates = bodies.flat_map(Live::vibrations).map(|vibration| rate(vibration.omega_squared));
+            let rates = bodies.flat_map(Live::vibrations).map(Vibration::rate);
             let rate = rates.fold(*RATES.start(), f64::max).min(*RATES.end());
             return ((rate / step_rate).ceil() as u32).clamp(1, limits::SUBSTEPS);
         };
@@ -39,19 +64,27 @@ impl Substeps {
     }
 }
 
-/// A warning for each strength that the user set and `substeps` cannot resolve.
+/// A warning for each strength that `substeps` cannot resolve.
 pub fn warnings(body: &Live, substeps: u32, step_rate: f64) -> impl Iterator<Item = String> {
     body.vibrations().filter_map(move |vibration| {
-        let (key, omega_squared) = (vibration.set_by?, f64::from(vibration.omega_squared));
-        let error = omega_squared / (f64::from(substeps) * step_rate).powi(2);
-        (error.is_finite() && error > REPORTED_ERROR).then(|| {
-            let needed = ((omega_squared / AIMED_ERROR).sqrt() / step_rate).ceil();
-            let remedy = match needed <= f64::from(limits::SUBSTEPS) {
-                true => format!("set world.substeps to {needed}, or lower it"),
-                false => "no number of substeps is enough, so lower it".to_owned(),
-            };
-            let felt = 100.0 / (1.0 + error);
-            format!("`{}` acts with about {felt:.1}% of its `{key}` at {substeps} substeps: {remedy}", body.def.name)
-        })
+        let error = f64::from(vibration.omega_squared) / (f64::from(substeps) * step_rate).powi(2);
+        let (felt, rate) = match vibration.response {
+            Response::Softens { chosen: true } if error.is_finite() && error > REPORTED_ERROR => {
+                (format!("about {:.1}%", 100.0 / (1.0 + error)), vibration.rate())
+            }
+            Response::Clamps if error > 1.0 => {
+                (format!("as little as {:.1}%", 100.0 / error), f64::from(vibration.omega_squared).sqrt())
+            }
+            _ => return None,
+        };
+        let needed = (rate / step_rate).ceil();
+        let remedy = match needed <= f64::from(limits::SUBSTEPS) {
+            true => format!("set world.substeps to {needed}, or lower it"),
+            false => "no number of substeps is enough, so lower it".to_owned(),
+        };
+        Some(format!(
+            "`{}` acts with {felt} of its `{}` at {substeps} substeps: {remedy}",
+            body.def.name, vibration.key
+        ))
     })
 }

@@ -1,6 +1,7 @@
 //! All that a soft body's shape alone decides. Bodies of one shape share it.
 //!
-//! Points are renumbered into *slots*, so that each patch of the first round is one run of them.
+//! Points are renumbered into *slots*, so that each patch of the first round is one run of them. A solid's
+//! nodes take the first slots, and the points of its surface, which only ride on them, come after.
 
 use std::ops::Range;
 
@@ -9,12 +10,36 @@ use glam::{DVec3, UVec2, Vec3, Vec4};
 use super::network::Network;
 use super::patches::{self, PATCH_POINTS, Patch as Cut};
 use super::records::{Batch, Patch, Span};
-use crate::geometry::{Aabb, Shape};
+use super::rings::push_rings;
+use crate::geometry::lattice::Lattice;
+use crate::geometry::{Aabb, Shape, TriMesh};
 use crate::gpu::{Address, Arena, Quad, quads};
 use crate::lanes::LANES;
 
+/// What is made of a shape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Structure {
+    /// Its points and springs.
+    Springs,
+    /// The same, without the springs that keep a sheet from folding.
+    Limp,
+    /// A lattice of this many cells along its longest side.
+    Solid(u32),
+}
+
+/// The cells that a solid's surface rides on. Their corners are slots.
+pub struct Solid {
+    pub lattice: Lattice,
+    /// For each of the shape's points, the one that collides in its place.
+    pub landmarks: Vec<u32>,
+}
+
 pub struct Topology {
     pub shape: Shape,
+    pub structure: Structure,
+    pub solid: Option<Solid>,
+    /// The points that have mass. They take the first slots.
+    pub node_count: usize,
     /// The slot of each of the shape's points.
     pub slots: Vec<u32>,
     /// The rest shape's centre of mass, about the shape's origin (m).
@@ -26,6 +51,8 @@ pub struct Topology {
     pub area: f32,
     /// 0 unless it is closed (m³).
     pub volume: f32,
+    /// What `hull()` encloses (m³).
+    pub hull_volume: f32,
     /// m.
     pub diagonal: f32,
     /// What the kernels read. Addresses in it count from its start, where `rest()` is.
@@ -61,53 +88,83 @@ fn rest_length(rest: &[Vec4], cut: &Cut, ends: [u8; 2]) -> f32 {
 }
 
 impl Topology {
-    pub fn new(shape: &Shape) -> Self {
-        let Network { positions, shares, springs, surface } = Network::new(shape);
+    pub fn new(shape: &Shape, structure: Structure) -> Self {
+        let own = Network::new(shape, structure);
+        let open_edges = own.surface.as_ref().map_or(0, TriMesh::open_edges);
+        let enclosed = |network: &Network| network.surface.as_ref().map_or(0.0, |mesh| mesh.volume().max(0.0) as f32);
+        let volume = if open_edges == 0 { enclosed(&own) } else { 0.0 };
+        let mut solid = match (structure, &own.surface) {
+            (Structure::Solid(resolution), Some(mesh)) if volume > 0.0 => {
+                let lattice = Lattice::new(mesh, resolution);
+                Some(Solid { landmarks: lattice.landmarks(mesh), lattice })
+            }
+            _ => None,
+        };
+        let filling = solid.as_ref().map(|solid| Network::of_nodes(&solid.lattice));
+        let nodes = filling.as_ref().unwrap_or(&own);
+
         let grid = if let Shape::Sheet { resolution, .. } = shape { *resolution } else { UVec2::ZERO };
-        let order = patches::compact_order(&positions, grid);
+        let order = patches::compact_order(&nodes.positions, grid);
         let mut slots = vec![0; order.len()];
-        (0..).zip(&order).for_each(|(slot, &point)| slots[point as usize] = slot);
-        let slot_of = |point: u32| slots[point as usize];
-        let springs: Vec<_> = springs.iter().map(|ends| ends.map(slot_of)).collect();
-        let triangles: Vec<_> = surface.iter().flat_map(|mesh| &mesh.triangles).map(|face| face.map(slot_of)).collect();
-
-        let center: DVec3 = positions.iter().zip(&shares).map(|(position, share)| position.as_dvec3() * share).sum();
-        let at_rest =
-            |&point: &u32| (positions[point as usize].as_dvec3() - center).extend(shares[point as usize]).as_vec4();
-        let mut rest: Vec<Vec4> = order.iter().map(at_rest).collect();
+        (0..).zip(&order).for_each(|(slot, &node)| slots[node as usize] = slot);
+        let springs: Vec<_> = nodes.springs.iter().map(|ends| ends.map(|end| slots[end as usize])).collect();
+        let center: DVec3 = nodes.positions.iter().zip(&nodes.shares).map(|(at, share)| at.as_dvec3() * share).sum();
+        let mut rest: Vec<Vec4> = order.iter().map(|&node| nodes.at_rest(node as usize, center)).collect();
         rest.resize(rest.len().next_multiple_of(LANES), Vec4::ZERO);
-
-        let mut arena = Arena(rest.clone());
-        let rings = push_rings(&mut arena, rest.len(), &triangles);
         let cuts = patches::rounds(rest.len(), &springs);
-        let rounds = cuts.iter().map(|round| push_round(&mut arena, &rest, round)).collect();
-        let twins = cuts[0].as_chunks().0.iter().map_while(|eight| Twins::new(&rest, eight)).collect();
-        let open_edges = surface.as_ref().map_or(0, |mesh| mesh.open_edges());
+
+        if let Some(Solid { lattice, .. }) = &mut solid {
+            let corners = lattice.cells.iter_mut().flat_map(|cell| &mut cell.corners);
+            corners.chain(lattice.hull.as_flattened_mut()).for_each(|node| *node = slots[*node as usize]);
+            slots = (rest.len() as u32..).take(own.positions.len()).collect();
+            rest.extend((0..slots.len()).map(|point| own.at_rest(point, center)));
+            rest.resize(rest.len().next_multiple_of(LANES), Vec4::ZERO);
+        }
+        let faces = own.surface.iter().flat_map(|mesh| &mesh.triangles);
+        let triangles: Vec<_> = faces.map(|face| face.map(|point| slots[point as usize])).collect();
+        let hull = solid.as_ref().map_or(&[][..], |solid| &solid.lattice.hull);
+        let mut arena = Arena(rest.clone());
         Self {
             shape: shape.clone(),
+            structure,
+            node_count: order.len(),
             center: center.as_vec3(),
             open_edges,
-            area: surface.as_ref().map_or(0.0, |mesh| mesh.area() as f32),
-            volume: surface.filter(|_| open_edges == 0).map_or(0.0, |mesh| mesh.volume().max(0.0) as f32),
-            diagonal: Aabb::of(positions).size().length(),
+            area: own.surface.as_ref().map_or(0.0, |mesh| mesh.area() as f32),
+            volume,
+            hull_volume: filling.as_ref().map_or(volume, enclosed),
+            diagonal: Aabb::of(own.positions.iter().copied()).size().length(),
+            rings: push_rings(&mut arena, rest.len(), &[&triangles, hull].concat()),
+            rounds: cuts.iter().map(|round| push_round(&mut arena, &rest, round)).collect(),
+            twins: cuts[0].as_chunks().0.iter().map_while(|eight| Twins::new(&rest, eight)).collect(),
             quads: arena.0,
             slots,
             springs,
             triangles,
-            rings,
-            rounds,
-            twins,
+            solid,
         }
     }
 
-    /// The points, and the massless ones that fill the last eight.
+    /// The nodes, and the massless ones that fill the last eight.
     pub fn slot_count(&self) -> usize {
-        self.slots.len().next_multiple_of(LANES)
+        self.node_count.next_multiple_of(LANES)
     }
 
-    /// For each slot, its offset from the centre of mass at rest, and in `w` its share of the mass.
+    /// For each slot, its offset from the centre of mass at rest, and in `w` its share of the mass. The points that
+    /// ride on a solid follow, with their shares of its surface.
     pub fn rest(&self) -> &[Vec4] {
-        &self.quads[..self.slot_count()]
+        let riders = if self.solid.is_some() { self.slots.len().next_multiple_of(LANES) } else { 0 };
+        &self.quads[..self.slot_count() + riders]
+    }
+
+    /// The part of `rest()` that has mass.
+    pub fn nodes(&self) -> &[Vec4] {
+        &self.quads[..self.node_count]
+    }
+
+    /// The faces between its nodes, which air and pressure act on.
+    pub fn hull(&self) -> &[[u32; 3]] {
+        self.solid.as_ref().map_or(&self.triangles, |solid| &solid.lattice.hull)
     }
 
     pub fn is_closed(&self) -> bool {
@@ -147,47 +204,4 @@ fn push_patch(arena: &mut Arena, rest: &[Vec4], cut: &Cut) -> Patch {
         slots: arena.extend(&cut.slots),
         slot_count: cut.slots.len() as u32,
     }
-}
-
-/// A slot's neighbours in order, so that each two in a row make one of its triangles. The slot itself stands between
-/// fans that do not join, and pads the end: a triangle with it as two corners has no area.
-fn ring(slot: u32, fan: &mut [[u32; 3]]) -> Vec<u32> {
-    const USED: u32 = u32::MAX;
-    let mut ring = Vec::new();
-    for start in 0..fan.len() {
-        let mut next = Some(start).filter(|&start| fan[start][0] != USED);
-        if next.is_some() {
-            ring.extend((!ring.is_empty()).then_some(slot));
-            ring.push(fan[start][1]);
-        }
-        while let Some(index) = next {
-            let far = fan[index][2];
-            fan[index][0] = USED;
-            ring.push(far);
-            let from = fan.partition_point(|corner| corner[1] < far);
-            next = (from..fan.len()).take_while(|&other| fan[other][1] == far).find(|&other| fan[other][0] != USED);
-        }
-    }
-    ring
-}
-
-fn push_rings(arena: &mut Arena, slot_count: usize, triangles: &[[u32; 3]]) -> Address {
-    let mut corners: Vec<[u32; 3]> =
-        triangles.iter().flat_map(|&[a, b, c]| [[a, b, c], [b, c, a], [c, a, b]]).collect();
-    corners.sort_unstable();
-    let mut rings = vec![Vec::new(); slot_count];
-    for fan in corners.chunk_by_mut(|a, b| a[0] == b[0]) {
-        let slot = fan[0][0];
-        rings[slot as usize] = ring(slot, fan);
-    }
-    let mut spans = Vec::new();
-    for (first, rings) in (0..).step_by(LANES).zip(rings.chunks(LANES)) {
-        let length = rings.iter().map(Vec::len).max().unwrap_or(0);
-        spans.push(Span::new(arena.end(), length));
-        for row in 0..length {
-            let neighbour = |lane: usize| rings[lane].get(row).copied().unwrap_or(first + lane as u32);
-            arena.push::<[u32; LANES]>(std::array::from_fn(neighbour));
-        }
-    }
-    arena.extend(&spans)
 }

@@ -7,6 +7,7 @@ use super::World;
 use crate::base::Result;
 use crate::geometry::Aabb;
 use crate::rigid::{BodyState, VehicleState};
+use crate::soft::SoftPoint;
 
 /// The energy of a world (J).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -154,11 +155,13 @@ impl World {
         }
         for id in self.soft_bodies() {
             let view = self.systems.soft.view(id)?;
-            let points = view.points().map(|point| (point.position, point.velocity, point.mass));
-            let cloud = Cloud::of(points, environment.weight(&view.def().material), &mut report.energy);
-            report.warnings.extend(overflow(&view.def().name, cloud.center, cloud.velocity));
+            let weight = environment.weight(&view.def().material);
+            let parts = |point: SoftPoint| (point.position, point.velocity, point.mass);
+            let Cloud { center, velocity, .. } = Cloud::of(view.nodes().map(parts), weight, &mut report.energy);
+            let Cloud { count: points, bounds: Aabb { min, max }, max_speed, .. } =
+                Cloud::of(view.points().map(parts), weight, &mut Energy::default());
+            report.warnings.extend(overflow(&view.def().name, center, velocity));
             report.energy.elastic += view.elastic_energy();
-            let Cloud { count: points, center, velocity, bounds: Aabb { min, max }, max_speed } = cloud;
             let (springs, mass, volume) = (view.spring_count() as u64, view.mass(), view.volume());
             let soft = SoftReport { points, springs, mass, center, velocity, min, max, max_speed, volume };
             report.soft.push((view.def().name.clone(), soft));

@@ -13,3 +13,9 @@ fn fit_turn(b: mat3x3f) -> vec4f {
     let angle = solve_symmetric(element_sum(diagonal) - diagonal, -across, torque, far);
     return small_rotation(angle * (LARGEST_TURN / max(length(angle), LARGEST_TURN)));
 }
+
+// The share of the way to its goal that a point is taken in a substep.
+fn matching_share(omega_squared: f32) -> f32 {
+    let stiffness = omega_squared * tick.h * tick.h;
+    return stiffness / (1.0 + stiffness);
+}

@@ -6,7 +6,7 @@ use super::Context;
 use super::points::Points;
 use crate::contact::{TOUCH, Walk, nearest_surface, slide};
 use crate::lanes::*;
-use crate::soft::records::COLLIDES;
+use crate::soft::records::{COLLIDES, SOLID};
 
 /// Overlap is removed at this speed (m/s), and never becomes velocity. Faster would throw a body that starts sunk in.
 pub const PUSH_OUT_SPEED: f32 = 1.0;
@@ -16,6 +16,14 @@ pub const BOUNCE_SPEED: f32 = 0.5;
 /// Ends the substep that began `time` into the step.
 #[inline(always)]
 pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: Vec3, time: f32, points: &mut Points<S>) {
+    if context.body.flags & SOLID == 0 {
+        collide(context, origin, time, points);
+    }
+    points.position += points.velocity * context.step.tick.h;
+}
+
+#[inline(always)]
+pub fn collide<S: Simd>(context: Context<'_>, origin: Vec3, time: f32, points: &mut Points<S>) {
     let (simd, body, h) = (points.position.simd(), context.body, context.step.tick.h);
     if body.flags & COLLIDES != 0 && !context.step.colliders.is_empty() {
         // The box allows for a turn of the velocity by one collider into the next.
@@ -41,5 +49,4 @@ pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: Vec3, time
             points.position += normal * (-gap).at_least(0.0).at_most(PUSH_OUT_SPEED * h).only(near);
         }
     }
-    points.position += points.velocity * h;
 }

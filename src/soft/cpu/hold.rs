@@ -33,8 +33,17 @@ impl Hold {
 
 /// How far a point will be from its goal. The small parts are added last, so that rounding keeps them.
 #[inline(always)]
-fn misfit<S: Simd>(points: &Points<S>, goal: V3<S>, h: f32) -> V3<S> {
+pub fn misfit<S: Simd>(points: &Points<S>, goal: V3<S>, h: f32) -> V3<S> {
     (points.position - goal) + points.velocity * h
+}
+
+/// Adds m·p·rᵀ, with the misfit under it.
+#[inline(always)]
+pub fn matching_terms<S: Simd>(sums: &mut Sums<S>, points: &Points<S>, goal: V3<S>, share: F<S>, h: f32) {
+    let (weighted, misfit) = (points.ahead(h) * share, misfit(points, goal, h) * share);
+    sums.add(0, weighted * goal.x, misfit.x);
+    sums.add(1, weighted * goal.y, misfit.y);
+    sums.add(2, weighted * goal.z, misfit.z);
 }
 
 /// The sums of the patch that starts at block `first`: Σ m·p·rᵀ with the mean misfit under it, then the volume and
@@ -52,14 +61,10 @@ pub fn measure_support<S: Simd>(
     let mut sums = Sums::new(simd);
     for ((block, rows), gradient) in (first..).zip(&all.as_chunks().0[first..]).zip(gradients) {
         let points = Points::load(simd, rows);
-        let ahead = points.position + points.velocity * h;
+        let ahead = points.ahead(h);
         if flags & MATCHING != 0 {
             let (rest, share) = load_rest(simd, context.topology, block);
-            let goal = rest.rotate(rotation);
-            let (weighted, misfit) = (ahead * share, misfit(&points, goal, h) * share);
-            sums.add(0, weighted * goal.x, misfit.x);
-            sums.add(1, weighted * goal.y, misfit.y);
-            sums.add(2, weighted * goal.z, misfit.z);
+            matching_terms(&mut sums, &points, rest.rotate(rotation), share, h);
         }
         if flags & GAS != 0 {
             let (area, zero) = (area_vector(context.topology, all, block, ahead, h), F::splat(simd, 0.0));

@@ -2,13 +2,14 @@
 //! within a patch and then over the patches in order, so threads change no bit.
 
 mod ambient;
-mod contact;
-mod hold;
+pub(super) mod contact;
+pub(super) mod hold;
 pub(super) mod motion;
-mod points;
+pub(super) mod points;
 mod rounds;
 mod springs;
 mod twins;
+pub(super) mod work;
 
 pub use contact::{BOUNCE_SPEED, PUSH_OUT_SPEED};
 use glam::Mat4;
@@ -17,13 +18,16 @@ use rayon::prelude::*;
 use self::ambient::Ambient;
 use self::hold::Gradient;
 use self::rounds::Before;
+use self::work::Work;
 use super::SoftBodies;
+use super::body::Live;
 use super::patches::PATCH_POINTS;
 use super::records::{Body, Frame, GAS, MATCHING, Point, SPRINGS};
+use super::support::plan::{Action, When};
 use super::topology::Topology;
 use crate::base::Result;
 use crate::forces::Forces;
-use crate::gpu::Arena;
+use crate::gpu::{Arena, Quad};
 use crate::lanes::*;
 use crate::points::CpuStep;
 
@@ -37,21 +41,26 @@ pub struct Scratch {
     ambient: Vec<Ambient>,
     gradients: Vec<Gradient>,
     sums: Vec<Mat4>,
+    frames: Vec<Frame>,
+    corners: Vec<[[points::Rows; LANES]; 8]>,
 }
 
 /// What every kernel knows about the body that it works on.
 #[derive(Clone, Copy)]
-struct Context<'a> {
-    step: &'a CpuStep<'a>,
-    body: &'a Body,
+pub struct Context<'a> {
+    pub step: &'a CpuStep<'a>,
+    pub body: &'a Body,
+    pub topology: &'a Topology,
     forces: Forces<'a>,
-    topology: &'a Topology,
+    tethers: &'a [Quad],
 }
 
 struct Task<'a> {
     context: Context<'a>,
+    live: &'a Live,
     frame: Frame,
     points: &'a mut [Point],
+    riders: &'a mut [Point],
     scratch: Scratch,
 }
 
@@ -71,9 +80,12 @@ impl SoftBodies {
                 body,
                 forces: Forces::new(tables, body.forces, step.tick.step, step.tick.time),
                 topology: &live.topology,
+                tethers: &live.tethers,
             };
-            let scratch = self.scratch.remove(id).unwrap_or_default();
-            tasks.push(Task { context, frame: frames[live.frame], points, scratch });
+            let mut scratch = self.scratch.remove(id).unwrap_or_default();
+            frames[live.frames.clone()].clone_into(&mut scratch.frames);
+            let (points, riders) = points.split_at_mut(body.slot_count as usize);
+            tasks.push(Task { context, live, frame: scratch.frames[0], points, riders, scratch });
         }
         if let [task] = &mut tasks[..]
             && task.points.len() <= PATCH_POINTS
@@ -84,7 +96,8 @@ impl SoftBodies {
             rayon::scope(|_| tasks.par_iter_mut().for_each(Task::step));
         }
         for (task, &(id, _)) in tasks.into_iter().zip(&layout.bodies) {
-            frames[task.context.body.frame as usize] = task.frame;
+            frames[task.live.frames.clone()].copy_from_slice(&task.scratch.frames);
+            frames[task.live.frames.start] = task.frame;
             self.scratch.insert(id, task.scratch);
         }
         Ok(())
@@ -107,6 +120,7 @@ impl Task<'_> {
             if body.flags & SPRINGS != 0 {
                 (1..topology.rounds.len()).for_each(|round| rounds::later_round(self.context, round, self.points));
             }
+            self.run_stages(When::Substep, substep);
             before = Before::Substep(None);
             if body.flags & (GAS | MATCHING) != 0 {
                 let hold = hold::fit_hold(body, self.frame.rotation, self.measure_support(), step.tick.h);
@@ -115,6 +129,25 @@ impl Task<'_> {
             }
         }
         self.first_round(&before, step.tick.substeps);
+        self.run_stages(When::AfterStep, step.tick.substeps);
+    }
+
+    fn run_stages(&mut self, when: When, substep: u32) {
+        for (plan, own) in self.live.plans() {
+            let Action::Stages(kernel, _) = plan.action else { continue };
+            let solve = if when == When::Substep { kernel.solve } else { kernel.after_step };
+            solve(&mut Work {
+                context: self.context,
+                plan,
+                frame: self.frame,
+                time: substep as f32 * self.context.step.tick.h,
+                points: self.points,
+                riders: self.riders,
+                frames: &mut self.scratch.frames[own],
+                forces: &mut self.scratch.gradients,
+                corners: &mut self.scratch.corners,
+            });
+        }
     }
 
     fn measure_motion(&mut self) -> Mat4 {

@@ -6,7 +6,7 @@ use glam::{Mat4, Vec3};
 use super::points::{Points, Sums};
 use crate::lanes::*;
 use crate::points::Tick;
-use crate::soft::records::{Body, FREE, MATCHING, SPRINGS};
+use crate::soft::records::{Body, FREE, MATCHING, SPRINGS, STAGED};
 
 /// The origin moves by whole multiples of this (m), so that what it gains the points lose exactly.
 pub const ORIGIN_GRID: f32 = 1.0 / 1024.0;
@@ -57,7 +57,7 @@ pub fn fit_motion(body: &Body, sums: Mat4, tick: Tick) -> Motion {
     let shift = if body.flags & FREE != 0 { (center / ORIGIN_GRID + 0.5).floor() * ORIGIN_GRID } else { Vec3::ZERO };
     // Springs and goals pull along where the points will be, so a spinning body loses h²·(ω·L)·ω of L in a substep.
     let holds_together =
-        body.flags & FREE != 0 && body.flags & (SPRINGS | MATCHING) != 0 && spin.length() * tick.dt < 1.0;
+        body.flags & FREE != 0 && body.flags & (SPRINGS | MATCHING | STAGED) != 0 && spin.length() * tick.dt < 1.0;
     let lost = if holds_together { spin * (spin.dot(momentum) * tick.h * tick.dt) } else { Vec3::ZERO };
     let spin_owed = solve_symmetric(squares.element_sum() - squares, -products, lost).unwrap_or_default();
     Motion { center, velocity, spin, shift, spin_owed }

@@ -50,6 +50,12 @@ impl<S: Simd> Points<S> {
         }
     }
 
+    /// Where they will be in `h` seconds.
+    #[inline(always)]
+    pub fn ahead(&self, h: f32) -> V3<S> {
+        self.position + self.velocity * h
+    }
+
     /// Sets the velocity of the points that are not pinned.
     #[inline(always)]
     pub fn set_velocity(&mut self, velocity: V3<S>) {
@@ -65,7 +71,7 @@ pub fn load_rest<S: Simd>(simd: S, topology: &Topology, block: usize) -> (V3<S>,
 
 /// Where the points in `slots` will be in `ahead` seconds.
 #[inline(always)]
-fn neighbours<S: Simd>(simd: S, points: &[Rows], slots: &[u32; LANES], ahead: f32) -> V3<S> {
+pub fn neighbours<S: Simd>(simd: S, points: &[Rows], slots: &[u32; LANES], ahead: f32) -> V3<S> {
     let mut pairs = [F::splat(simd, 0.0); 4];
     for (lane, pair) in pairs.iter_mut().enumerate() {
         let (low, high) = (&points[slots[lane] as usize], &points[slots[lane + 4] as usize]);

@@ -14,7 +14,8 @@ use super::{Context, PATCH_BLOCKS, Scratch, TASK_PATCHES};
 use crate::gpu::Arena;
 use crate::lanes::*;
 use crate::soft::patches::PATCH_POINTS;
-use crate::soft::records::{FIELDS, Patch, Point, SPRINGS};
+use crate::soft::records::{FIELDS, Patch, Point, SPRINGS, TETHERED};
+use crate::soft::tethers::restrain;
 
 /// What a first round has to finish before it begins its own substep.
 pub enum Before {
@@ -65,6 +66,9 @@ pub fn first_round<S: Simd>(simd: S, context: Context<'_>, stage: &Stage<'_>, pa
             Before::Substep(hold) => {
                 if let Some(hold) = hold {
                     apply_hold(context, hold, block, &stage.scratch.gradients[block], &mut points);
+                }
+                if body.flags & TETHERED != 0 {
+                    restrain(context.tethers, block, tick.h, &mut points);
                 }
                 collide_and_move(context, stage.origin, (stage.substep - 1) as f32 * tick.h, &mut points);
             }

@@ -1,58 +1,69 @@
 //! A gas in the true enclosed volume. The twin of `shaders/soft/support/gas.wgsl`.
 
-use super::{Build, STANDARD_GRAVITY};
-use crate::base::check::{self, Checked};
+use glam::Vec4;
+
+use super::plan::{Action, Build, Kernel, Plan, Reading};
+use super::{Method, STRENGTHS, Setting};
+use crate::base::Invalid;
+use crate::geometry::enclosed_volume;
 use crate::soft::records::{Body, GAS};
 
 /// The default bulk modulus, in weights over the surface's area. The body then loses about 1% of its volume at rest.
 const DEFAULT_MODULUS: f32 = 300.0;
 
-/// The settings of `pressure-gas`: p = `bulk_modulus` · (`volume_ratio` · V₀ / V − 1).
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// `pressure-gas`: p = `bulk_modulus` · (`volume_ratio` · V₀ / V − 1), on the volume that the surface encloses.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Gas {
-    /// The pressure outside (Pa). By default it is enough for the body's weight.
+    /// The pressure outside (Pa).
     pub bulk_modulus: Option<f32>,
-    /// The volume that the gas would fill at that pressure, over the rest shape's.
-    pub volume_ratio: f32,
+    /// The volume that the gas would fill at that pressure, over the rest shape's. By default 1.
+    pub volume_ratio: Option<f32>,
 }
 
-impl Default for Gas {
-    fn default() -> Self {
-        Self { bulk_modulus: None, volume_ratio: 1.0 }
-    }
+pub(super) fn pressure_settings<'a>(modulus: &'a mut Option<f32>, ratio: &'a mut Option<f32>) -> Vec<Setting<'a>> {
+    vec![Setting::Number("bulk_modulus", modulus, STRENGTHS), Setting::Number("volume_ratio", ratio, 1e-3..=1e3)]
 }
 
-impl Gas {
-    pub(super) fn validate(&self) -> Checked {
-        check::some("bulk_modulus", self.bulk_modulus, check::strength)?;
-        check::range("volume_ratio", self.volume_ratio, 1e-3..=1e3)
+impl Method for Gas {
+    const NAME: &str = "pressure-gas";
+    const NEEDS_CLOSED_SURFACE: bool = true;
+    const KERNEL: Option<&Kernel> = None;
+
+    fn settings(&mut self) -> Vec<Setting<'_>> {
+        pressure_settings(&mut self.bulk_modulus, &mut self.volume_ratio)
     }
 
-    fn modulus(&self, build: Build<'_>) -> f32 {
-        self.bulk_modulus.unwrap_or(DEFAULT_MODULUS * build.mass * STANDARD_GRAVITY / build.topology.area)
-    }
-
-    pub(super) fn configure(&self, build: Build<'_>, body: &mut Body) {
-        body.flags |= GAS;
-        body.bulk_modulus = self.modulus(build);
-        body.gas_volume = self.volume_ratio * build.topology.volume;
-    }
-
-    /// The work (J) that it took to bring the gas to `volume`.
-    pub(crate) fn energy(&self, build: Build<'_>, volume: f64) -> f64 {
-        let relaxed = f64::from(self.volume_ratio * build.topology.volume);
-        let ratio = (volume / relaxed).max(1e-9);
-        f64::from(self.modulus(build)) * relaxed * (ratio - 1.0 - ratio.ln())
+    fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid> {
+        let modulus = self.bulk_modulus.unwrap_or(DEFAULT_MODULUS * build.weight() / build.topology.area);
+        let volume = self.volume_ratio.unwrap_or(1.0) * build.topology.hull_volume;
+        Ok(Plan { energy, ..Plan::new(Action::Fused(configure), Vec4::new(modulus, volume, 0.0, 0.0)) })
     }
 }
 
-/// The pressure p (Pa) at the end of a substep: the root of (p + P)·(V + s·p) = P·V₁, where P is the bulk modulus,
-/// V₁ the gas's own volume, V the `volume` without it, and s = h²·Σ w·|∇V|² the volume that a pascal adds.
-/// Being implicit, it is stable at any modulus.
+fn configure(plan: &Plan, _: f32, body: &mut Body) {
+    body.flags |= GAS;
+    (body.bulk_modulus, body.gas_volume) = (plan.values.x, plan.values.y);
+}
+
+/// The work that it took to bring the gas to its volume.
+fn energy(reading: &Reading<'_>) -> f64 {
+    let volume = enclosed_volume(reading.topology.hull().iter().map(|face| face.map(|slot| reading.position(slot))));
+    let values = reading.plan.values.as_dvec4();
+    let ratio = (volume / values.y).max(1e-9);
+    values.x * values.y * (ratio - 1.0 - ratio.ln())
+}
+
+/// The pressure p at the end of a substep, in bulk moduli: the root of (p + 1)·(`volume` + `give`·p) = 1. `volume` is
+/// what it would be without the pressure and `give` what a pressure of 1 adds, both over the volume aimed for. Being
+/// implicit, it is stable at any modulus.
+pub(super) fn balance(volume: f32, give: f32) -> f32 {
+    let root = ((volume - give) * (volume - give) + 4.0 * give).sqrt();
+    2.0 * (1.0 - volume) / (volume + give + root).max(1e-6)
+}
+
+/// The gas's pressure (Pa). A pascal adds h²·`mobility` to the volume, where `mobility` is Σ w·|∇V|².
 pub fn fit_pressure(body: &Body, volume: f32, mobility: f32, h: f32) -> f32 {
     // Shape matching acts in the same substep, and takes its share of both the error and the answer.
     let volume = (volume + body.matching * (body.rest_volume - volume)) / body.gas_volume;
-    let give = h * h * mobility * (1.0 - body.matching) * body.bulk_modulus / body.gas_volume;
-    let root = ((volume - give) * (volume - give) + 4.0 * give).sqrt();
-    2.0 * body.bulk_modulus * (1.0 - volume) / (volume + give + root).max(1e-6)
+    body.bulk_modulus * balance(volume, h * h * mobility * (1.0 - body.matching) * body.bulk_modulus / body.gas_volume)
 }

@@ -3,41 +3,84 @@
 
 use std::f32::consts::TAU;
 
-use glam::{Mat3, Quat, Vec3};
+use glam::{DVec3, Mat3, Quat, Vec3, Vec4};
 
-use super::{Build, STANDARD_GRAVITY, Vibration};
-use crate::base::check::{self, Checked};
+use super::plan::{Action, Build, Kernel, Plan, Reading};
+use super::{Method, Setting};
+use crate::base::Invalid;
+use crate::forces::STANDARD_GRAVITY;
 use crate::soft::cpu::motion::solve_symmetric;
 use crate::soft::records::{Body, MATCHING};
+use crate::soft::substeps::{Response, Vibration};
 
 /// The default ω², in g over the body's size. It sags by a few per cent on a narrow foot.
-const DEFAULT_STRENGTH: f32 = 600.0;
+pub(super) const DEFAULT_STRENGTH: f32 = 600.0;
 /// The fit turns no more than this in a substep (rad), since Newton's step is good only nearby.
 pub const LARGEST_TURN: f32 = 0.5;
 
-/// The settings of `shape-rotating`.
+/// `shape-rotating`: a pull toward the best-fit rotation of the rest shape.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Matching {
-    /// Each point is accelerated by (2π·`frequency`)² toward its goal (Hz). By default it is enough for the body's size.
+    /// Each point is accelerated by (2π·`frequency`)² toward its goal (Hz).
     pub frequency: Option<f32>,
 }
 
-impl Matching {
-    pub(super) fn validate(&self) -> Checked {
-        check::some("frequency", self.frequency, |key, value| check::range(key, value, 0.0..=1e6))
+impl Method for Matching {
+    const NAME: &str = "shape-rotating";
+    const KERNEL: Option<&Kernel> = None;
+
+    fn settings(&mut self) -> Vec<Setting<'_>> {
+        vec![frequency_setting(&mut self.frequency)]
     }
 
-    pub(crate) fn vibration(&self, build: Build<'_>) -> Vibration {
-        let default = DEFAULT_STRENGTH * STANDARD_GRAVITY / build.topology.size();
-        let omega_squared = self.frequency.map_or(default, |frequency| TAU * frequency * TAU * frequency);
-        Vibration { omega_squared, set_by: self.frequency.map(|_| "frequency") }
+    fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid> {
+        let (values, vibration) = strength(build, self.frequency, DEFAULT_STRENGTH);
+        Ok(Plan {
+            vibration,
+            energy: |reading| energy(reading, reading.rotation),
+            ..Plan::new(Action::Fused(configure), values)
+        })
     }
+}
 
-    pub(super) fn configure(&self, build: Build<'_>, h: f32, body: &mut Body) {
-        let stiffness = self.vibration(build).omega_squared * h * h;
-        body.flags |= MATCHING;
-        body.matching = stiffness / (1.0 + stiffness);
+fn configure(plan: &Plan, h: f32, body: &mut Body) {
+    body.flags |= MATCHING;
+    body.matching = share(plan.values.y, h);
+}
+
+pub(super) fn frequency_setting(frequency: &mut Option<f32>) -> Setting<'_> {
+    Setting::Number("frequency", frequency, 0.0..=1e6)
+}
+
+/// A plan's values, which are the frequency, ω² and the body's mass; and its vibration. `default` is ω² in g over the size.
+pub(super) fn strength(build: &Build<'_>, set: Option<f32>, default: f32) -> (Vec4, Option<Vibration>) {
+    let omega_squared =
+        set.map_or(default * STANDARD_GRAVITY / build.topology.size(), |hertz| TAU * hertz * TAU * hertz);
+    let vibration =
+        Vibration { omega_squared, key: "frequency", response: Response::Softens { chosen: set.is_some() } };
+    (Vec4::new(omega_squared.sqrt() / TAU, omega_squared, build.mass, 0.0), Some(vibration))
+}
+
+/// The share of the way to its goal that a point is taken in a substep.
+pub(super) fn share(omega_squared: f32, h: f32) -> f32 {
+    let stiffness = omega_squared * h * h;
+    stiffness / (1.0 + stiffness)
+}
+
+/// In the pull of the whole body toward its rest shape, turned by `rotation`.
+pub(super) fn energy(reading: &Reading<'_>, rotation: Quat) -> f64 {
+    energy_of(reading, rotation, reading.topology.nodes().iter().map(|rest| rest.w).enumerate())
+}
+
+/// The same for some slots, each with a share of the body's mass.
+pub(super) fn energy_of(reading: &Reading<'_>, rotation: Quat, shares: impl Iterator<Item = (usize, f32)>) -> f64 {
+    let (mut total, mut sum, mut squares) = (0.0, DVec3::ZERO, 0.0);
+    for (slot, share) in shares {
+        let goal = rotation * reading.topology.rest()[slot].truncate();
+        let (misfit, share) = (reading.position(slot as u32) - goal.as_dvec3(), f64::from(share));
+        (total, sum, squares) = (total + share, sum + misfit * share, squares + misfit.length_squared() * share);
     }
+    0.5 * f64::from(reading.plan.values.y * reading.plan.values.z) * (squares - sum.length_squared() / total).max(0.0)
 }
 
 /// The rotation that best turns the goals r onto the points p, given B = Σ m·p·rᵀ.

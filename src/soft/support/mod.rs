@@ -1,44 +1,103 @@
-//! The ways to keep a soft body from collapsing. Each method has a file here, with its settings and its CPU kernel,
-//! and one in `shaders/soft/support/`.
+//! The ways to keep a soft body from collapsing, and their settings. A setting that is `None` takes a default that
+//! holds the body up whatever its size, mass and number of points.
 //!
-//! In each substep, after the springs, the methods *measure* sums over the whole body, *fit* their answer to those
-//! sums, and then *hold* each point to it.
+//! A method is a file here, with its settings and its CPU kernel; a shader in `shaders/soft/support/`; and a line below.
 
-pub(super) mod gas;
-pub(super) mod matching;
+pub(super) mod links;
+pub(super) mod plan;
 
-pub use gas::Gas;
-pub use matching::Matching;
+use std::ops::RangeInclusive;
 
-use super::records::Body;
-use super::topology::Topology;
-use crate::base::check::Checked;
-pub(super) use crate::forces::STANDARD_GRAVITY;
+use plan::{Build, Kernel, Plan};
 
-/// A way to keep a soft body from collapsing.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Support {
-    /// A gas in the enclosed volume. It needs a closed surface.
-    PressureGas(Gas),
-    /// A pull toward the best-fit rotation of the rest shape.
-    ShapeRotating(Matching),
+use crate::base::Invalid;
+use crate::base::check::{self, Checked};
+
+/// A key of a method in a scene, where its value goes, and what it may be.
+pub(crate) enum Setting<'a> {
+    Number(&'static str, &'a mut Option<f32>, RangeInclusive<f32>),
+    Count(&'static str, &'a mut Option<u32>, RangeInclusive<u32>),
 }
 
-/// What a method's default strength scales with.
-#[derive(Clone, Copy)]
-pub(crate) struct Build<'a> {
-    pub topology: &'a Topology,
-    /// kg.
-    pub mass: f32,
+/// What a stiffness, pressure or modulus may be.
+const STRENGTHS: RangeInclusive<f32> = 0.0..=1e12;
+
+trait Method: Default {
+    const NAME: &str;
+    const NEEDS_CLOSED_SURFACE: bool = false;
+    /// None if the kernels that every body runs do its work.
+    const KERNEL: Option<&Kernel>;
+
+    /// The first is its strength.
+    fn settings(&mut self) -> Vec<Setting<'_>>;
+
+    /// The cells along the longest side of the lattice that takes the place of the shape's own points, if any does.
+    fn lattice(&self) -> Option<u32> {
+        None
+    }
+
+    fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid>;
 }
 
-/// The fastest vibration that a setting makes, which the substeps must resolve.
-pub(crate) struct Vibration {
-    /// The square of its angular frequency (1/s²).
-    pub omega_squared: f32,
-    /// The key that set it, unless it is a default.
-    pub set_by: Option<&'static str>,
+macro_rules! methods {
+    ($($variant:ident($module:ident::$settings:ident),)*) => {
+        $(pub(super) mod $module;)*
+        $(pub use $module::$settings;)*
+
+        /// A way to keep a soft body from collapsing. The methods of a body act in the order of this list.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub enum Support {
+            $(#[doc = concat!("See [`", stringify!($settings), "`].")] $variant($settings),)*
+        }
+
+        impl Support {
+            /// Every method, at its default strength.
+            pub fn all() -> Vec<Self> {
+                vec![$(Self::$variant($settings::default()),)*]
+            }
+
+            /// Its `method` in a scene.
+            pub fn method(&self) -> &'static str {
+                match self { $(Self::$variant(_) => $settings::NAME,)* }
+            }
+
+            /// Whether it can hold up only a closed surface.
+            pub fn needs_closed_surface(&self) -> bool {
+                match self { $(Self::$variant(_) => $settings::NEEDS_CLOSED_SURFACE,)* }
+            }
+
+            pub(super) fn kernel(&self) -> Option<&'static Kernel> {
+                match self { $(Self::$variant(_) => $settings::KERNEL,)* }
+            }
+
+            pub(crate) fn settings(&mut self) -> Vec<Setting<'_>> {
+                match self { $(Self::$variant(method) => method.settings(),)* }
+            }
+
+            pub(super) fn lattice(&self) -> Option<u32> {
+                match self { $(Self::$variant(method) => method.lattice(),)* }
+            }
+
+            fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid> {
+                match self { $(Self::$variant(method) => method.plan(build),)* }
+            }
+        }
+    };
+}
+
+methods! {
+    SpringsFarthest(farthest::Farthest),
+    SpringsSelective(selective::Selective),
+    SpringsAllPairs(all_pairs::AllPairs),
+    PressureConstant(constant::ConstantPressure),
+    PressureBox(boxed::BoxPressure),
+    PressureAxes(axes::AxisPressure),
+    ShapeFixed(fixed::FixedMatching),
+    ShapeClusters(clusters::Clusters),
+    Tetrahedra(tetrahedra::Tetrahedra),
+    ShapeRotating(matching::Matching),
+    PressureGas(gas::Gas),
 }
 
 impl Support {
@@ -52,38 +111,10 @@ impl Support {
         Self::ShapeRotating(Matching::default())
     }
 
-    /// Its `method` in a scene.
-    pub fn method(&self) -> &'static str {
-        match self {
-            Self::PressureGas(_) => "pressure-gas",
-            Self::ShapeRotating(_) => "shape-rotating",
-        }
-    }
-
     pub(crate) fn validate(&self) -> Checked {
-        match self {
-            Self::PressureGas(gas) => gas.validate(),
-            Self::ShapeRotating(matching) => matching.validate(),
-        }
-    }
-
-    pub(crate) fn needs_closed_surface(&self) -> bool {
-        matches!(self, Self::PressureGas(_))
-    }
-
-    /// A gas has none: it is solved exactly at any step.
-    pub(crate) fn vibration(&self, build: Build<'_>) -> Option<Vibration> {
-        match self {
-            Self::PressureGas(_) => None,
-            Self::ShapeRotating(matching) => Some(matching.vibration(build)),
-        }
-    }
-
-    /// Writes its settings into a body's record, for substeps of `h` seconds.
-    pub(crate) fn configure(&self, build: Build<'_>, h: f32, body: &mut Body) {
-        match self {
-            Self::PressureGas(gas) => gas.configure(build, body),
-            Self::ShapeRotating(matching) => matching.configure(build, h, body),
-        }
+        { *self }.settings().into_iter().try_for_each(|setting| match setting {
+            Setting::Number(key, value, range) => value.map_or(Ok(()), |value| check::range(key, value, range)),
+            Setting::Count(key, value, range) => value.map_or(Ok(()), |value| check::range(key, value, range)),
+        })
     }
 }

@@ -1,0 +1,11 @@
+// Keeps a point within reach of its nearest pin (Kim et al. 2012).
+
+fn restrain(body: Body, slot: u32, point: Point) -> Point {
+    if !has(body, TETHERED) || slot >= body.slot_count {
+        return point;
+    }
+    let tether = bitcast<vec4f>(tables[body.tethers + slot]);
+    let span = (point.position - tether.xyz) + point.velocity * tick.h;
+    let size = safe_length(span);
+    return with_velocity(point, point.velocity - span * (max(size - tether.w, 0.0) / (size * tick.h)));
+}

@@ -1,0 +1,83 @@
+//! Smooth closed shapes, made by melting tapered capsules together and wrapping them in a surface net (Gibson 1998).
+
+use glam::{UVec3, Vec3};
+use rayon::prelude::*;
+
+use super::{Aabb, TriMesh};
+use crate::base::Invalid;
+use crate::base::check::{self, Checked};
+
+/// The most cells along a blob's longest side, and the most limbs.
+const MOST_CELLS: u32 = 512;
+const MOST_LIMBS: usize = 256;
+
+/// A capsule whose radius changes along it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limb {
+    /// The centres of its two ends (m).
+    pub ends: [Vec3; 2],
+    /// Its radius at each (m).
+    pub radii: [f32; 2],
+}
+
+impl Limb {
+    fn validate(&self) -> Checked {
+        check::vector("from", self.ends[0]).and(check::vector("to", self.ends[1]))?;
+        self.radii.into_iter().try_for_each(|radius| check::length("radius", radius))
+    }
+
+    fn distance(&self, point: Vec3) -> f32 {
+        let (along, offset) = (self.ends[1] - self.ends[0], point - self.ends[0]);
+        let share = (offset.dot(along) / along.length_squared().max(f32::MIN_POSITIVE)).clamp(0.0, 1.0);
+        offset.distance(along * share) - (self.radii[0] + (self.radii[1] - self.radii[0]) * share)
+    }
+}
+
+/// The distance to the limbs, less a fillet where the nearest two are within `blend` of being equally near.
+fn field(limbs: &[Limb], blend: f32, point: Vec3) -> f32 {
+    let nearest = |[first, second]: [f32; 2], distance: f32| [first.min(distance), second.min(first.max(distance))];
+    let [first, second] = limbs.iter().map(|limb| limb.distance(point)).fold([f32::MAX; 2], nearest);
+    first - (blend - (second - first)).max(0.0).powi(2) / (4.0 * blend).max(f32::MIN_POSITIVE)
+}
+
+impl TriMesh {
+    /// The skin around `limbs`, with fillets about `blend` metres wide where they meet, found on a grid of
+    /// `resolution` cells along the longest side.
+    pub fn blob(limbs: &[Limb], blend: f32, resolution: u32) -> Result<Self, Invalid> {
+        check::range("limbs", limbs.len(), 1..=MOST_LIMBS).and(check::each("limbs", limbs, Limb::validate))?;
+        check::not_negative("blend", blend).and(check::range("resolution", resolution, 4..=MOST_CELLS))?;
+        let balls =
+            limbs.iter().flat_map(|limb| [0, 1].map(|end| Aabb::around(limb.ends[end], Vec3::splat(limb.radii[end]))));
+        let bounds = balls.fold(Aabb::EMPTY, Aabb::union).grown(blend / 4.0);
+        let side = bounds.size().max_element() / resolution as f32;
+        let counts = (bounds.size() / side).as_uvec3() + 4;
+        let corner = bounds.center() - (counts - 1).as_vec3() * (side / 2.0);
+        let place = |index: u32| UVec3::new(index % counts.x, index / counts.x % counts.y, index / counts.x / counts.y);
+        let position = |index: u32| corner + place(index).as_vec3() * side;
+        let values: Vec<f32> =
+            (0..counts.element_product()).into_par_iter().map(|index| field(limbs, blend, position(index))).collect();
+
+        // Each edge of the grid that the skin crosses makes a face, with a corner in each of the four cells around it.
+        let strides = [1, counts.x, counts.x * counts.y];
+        let (mut numbers, mut sums, mut triangles) = (rustc_hash::FxHashMap::default(), Vec::new(), Vec::new());
+        for (index, axis) in (0..counts.element_product()).flat_map(|index| (0..3).map(move |axis| (index, axis))) {
+            let (here, Some(&there)) = (values[index as usize], values.get((index + strides[axis]) as usize)) else {
+                continue;
+            };
+            if (here < 0.0) == (there < 0.0) {
+                continue;
+            }
+            let crossing = position(index) + Vec3::AXES[axis] * (side * (here / (here - there)).clamp(0.01, 0.99));
+            let (u, v) = (strides[(axis + 1) % 3], strides[(axis + 2) % 3]);
+            let [a, b, c, d] = [0, u, u + v, v].map(|back| {
+                let number = *numbers.entry(index.wrapping_sub(back)).or_insert(sums.len() as u32);
+                sums.resize(sums.len().max(number as usize + 1), glam::Vec4::ZERO);
+                sums[number as usize] += crossing.extend(1.0);
+                number
+            });
+            triangles.extend(if here < 0.0 { [[a, b, c], [a, c, d]] } else { [[a, c, b], [a, d, c]] });
+        }
+        check::that(!triangles.is_empty(), "resolution", "is too low to find any limb")?;
+        Self::new(&sums.iter().map(|sum| sum.truncate() / sum.w).collect::<Vec<_>>(), &triangles)
+    }
+}

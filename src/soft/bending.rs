@@ -1,0 +1,106 @@
+//! The bending stiffness of a sheet or a rope. The twin of `shaders/soft/bending.wgsl`.
+//!
+//! Both are straight at rest and hardly stretch, so their curvature is the second difference of their points' positions,
+//! and the force is linear in those (Bergou et al. 2006). A rope holds ½·EI·∫|x″|², and a sheet
+//! ½·D·∫(|x_uu|² + 2·|x_uv|² + |x_vv|²).
+
+use glam::Vec4;
+
+use super::cpu::points::{Points, neighbours, rows};
+use super::cpu::work::Force;
+use super::substeps::{Response, Vibration};
+use super::support::links::{Link, links_of, table_of};
+use super::support::plan::{Build, Kernel, Plan, Reading};
+use crate::geometry::Shape;
+use crate::gpu::shader::wgsl;
+use crate::lanes::*;
+
+pub const KERNEL: Kernel = Kernel::new(
+    "bending",
+    |shader| shader.file(wgsl!("soft/bending.wgsl")),
+    &["straighten", "apply_forces"],
+    |work| work.apply(&Straightening),
+);
+
+/// Calls `visit` with each difference whose square is energy: its weight, and its points with their factors.
+fn differences(shape: &Shape, mut visit: impl FnMut(f32, &[(u32, f32)])) {
+    let second = |middle: u32, stride: u32| [(middle - stride, 1.0), (middle, -2.0), (middle + stride, 1.0)];
+    match *shape {
+        Shape::Rope { from, to, points } => {
+            let weight = (from.distance(to) / (points - 1) as f32).powi(-3);
+            (1..points - 1).for_each(|middle| visit(weight, &second(middle, 1)));
+        }
+        Shape::Sheet { size, resolution: glam::UVec2 { x: wide, y: long } } => {
+            let (u, v) = (size.x / (wide - 1) as f32, size.y / (long - 1) as f32);
+            for (i, j) in (0..long).flat_map(|j| (0..wide).map(move |i| (i, j))) {
+                let (point, inner_u, inner_v) = (i + j * wide, (1..wide - 1).contains(&i), (1..long - 1).contains(&j));
+                // A row along the rim has half a cell's width.
+                if inner_u {
+                    visit(v / u.powi(3) * if inner_v { 1.0 } else { 0.5 }, &second(point, 1));
+                }
+                if inner_v {
+                    visit(u / v.powi(3) * if inner_u { 1.0 } else { 0.5 }, &second(point, wide));
+                }
+                if i > 0 && j > 0 {
+                    visit(
+                        2.0 / (u * v),
+                        &[(point, 1.0), (point - 1, -1.0), (point - wide, -1.0), (point - wide - 1, 1.0)],
+                    );
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// `values` are the stiffness, and the most that it may be times h².
+pub fn plan(build: &Build<'_>, stiffness: f32) -> Plan {
+    let topology = build.topology;
+    let mut entries = Vec::new();
+    differences(&topology.shape, |weight, terms| {
+        for (&(a, first), &(b, second)) in terms.iter().flat_map(|a| terms.iter().map(move |b| (a, b))) {
+            entries.push(([a, b].map(|point| topology.slots[point as usize]), -weight * first * second));
+        }
+    });
+    entries.sort_by_key(|(slots, _)| *slots);
+    // No vibration is faster than the largest sum of a row's sizes says (Gershgorin).
+    let (mut links, mut sums) = (Vec::new(), vec![0.0; topology.node_count]);
+    for alike in entries.chunk_by(|a, b| a.0 == b.0) {
+        let ([slot, other], value) = (alike[0].0, alike.iter().map(|(_, value)| value).sum::<f32>());
+        sums[slot as usize] += value.abs() * build.inverse_mass(slot);
+        links.extend((slot != other).then_some(Link { slot, other, value, more: 0.0 }));
+    }
+    let mobility = sums.into_iter().fold(f32::MIN_POSITIVE, f32::max);
+    Plan {
+        data: table_of(topology.slot_count(), links),
+        vibration: Some(Vibration { omega_squared: stiffness * mobility, key: "bending", response: Response::Clamps }),
+        energy,
+        ..Plan::over_points(&KERNEL, build, Vec4::new(stiffness, mobility.recip(), 0.0, 0.0))
+    }
+}
+
+fn energy(reading: &Reading<'_>) -> f64 {
+    let mut sum = 0.0;
+    differences(&reading.topology.shape, |weight, terms| {
+        let term = |&(point, factor): &(u32, f32)| {
+            reading.position(reading.topology.slots[point as usize]) * f64::from(factor)
+        };
+        sum += f64::from(weight) * terms.iter().map(term).sum::<glam::DVec3>().length_squared();
+    });
+    0.5 * f64::from(reading.plan.values.x) * sum
+}
+
+struct Straightening;
+
+impl Force for Straightening {
+    #[inline(always)]
+    fn on<S: Simd>(&self, reading: &Reading<'_>, block: usize, own: &Points<S>) -> V3<S> {
+        let (simd, h, values) = (own.position.simd(), reading.h, reading.plan.values);
+        let (here, mut sum) = (own.ahead(h), V3::zero(simd));
+        for links in links_of(reading.plan, block) {
+            sum += (neighbours(simd, rows(reading.points), &links.others, h) - here)
+                * F::load_array_ref(simd, &links.values);
+        }
+        sum * (values.y / (h * h)).min(values.x)
+    }
+}

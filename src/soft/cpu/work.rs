@@ -1,0 +1,98 @@
+//! What a method's CPU kernel works with. The twin of `shaders/soft/support/work.wgsl`.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::hold::Gradient;
+use super::points::{Points, Rows, rows, rows_mut};
+use super::{Context, PATCH_BLOCKS, TASK_PATCHES};
+use crate::lanes::*;
+use crate::soft::records::{Frame, Point};
+use crate::soft::support::plan::{Plan, Reading};
+
+/// A vector at each point, which may depend on all of them.
+pub trait Force: Sync {
+    /// The blocks that are worth a task of their own.
+    const TASK_BLOCKS: usize = TASK_PATCHES * PATCH_BLOCKS;
+
+    /// At the eight points `own` of `block`. It must be `#[inline(always)]`.
+    fn on<S: Simd>(&self, reading: &Reading<'_>, block: usize, own: &Points<S>) -> V3<S>;
+}
+
+/// One method's turn at one body.
+pub struct Work<'a> {
+    pub context: Context<'a>,
+    pub plan: &'a Plan,
+    /// The body's own.
+    pub frame: Frame,
+    /// How far into the step the substep begins (s).
+    pub time: f32,
+    pub points: &'a mut [Point],
+    pub riders: &'a mut [Point],
+    pub frames: &'a mut [Frame],
+    /// What `gather` found.
+    pub forces: &'a mut [Gradient],
+    /// Room for the corners of a sweep of cells.
+    pub corners: &'a mut Vec<[[Rows; LANES]; 8]>,
+}
+
+/// Gives `run` each run of `task` items and the index of its first, on several threads if there are several runs.
+pub fn in_tasks<T: Send>(items: &mut [T], task: usize, run: &(impl Fn(usize, &mut [T]) + Sync)) {
+    if items.len() < 2 * task {
+        return run(0, items);
+    }
+    items.par_chunks_mut(task).enumerate().for_each(|(index, items)| run(index * task, items));
+}
+
+impl Work<'_> {
+    pub fn h(&self) -> f32 {
+        self.context.step.tick.h
+    }
+
+    pub fn reading(&self) -> Reading<'_> {
+        let (topology, rotation) = (self.context.topology, self.frame.rotation);
+        Reading { topology, plan: self.plan, points: self.points, frames: self.frames, rotation, h: self.h() }
+    }
+
+    /// Finds `force` at every point, and keeps it for `push`.
+    pub fn gather<T: Force>(&mut self, force: &T) {
+        let forces = std::mem::take(&mut self.forces);
+        let (reading, level) = (self.reading(), self.context.step.level);
+        in_tasks(forces, T::TASK_BLOCKS, &|first, forces| {
+            with_simd!(level, simd => for (block, found) in (first..).zip(forces) {
+                *found = force.on(&reading, block, &reading.block(simd, block)).to_arrays();
+            });
+        });
+        self.forces = forces;
+    }
+
+    /// The sum of `force` over the points.
+    pub fn sum(&self, force: &impl Force) -> Vec3 {
+        let reading = self.reading();
+        with_simd!(self.context.step.level, simd => {
+            let mut sum = V3::zero(simd);
+            for (block, rows) in rows(self.points).as_chunks().0.iter().enumerate() {
+                sum += force.on(&reading, block, &Points::load(simd, rows));
+            }
+            sum.total()
+        })
+    }
+
+    /// Gives each point the impulse (N·s) of what was gathered, times `scale` along each axis.
+    pub fn push(&mut self, scale: Vec3) {
+        let (forces, level) = (&*self.forces, self.context.step.level);
+        in_tasks(rows_mut(self.points).as_chunks_mut().0, 4 * TASK_PATCHES * PATCH_BLOCKS, &|first, blocks| {
+            with_simd!(level, simd => for (rows, force) in blocks.iter_mut().zip(&forces[first..]) {
+                let mut points = Points::load(simd, rows);
+                points.velocity += V3::load(simd, force) * scale * points.inverse_mass;
+                points.store(rows);
+            });
+        });
+    }
+
+    /// Lets `force` (N) act for the substep.
+    pub fn apply(&mut self, force: &impl Force) {
+        self.gather(force);
+        self.push(Vec3::splat(self.h()));
+    }
+}

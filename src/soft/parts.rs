@@ -1,0 +1,68 @@
+//! Finds the nodes that a pin or a load acts on.
+
+use glam::{Vec3, Vec4};
+
+use super::records::Point;
+use super::topology::Topology;
+use super::{Load, Part, Pin};
+use crate::base::Invalid;
+use crate::geometry::lattice::corner_weights;
+
+/// A point of a solid's surface stands for the corners of its cell that have more than this weight at it.
+const LEAST_WEIGHT: f32 = 0.01;
+
+/// The slots of `part`, each once. `points` are about `origin`.
+fn slots(part: &Part, topology: &Topology, origin: Vec3, points: &[Point]) -> Option<Vec<u32>> {
+    let nodes_of = |point: u32| match &topology.solid {
+        None => vec![topology.slots[point as usize]],
+        Some(solid) => {
+            let home = solid.lattice.homes[point as usize];
+            let corners = solid.lattice.cells[home.cell as usize].corners.into_iter().zip(corner_weights(home.within));
+            corners.filter(|(_, weight)| *weight > LEAST_WEIGHT).map(|(node, _)| node).collect()
+        }
+    };
+    let mut slots: Vec<u32> = match part {
+        Part::Points(listed) => listed.iter().copied().flat_map(nodes_of).collect(),
+        Part::Region(region) => {
+            // A point that lies on the region's face is inside, however it was rounded.
+            let region = region.grown(1e-6 * (topology.diagonal + origin.length()));
+            let inside = |slot: &u32| region.holds(origin + points[*slot as usize].position);
+            let own =
+                (0..).zip(&topology.slots).filter(|(_, slot)| inside(slot)).flat_map(|(point, _)| nodes_of(point));
+            Some((0..topology.node_count as u32).filter(inside).chain(own).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())?
+        }
+    };
+    slots.sort_unstable();
+    slots.dedup();
+    Some(slots)
+}
+
+fn empty(key: &str, index: usize) -> Invalid {
+    Invalid::new(format!("{key}.{index}"), "no point starts in this region of the world")
+}
+
+/// Fixes the pinned points, and gives their slots.
+pub fn pin(pins: &[Pin], topology: &Topology, origin: Vec3, points: &mut [Point]) -> Result<Vec<u32>, Invalid> {
+    let mut pinned = Vec::new();
+    for (index, pin) in pins.iter().enumerate() {
+        pinned.extend(slots(&pin.part, topology, origin, points).ok_or_else(|| empty("pins", index))?);
+    }
+    for &slot in &pinned {
+        let point = &mut points[slot as usize];
+        (point.inverse_mass, point.velocity) = (0.0, Vec3::ZERO);
+    }
+    Ok(pinned)
+}
+
+/// The force (N) on each slot; empty if there are no loads.
+pub fn loads(loads: &[Load], topology: &Topology, origin: Vec3, points: &[Point]) -> Result<Vec<Vec4>, Invalid> {
+    let mut forces = vec![Vec4::ZERO; if loads.is_empty() { 0 } else { topology.slot_count() }];
+    for (index, load) in loads.iter().enumerate() {
+        let slots = slots(&load.part, topology, origin, points).ok_or_else(|| empty("loads", index))?;
+        let share = |slot: &u32| topology.rest()[*slot as usize].w;
+        let total: f32 = slots.iter().map(share).sum();
+        slots.iter().for_each(|slot| forces[*slot as usize] += (load.force * (share(slot) / total)).extend(0.0));
+    }
+    Ok(forces)
+}

@@ -1,0 +1,211 @@
+//! Shape matching over overlapping clusters. The twin of `shaders/soft/support/clusters.wgsl`.
+//!
+//! A point shares its mass equally among its clusters, so each cluster keeps its own momentum. A cluster has two
+//! frames: the pose that it was last measured against, and the move from that to the best fit.
+
+use glam::{Mat3, Vec3};
+
+use super::links::{self, Links, links_of};
+use super::matching::{self, fit_turn, frequency_setting};
+use super::plan::{Action, Build, Kernel, Plan, Reading, Stage};
+use super::{Method, Setting};
+use crate::base::Invalid;
+use crate::gpu::shader::wgsl;
+use crate::gpu::shared::shared;
+use crate::gpu::{Address, Arena, quads};
+use crate::lanes::*;
+use crate::soft::cpu::hold::{matching_terms, misfit};
+use crate::soft::cpu::points::{Points, Sums, load_rest};
+use crate::soft::cpu::work::{Force, Work, in_tasks};
+use crate::soft::records::{Frame, Span};
+
+/// The default ω², in g over the body's size.
+const DEFAULT_STRENGTH: f32 = 800.0;
+const DEFAULT_CLUSTERS: u32 = 8;
+const MOST_CLUSTERS: u32 = 1024;
+/// A cluster reaches this many times as far as the farthest point that is nearest to it. Less leaves hinges.
+const OVERLAP: f32 = 1.5;
+/// Rounds of moving each centre to the middle of its points.
+const SETTLINGS: usize = 8;
+
+const KERNEL: Kernel = Kernel::new(
+    "clustered shape matching",
+    |shader| shader.record::<Cluster>("tables").file(wgsl!("soft/support/clusters.wgsl")),
+    &["fit_cluster", "pull_to_clusters"],
+    pull_to_clusters,
+);
+
+/// `shape-clusters`: a pull toward the best-fit rotation of each of some overlapping parts, so that the body bends.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Clusters {
+    /// Each point is accelerated by (2π·`frequency`)² toward the mean of its goals (Hz).
+    pub frequency: Option<f32>,
+    /// How many parts. By default 8.
+    pub clusters: Option<u32>,
+}
+
+shared! {
+    pub struct Cluster {
+        /// Its centre of mass in the rest shape.
+        pub center: Vec3,
+        /// For each block that has points in it, the block and the address of its row of links.
+        pub members: Address,
+        pub member_count: u32,
+        pub spare: u32,
+        pub more_spare: glam::Vec2,
+    }
+}
+
+/// Balls that cover `points`: centres spread by farthest-point sampling and then evened by Lloyd's method.
+fn cover(points: &[Vec3], count: usize) -> Vec<(Vec3, f32)> {
+    let (mut centers, mut gaps) = (Vec::new(), points.iter().map(|point| point.length_squared()).collect::<Vec<_>>());
+    for _ in 0..count.min(points.len()) {
+        let next = points[(0..points.len()).max_by(|&a, &b| gaps[a].total_cmp(&gaps[b])).unwrap_or(0)];
+        for (gap, point) in gaps.iter_mut().zip(points) {
+            *gap = point.distance_squared(next).min(if centers.is_empty() { f32::MAX } else { *gap });
+        }
+        centers.push(next);
+    }
+    let nearest = |centers: &[Vec3], point: Vec3| {
+        let distances = centers.iter().map(|center| center.distance_squared(point)).enumerate();
+        distances.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+    };
+    for _ in 0..SETTLINGS {
+        let mut sums = vec![glam::DVec4::ZERO; centers.len()];
+        points.iter().for_each(|&point| sums[nearest(&centers, point).0] += point.as_dvec3().extend(1.0));
+        centers = sums.iter().filter(|sum| sum.w > 0.0).map(|sum| (sum.truncate() / sum.w).as_vec3()).collect();
+    }
+    let mut reaches = vec![None::<f32>; centers.len()];
+    for (home, squared) in points.iter().map(|&point| nearest(&centers, point)) {
+        reaches[home] = Some(reaches[home].unwrap_or(0.0).max(OVERLAP * squared.sqrt()));
+    }
+    centers.into_iter().zip(reaches).filter_map(|(center, reach)| Some((center, reach?))).collect()
+}
+
+impl Method for Clusters {
+    const NAME: &str = "shape-clusters";
+    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+
+    fn settings(&mut self) -> Vec<Setting<'_>> {
+        vec![frequency_setting(&mut self.frequency), Setting::Count("clusters", &mut self.clusters, 1..=MOST_CLUSTERS)]
+    }
+
+    /// In a row of links, `others` is the cluster, `values` each point's share of its mass, and `more` of the body's.
+    fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid> {
+        let nodes = build.topology.nodes();
+        let points: Vec<Vec3> = nodes.iter().map(|rest| rest.truncate()).collect();
+        let balls = cover(&points, self.clusters.unwrap_or(DEFAULT_CLUSTERS) as usize);
+        let holds = |&(center, reach): &(Vec3, f32), point: Vec3| center.distance(point) <= reach;
+        let part = |rest: &glam::Vec4| rest.w / balls.iter().filter(|ball| holds(ball, rest.truncate())).count() as f32;
+        let parts: Vec<f32> = nodes.iter().map(part).collect();
+        let (mut blocks, mut centers) = (vec![Vec::<Links>::new(); build.topology.slot_count() / LANES], Vec::new());
+        for (cluster, ball) in (0..).zip(&balls) {
+            let members = (0..points.len()).filter(|&slot| holds(ball, points[slot]));
+            let sum: glam::DVec4 =
+                members.clone().map(|slot| points[slot].as_dvec3().extend(1.0) * f64::from(parts[slot])).sum();
+            centers.push((sum.truncate() / sum.w).as_vec3());
+            for slot in members {
+                let rows = &mut blocks[slot / LANES];
+                if rows.last().is_none_or(|row| row.others[0] != cluster) {
+                    rows.push(Links { others: [cluster; LANES], ..Links::default() });
+                }
+                let row = rows.last_mut().expect("one was just added");
+                (row.values[slot % LANES], row.more[slot % LANES]) = (parts[slot] / sum.w as f32, parts[slot]);
+            }
+        }
+        let (mut arena, mut members) = (links::table(&blocks), vec![Vec::new(); balls.len()]);
+        for (block, rows) in (0..).zip(&blocks) {
+            let addresses = (Arena::get::<Span>(&arena.0, block).address..).step_by(quads::<Links>() as usize);
+            rows.iter()
+                .zip(addresses)
+                .for_each(|(row, address)| members[row.others[0] as usize].push([block, address]));
+        }
+        let record = |(&center, members): (&Vec3, &Vec<[u32; 2]>)| Cluster {
+            center,
+            members: arena.extend(members),
+            member_count: members.len() as u32,
+            ..Cluster::default()
+        };
+        let records: Vec<Cluster> = centers.iter().zip(&members).map(record).collect();
+        let posed = |&center: &Vec3| Frame { origin: build.rotation * center, spare: 0.0, rotation: build.rotation };
+        let fit = Stage { groups: records.len() as u32, ..Stage::over("fit_cluster", 0) };
+        let stages = vec![fit, Stage::over("pull_to_clusters", build.topology.slot_count())];
+        let (values, vibration) = matching::strength(build, self.frequency, DEFAULT_STRENGTH);
+        Ok(Plan {
+            list: arena.extend(&records),
+            count: records.len() as u32,
+            data: arena.0,
+            frames: centers.iter().flat_map(|center| [posed(center), Frame::default()]).collect(),
+            vibration,
+            energy,
+            ..Plan::new(Action::Stages(&KERNEL, stages), values)
+        })
+    }
+}
+
+fn clusters(plan: &Plan) -> &[Cluster] {
+    Arena::slice(&plan.data, plan.list, plan.count)
+}
+
+fn members<'a>(plan: &'a Plan, cluster: &Cluster) -> impl Iterator<Item = (usize, &'a Links)> + Clone + use<'a> {
+    let listed: &[[u32; 2]] = Arena::slice(&plan.data, cluster.members, cluster.member_count);
+    listed.iter().map(|&[block, address]| (block as usize, Arena::get(&plan.data, address)))
+}
+
+fn energy(reading: &Reading<'_>) -> f64 {
+    let each = clusters(reading.plan).iter().zip(reading.frames.as_chunks().0).map(|(cluster, [pose, fit])| {
+        let lanes = members(reading.plan, cluster).flat_map(|(block, row)| (block * LANES..).zip(row.more));
+        matching::energy_of(reading, fit.rotation * pose.rotation, lanes)
+    });
+    each.sum()
+}
+
+#[inline(always)]
+fn fit_cluster<S: Simd>(simd: S, reading: &Reading<'_>, cluster: &Cluster, [pose, fit]: &mut [Frame; 2]) {
+    pose.origin += fit.origin;
+    pose.rotation = (fit.rotation * pose.rotation).normalize();
+    let mut sums = Sums::new(simd);
+    for (block, row) in members(reading.plan, cluster) {
+        let mut points = reading.block(simd, block);
+        points.position = points.position - pose.origin;
+        let goal = (load_rest(simd, reading.topology, block).0 - cluster.center).rotate(pose.rotation);
+        matching_terms(&mut sums, &points, goal, F::load_array_ref(simd, &row.values), reading.h);
+    }
+    let sums = sums.total();
+    fit.origin = Vec3::new(sums.x_axis.w, sums.y_axis.w, sums.z_axis.w);
+    fit.rotation = fit_turn(Mat3::from_mat4(sums));
+}
+
+struct Goals;
+
+impl Force for Goals {
+    #[inline(always)]
+    fn on<S: Simd>(&self, reading: &Reading<'_>, block: usize, own: &Points<S>) -> V3<S> {
+        let simd = own.position.simd();
+        let (rest, mut sum) = (load_rest(simd, reading.topology, block).0, V3::zero(simd));
+        for row in links_of(reading.plan, block) {
+            let cluster = row.others[0] as usize;
+            let (pose, fit) = (reading.frames[2 * cluster], reading.frames[2 * cluster + 1]);
+            let goal = (rest - clusters(reading.plan)[cluster].center).rotate(pose.rotation);
+            let off = misfit(&Points { position: own.position - pose.origin, ..*own }, goal, reading.h) - fit.origin;
+            sum += (goal.turn_by(fit.rotation) - off) * F::load_array_ref(simd, &row.more);
+        }
+        sum
+    }
+}
+
+fn pull_to_clusters(work: &mut Work<'_>) {
+    /// The points in a task.
+    const TASK_POINTS: usize = 1024;
+    let (frames, level) = (std::mem::take(&mut work.frames), work.context.step.level);
+    let (reading, task) = (work.reading(), (work.plan.count as usize * TASK_POINTS).div_ceil(work.points.len()));
+    in_tasks(frames.as_chunks_mut().0, task, &|first, frames| {
+        with_simd!(level, simd => for (cluster, frames) in clusters(reading.plan)[first..].iter().zip(frames) {
+            fit_cluster(simd, &reading, cluster, frames);
+        });
+    });
+    work.frames = frames;
+    work.gather(&Goals);
+    let values = work.plan.values;
+    work.push(Vec3::splat(values.z * matching::share(values.y, work.h()) / work.h()));
+}

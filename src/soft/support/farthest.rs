@@ -1,0 +1,51 @@
+//! A spring from each point to the one farthest from it.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::plan::{Build, Kernel, Plan};
+use super::{Method, STRENGTHS, Setting, links};
+use crate::base::Invalid;
+use crate::geometry::{Aabb, Bvh};
+
+/// `springs-farthest`: a spring from each point to the one farthest from it, unless that spring exists.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Farthest {
+    /// Of each spring (N/m).
+    pub stiffness: Option<f32>,
+}
+
+/// The point of `tree` farthest from `from`. A good `guess` lets most of the tree be skipped.
+fn farthest(tree: &Bvh, points: &[Vec3], from: Vec3, guess: usize) -> usize {
+    let (mut best, mut reach, mut cursor) = (guess, from.distance_squared(points[guess]), 0);
+    while let Some(node) = tree.nodes.get(cursor) {
+        let most = (from - node.bounds.min).max(node.bounds.max - from).length_squared();
+        cursor = if most > reach { cursor + 1 } else { node.skip as usize };
+        if let Some(point) = node.item().filter(|_| most > reach) {
+            (best, reach) = (point, most);
+        }
+    }
+    best
+}
+
+impl Method for Farthest {
+    const NAME: &str = "springs-farthest";
+    const KERNEL: Option<&Kernel> = Some(&links::KERNEL);
+
+    fn settings(&mut self) -> Vec<Setting<'_>> {
+        vec![Setting::Number("stiffness", &mut self.stiffness, STRENGTHS)]
+    }
+
+    fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid> {
+        /// Points this close in order lie close together, so each one's answer is a good guess for the next.
+        const RUN: usize = 256;
+        let points: Vec<Vec3> = build.topology.nodes().iter().map(|rest| rest.truncate()).collect();
+        let tree = Bvh::new(&points.iter().map(|&point| Aabb::of([point])).collect::<Vec<_>>());
+        let search = |guess: &mut usize, &from: &Vec3| {
+            *guess = farthest(&tree, &points, from, *guess);
+            Some(*guess as u32)
+        };
+        let ends: Vec<u32> = points.par_chunks(RUN).flat_map_iter(|run| run.iter().scan(0, search)).collect();
+        Ok(links::plan(build, self.stiffness, (0..).zip(ends).map(Into::into)))
+    }
+}

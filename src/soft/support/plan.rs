@@ -1,0 +1,194 @@
+//! What a method makes of one body, for both paths to run.
+
+use glam::{DVec3, Quat, Vec4};
+
+use super::{Support, constant};
+use crate::base::Invalid;
+use crate::forces::STANDARD_GRAVITY;
+use crate::gpu::shader::Shader;
+use crate::gpu::{Address, Quad, WORKGROUP_SIZE};
+use crate::lanes::*;
+use crate::soft::cpu::points::{Points, rows};
+use crate::soft::cpu::work::Work;
+use crate::soft::records::{Body, Frame, Point};
+use crate::soft::substeps::Vibration;
+use crate::soft::topology::Topology;
+use crate::soft::{SoftDef, bending};
+
+/// A method's shader and its CPU twin.
+pub struct Kernel {
+    pub name: &'static str,
+    pub source: fn(Shader) -> Shader,
+    /// The functions of the shader that are stages.
+    pub entries: &'static [&'static str],
+    /// The twin of the stages of a substep...
+    pub solve: fn(&mut Work<'_>),
+    /// ...and of those after the step.
+    pub after_step: fn(&mut Work<'_>),
+}
+
+impl Kernel {
+    pub const fn new(
+        name: &'static str,
+        source: fn(Shader) -> Shader,
+        entries: &'static [&'static str],
+        solve: fn(&mut Work<'_>),
+    ) -> Self {
+        Self { name, source, entries, solve, after_step: |_| () }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum When {
+    /// In each substep, after the springs.
+    Substep,
+    AfterStep,
+}
+
+/// A dispatch.
+pub struct Stage {
+    pub entry: &'static str,
+    pub groups: u32,
+    pub when: When,
+}
+
+impl Stage {
+    /// In each substep, with a thread for each of `items`.
+    pub fn over(entry: &'static str, items: usize) -> Self {
+        Self { entry, groups: (items as u32).div_ceil(WORKGROUP_SIZE), when: When::Substep }
+    }
+}
+
+pub enum Action {
+    /// It sets fields of the body's record, for substeps of the given length.
+    Fused(fn(&Plan, f32, &mut Body)),
+    Stages(&'static Kernel, Vec<Stage>),
+}
+
+pub struct Plan {
+    pub action: Action,
+    /// Plans act in the order of this.
+    pub rank: usize,
+    /// Numbers for its kernel. The first is its strength, in the unit of that setting.
+    pub values: Vec4,
+    pub more: Vec4,
+    /// Tables for its kernel. Addresses in them count from their start.
+    pub data: Vec<Quad>,
+    /// Where one list is in them, and its length.
+    pub list: Address,
+    pub count: u32,
+    /// The state that it keeps, at the start.
+    pub frames: Vec<Frame>,
+    pub spring_count: usize,
+    /// Those springs, if it lists them.
+    pub springs: Vec<[u32; 2]>,
+    pub vibration: Option<Vibration>,
+    /// What it holds (J).
+    pub energy: fn(&Reading<'_>) -> f64,
+}
+
+impl Plan {
+    pub fn new(action: Action, values: Vec4) -> Self {
+        Self {
+            action,
+            rank: 0,
+            values,
+            more: Vec4::ZERO,
+            data: Vec::new(),
+            list: 0,
+            count: 0,
+            frames: Vec::new(),
+            spring_count: 0,
+            springs: Vec::new(),
+            vibration: None,
+            energy: |_| 0.0,
+        }
+    }
+
+    /// A stage for each of the kernel's entries, with a thread for each point.
+    pub fn over_points(kernel: &'static Kernel, build: &Build<'_>, values: Vec4) -> Self {
+        let stages = kernel.entries.iter().map(|entry| Stage::over(entry, build.topology.slot_count()));
+        Self::new(Action::Stages(kernel, stages.collect()), values)
+    }
+}
+
+/// The body that a method is to hold up.
+pub struct Build<'a> {
+    pub topology: &'a Topology,
+    /// kg.
+    pub mass: f32,
+    /// How it is placed.
+    pub rotation: Quat,
+    /// The springs that it has so far, lower slot first and in order.
+    pub springs: Vec<[u32; 2]>,
+}
+
+impl Build<'_> {
+    /// Under standard gravity, whatever the world's (N).
+    pub fn weight(&self) -> f32 {
+        self.mass * STANDARD_GRAVITY
+    }
+
+    /// 1/kg.
+    pub fn inverse_mass(&self, slot: u32) -> f32 {
+        (self.mass * self.topology.rest()[slot as usize].w).recip()
+    }
+
+    /// m.
+    pub fn apart(&self, [a, b]: [u32; 2]) -> f32 {
+        let rest = self.topology.rest();
+        rest[a as usize].truncate().distance(rest[b as usize].truncate())
+    }
+
+    fn join(&mut self, springs: &[[u32; 2]]) {
+        self.springs.extend(springs.iter().map(|&[a, b]| [a.min(b), a.max(b)]));
+        self.springs.sort_unstable();
+    }
+}
+
+/// A body as it is now, and one of its plans.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub topology: &'a Topology,
+    pub plan: &'a Plan,
+    pub points: &'a [Point],
+    /// The plan's own.
+    pub frames: &'a [Frame],
+    /// The body's.
+    pub rotation: Quat,
+    /// The substep (s).
+    pub h: f32,
+}
+
+impl Reading<'_> {
+    #[inline(always)]
+    pub fn block<S: Simd>(&self, simd: S, block: usize) -> Points<S> {
+        Points::load(simd, &rows(self.points).as_chunks().0[block])
+    }
+
+    pub fn position(&self, slot: u32) -> DVec3 {
+        self.points[slot as usize].position.as_dvec3()
+    }
+}
+
+/// A body's plans, in the order in which they act. `loads` is the force on each slot, if there are any.
+pub fn all(def: &SoftDef, topology: &Topology, mass: f32, loads: Vec<Vec4>) -> Result<Vec<Plan>, Invalid> {
+    let mut build = Build { topology, mass, rotation: def.rotation, springs: Vec::new() };
+    let mut plans = Vec::new();
+    if !loads.is_empty() {
+        plans.push(constant::steady(&build, 0.0, loads));
+    }
+    if let Some(stiffness) = def.bending.filter(|&stiffness| stiffness > 0.0) {
+        plans.push(Plan { rank: 1, ..bending::plan(&build, stiffness) });
+    }
+    if def.support.iter().any(|support| support.kernel().is_some()) {
+        build.join(&topology.springs);
+    }
+    for (rank, method) in (2..).zip(Support::all()) {
+        let Some(index) = def.support.iter().position(|support| support.method() == method.method()) else { continue };
+        let plan = def.support[index].plan(&build).map_err(|fault| fault.under(format!("support.{index}")))?;
+        build.join(&plan.springs);
+        plans.push(Plan { rank, ..plan });
+    }
+    Ok(plans)
+}

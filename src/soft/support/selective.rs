@@ -1,0 +1,39 @@
+//! Springs among fourteen points that stand for the bounding box.
+
+use glam::Vec3;
+
+use super::plan::{Build, Kernel, Plan};
+use super::{Method, STRENGTHS, Setting, links};
+use crate::base::Invalid;
+use crate::geometry::Aabb;
+
+/// `springs-selective`: 91 springs among the points nearest the 8 corners and 6 face centres of the bounding box, less
+/// any that exist.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Selective {
+    /// Of each spring (N/m).
+    pub stiffness: Option<f32>,
+}
+
+impl Method for Selective {
+    const NAME: &str = "springs-selective";
+    const KERNEL: Option<&Kernel> = Some(&links::KERNEL);
+
+    fn settings(&mut self) -> Vec<Setting<'_>> {
+        vec![Setting::Number("stiffness", &mut self.stiffness, STRENGTHS)]
+    }
+
+    fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid> {
+        let nodes = build.topology.nodes();
+        let bounds = Aabb::of(nodes.iter().map(|rest| rest.truncate()));
+        let corners = (0..8).map(|bits| Vec3::from_array([0, 1, 2].map(|axis| (bits >> axis & 1) as f32 * 2.0 - 1.0)));
+        let mut chosen: Vec<u32> = Vec::new();
+        for way in corners.chain(Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis])) {
+            let target = bounds.center() + way * bounds.size() * 0.5;
+            let distance = |slot: &u32| nodes[*slot as usize].truncate().distance_squared(target);
+            let free = (0..nodes.len() as u32).filter(|slot| !chosen.contains(slot));
+            chosen.extend(free.min_by(|a, b| distance(a).total_cmp(&distance(b))));
+        }
+        Ok(links::plan(build, self.stiffness, chosen.iter().flat_map(|&a| chosen.iter().map(move |&b| [a, b]))))
+    }
+}

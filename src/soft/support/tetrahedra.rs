@@ -1,0 +1,221 @@
+//! A solid of Neo-Hookean tetrahedra, five to each cell of a lattice, with the surface riding on it.
+//!
+//! Cells take eight colours, by whether their place is odd along each axis, so the cells of a colour share no node. A
+//! substep is a sweep of each colour for the tetrahedra, and then one for contact. Every other cell is mirrored along
+//! x, so that the diagonals of neighbours meet.
+
+mod solve;
+
+use glam::{Vec3, Vec4};
+
+use super::plan::{Action, Build, Kernel, Plan, Reading, Stage, When};
+use super::{Method, STRENGTHS, Setting};
+use crate::base::{Invalid, limits};
+use crate::geometry::lattice::{Cell, Home};
+use crate::gpu::shader::wgsl;
+use crate::gpu::{Arena, Quad, quads};
+use crate::lanes::LANES;
+use crate::soft::records::Span;
+use crate::soft::substeps::{Response, Vibration};
+use crate::soft::topology::Solid;
+
+/// The default Young's modulus, in the pressure at the foot of a column of the body's size.
+const DEFAULT_MODULUS: f32 = 60.0;
+const DEFAULT_POISSON: f32 = 0.4;
+const DEFAULT_RESOLUTION: u32 = 8;
+const COLORS: usize = 8;
+/// One workgroup takes a solid of up to this many cells through all its sweeps. A larger one takes a dispatch a sweep.
+const WORKGROUP_CELLS: usize = 8192;
+/// The corners of a cell that are a tetrahedron. The first of each of the first four is its square corner.
+const TETRAHEDRA: [[usize; 4]; 5] = [[0, 1, 2, 4], [3, 2, 1, 7], [5, 4, 7, 1], [6, 7, 4, 2], [7, 1, 2, 4]];
+
+const KERNEL: Kernel = Kernel {
+    after_step: solve::ride,
+    ..Kernel::new(
+        "tetrahedra",
+        |shader| shader.constant("CELL_QUADS", quads::<Cells>()).file(wgsl!("soft/support/tetrahedra.wgsl")),
+        &["sweep_all", "sweep_one", "ride"],
+        solve::sweep_all,
+    )
+};
+
+/// `tetrahedra`: a Neo-Hookean solid in place of the springs. The surface rides on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tetrahedra {
+    /// Young's modulus (Pa).
+    pub young: Option<f32>,
+    /// Poisson's ratio. By default 0.4.
+    pub poisson: Option<f32>,
+    /// The cells along the longest side. By default 8.
+    pub resolution: Option<u32>,
+}
+
+/// Eight cells of one colour. A short batch is filled with its last cell.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct Cells {
+    corners: [[u32; LANES]; 8],
+    /// The filled part of each (m³).
+    volumes: [f32; LANES],
+    /// Of `Landmarks`.
+    landmarks: Span,
+}
+
+/// A point of the surface in each of eight cells: x, y and z within it, then 1 if there is one.
+type Landmarks = [[f32; LANES]; 4];
+
+/// A point of the surface.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct Rider {
+    within: Vec3,
+    /// The address of its `Cells`, times eight, plus its lane.
+    cell: u32,
+}
+
+fn color_of(cell: &Cell) -> usize {
+    (cell.place % 2).dot(glam::UVec3::new(1, 2, 4)) as usize
+}
+
+fn is_mirrored(color: usize) -> bool {
+    color.count_ones() % 2 == 1
+}
+
+fn corners_of(cell: &Cell) -> [u32; 8] {
+    std::array::from_fn(|corner| cell.corners[corner ^ usize::from(is_mirrored(color_of(cell)))])
+}
+
+/// What turns the edges of a tetrahedron from its first corner into its deformation, given 1 over the cell's sides.
+#[inline(always)]
+fn gains(tetrahedron: usize, per_side: Vec3) -> Vec3 {
+    let sign = |bit: usize| if TETRAHEDRA[tetrahedron][0] & bit == 0 { 1.0 } else { -1.0 };
+    per_side * if tetrahedron == 4 { Vec3::splat(0.5) } else { Vec3::new(sign(1), sign(2), sign(4)) }
+}
+
+/// A `Span` of `Cells` for each sweep, the cells, and a `Rider` for each point; and where the riders are.
+fn tables(solid: &Solid) -> (Vec<Quad>, u32) {
+    let (cells, homes) = (&solid.lattice.cells, &solid.lattice.homes);
+    let within = |home: &Home| match is_mirrored(color_of(&cells[home.cell as usize])) {
+        true => home.within.with_x(1.0 - home.within.x),
+        false => home.within,
+    };
+    let mut landmarks = vec![Vec::new(); cells.len()];
+    for (_, home) in (0..).zip(homes).filter(|(point, _)| solid.landmarks[*point as usize] == *point) {
+        landmarks[home.cell as usize].push(within(home).extend(1.0));
+    }
+    let (mut arena, mut places) = (Arena(vec![Quad::ZERO; 2 * COLORS]), vec![0; cells.len()]);
+    for color in 0..COLORS {
+        let mut members: Vec<usize> = (0..cells.len()).filter(|&cell| color_of(&cells[cell]) == color).collect();
+        members.sort_by_key(|&cell| std::cmp::Reverse(landmarks[cell].len()));
+        let batch = |chunk: &[usize]| {
+            let lanes: [usize; LANES] = std::array::from_fn(|lane| chunk[lane.min(chunk.len() - 1)]);
+            let row = |row: usize| -> Landmarks {
+                std::array::from_fn(|axis| lanes.map(|cell| landmarks[cell].get(row).map_or(0.0, |at| at[axis])))
+            };
+            let (rows, corners): (Vec<_>, _) =
+                ((0..landmarks[lanes[0]].len()).map(row).collect(), lanes.map(|cell| corners_of(&cells[cell])));
+            Cells {
+                corners: std::array::from_fn(|corner| corners.map(|cell| cell[corner])),
+                volumes: lanes.map(|cell| cells[cell].fill * solid.lattice.cell_size.element_product()),
+                landmarks: Span::new(arena.extend(&rows), rows.len()),
+            }
+        };
+        let batches: Vec<Cells> = members.chunks(LANES).map(batch).collect();
+        let first = arena.extend(&batches);
+        for (index, &cell) in (0..).zip(&members) {
+            places[cell] = (first + index / 8 * quads::<Cells>()) * 8 + index % 8;
+        }
+        let on_surface = members.partition_point(|&cell| !landmarks[cell].is_empty());
+        arena.0[color] = bytemuck::cast(Span::new(first, members.len()));
+        arena.0[COLORS + color] = bytemuck::cast(Span::new(first, on_surface));
+    }
+    let riders: Vec<_> =
+        homes.iter().map(|home| Rider { within: within(home), cell: places[home.cell as usize] }).collect();
+    let list = arena.extend(&riders);
+    (arena.0, list)
+}
+
+/// The largest V·Σ w·|b|² of any tetrahedron (m/kg), where b is the gradient of a corner's weight.
+fn mobility(build: &Build<'_>, solid: &Solid) -> f32 {
+    let size = solid.lattice.cell_size;
+    let of_cell = |cell: &Cell| {
+        let inverse_masses = corners_of(cell).map(|slot| build.inverse_mass(slot));
+        let each = TETRAHEDRA.iter().enumerate().map(|(index, corners)| {
+            let ([a, b, c, d], squares) = (corners.map(|corner| inverse_masses[corner]), (size * size).recip());
+            let sum = squares.element_sum();
+            if index == 4 { (a + b + c + d) * sum / 12.0 } else { (a * sum + Vec3::new(b, c, d).dot(squares)) / 6.0 }
+        });
+        each.fold(0.0, f32::max) * cell.fill * size.element_product()
+    };
+    solid.lattice.cells.iter().map(of_cell).fold(0.0, f32::max)
+}
+
+impl Method for Tetrahedra {
+    const NAME: &str = "tetrahedra";
+    const NEEDS_CLOSED_SURFACE: bool = true;
+    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+
+    fn settings(&mut self) -> Vec<Setting<'_>> {
+        vec![
+            Setting::Number("young", &mut self.young, STRENGTHS),
+            Setting::Number("poisson", &mut self.poisson, 0.0..=0.499),
+            Setting::Count("resolution", &mut self.resolution, 1..=limits::LATTICE_CELLS),
+        ]
+    }
+
+    fn lattice(&self) -> Option<u32> {
+        Some(self.resolution.unwrap_or(DEFAULT_RESOLUTION))
+    }
+
+    /// `values` are Young's modulus and Lamé's μ and λ, and `more` is 1 over the sides of a cell.
+    fn plan(&self, build: &Build<'_>) -> Result<Plan, Invalid> {
+        let (topology, poisson) = (build.topology, self.poisson.unwrap_or(DEFAULT_POISSON));
+        let solid = topology.solid.as_ref().expect("a closed surface that asks for a lattice has one");
+        let young = self.young.unwrap_or(DEFAULT_MODULUS * build.weight() / topology.volume * topology.size());
+        let shear = young / (2.0 * (1.0 + poisson));
+        let (data, list) = tables(solid);
+        let sweep = |sweep: usize| Stage::over("sweep_one", Arena::get::<Span>(&data, sweep as u32).count as usize);
+        let mut stages = match solid.lattice.cells.len() <= WORKGROUP_CELLS {
+            true => vec![Stage::over("sweep_all", 1)],
+            false => (0..2 * COLORS).map(sweep).collect(),
+        };
+        stages.push(Stage { when: When::AfterStep, ..Stage::over("ride", topology.slots.len()) });
+        let values = Vec4::new(young, shear, 2.0 * shear * poisson / (1.0 - 2.0 * poisson), 0.0);
+        Ok(Plan {
+            more: solid.lattice.cell_size.recip().extend(0.0),
+            data,
+            list,
+            count: topology.slots.len() as u32,
+            vibration: Some(Vibration {
+                omega_squared: shear * mobility(build, solid),
+                key: "young",
+                response: Response::Clamps,
+            }),
+            energy,
+            ..Plan::new(Action::Stages(&KERNEL, stages), values)
+        })
+    }
+}
+
+/// The sum of V·(μ/2·(|F|² − 3) − μ·(J − 1) + (λ + μ)/2·(J − 1)²) (Smith et al. 2018).
+fn energy(reading: &Reading<'_>) -> f64 {
+    let Some(Solid { lattice, .. }) = &reading.topology.solid else { return 0.0 };
+    let [_, shear, lame, _] = reading.plan.values.as_dvec4().to_array();
+    let rest = |slot: u32| reading.topology.nodes()[slot as usize].truncate().as_dvec3();
+    let of_tetrahedron = |[a, b, c, d]: [u32; 4]| {
+        let edges =
+            |at: &dyn Fn(u32) -> glam::DVec3| glam::DMat3::from_cols(at(b) - at(a), at(c) - at(a), at(d) - at(a));
+        let at_rest = edges(&rest);
+        let deformation = edges(&|slot| reading.position(slot)) * at_rest.inverse();
+        let (squares, swelling) =
+            (deformation.to_cols_array().map(|x| x * x).iter().sum::<f64>(), deformation.determinant() - 1.0);
+        let density = shear * (0.5 * (squares - 3.0) - swelling) + 0.5 * (lame + shear) * swelling * swelling;
+        density * at_rest.determinant().abs() / 6.0
+    };
+    let of_cell = |cell: &Cell| {
+        let slots = corners_of(cell);
+        f64::from(cell.fill)
+            * TETRAHEDRA.iter().map(|corners| of_tetrahedron(corners.map(|corner| slots[corner]))).sum::<f64>()
+    };
+    lattice.cells.iter().map(of_cell).sum()
+}
