@@ -1,8 +1,11 @@
 //! The benchmarks: `cargo bench`, or `cargo bench -- NAME...` for some. Each times its contenders in turn within one
 //! run, and holds their ratio against a target. It exits with 1 if any target is missed.
 
+mod accuracy;
 mod boxes;
 mod cloth;
+mod loading;
+mod methods;
 mod model;
 mod particles;
 mod race;
@@ -20,6 +23,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("model", model::run),
     ("boxes", boxes::run),
     ("spheres", spheres::run),
+    ("methods", methods::run),
+    ("loading", loading::run),
+    ("accuracy", accuracy::run),
 ];
 
 fn main() -> ExitCode {

@@ -29,19 +29,32 @@ impl Bench {
 const TURN: usize = 20;
 
 /// The median time (ms) of each contender over `rounds`. They take turns, so that other load falls on all alike.
-pub fn race<const N: usize>(rounds: usize, mut contenders: [(&str, &mut dyn FnMut()); N]) -> [f64; N] {
-    let mut times = [(); N].map(|()| Vec::new());
-    for done in (0..rounds).step_by(TURN) {
+pub fn race<const N: usize>(rounds: usize, contenders: [(&str, &mut dyn FnMut()); N]) -> [f64; N] {
+    race_in_turns(rounds, TURN, contenders)
+}
+
+pub fn race_in_turns<const N: usize>(
+    rounds: usize,
+    turn: usize,
+    mut contenders: [(&str, &mut dyn FnMut()); N],
+) -> [f64; N] {
+    race_all(rounds, turn, &mut contenders).try_into().unwrap()
+}
+
+pub fn race_all(rounds: usize, turn: usize, contenders: &mut [(&str, &mut dyn FnMut())]) -> Vec<f64> {
+    let mut times = vec![Vec::new(); contenders.len()];
+    for done in (0..rounds).step_by(turn) {
         for ((_, contender), times) in contenders.iter_mut().zip(&mut times) {
-            for _ in done..rounds.min(done + TURN) {
+            for _ in done..rounds.min(done + turn) {
                 let start = Instant::now();
                 contender();
                 times.push(start.elapsed().as_secs_f64() * 1e3);
             }
         }
     }
-    let medians = times.map(|mut times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1);
-    contenders.iter().zip(medians).for_each(|((name, _), median)| println!("  {name:58} {median:9.3} ms"));
+    let medians: Vec<f64> =
+        times.iter_mut().map(|times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1).collect();
+    contenders.iter().zip(&medians).for_each(|((name, _), median)| println!("  {name:58} {median:9.3} ms"));
     medians
 }
 

@@ -6,6 +6,7 @@ mod error;
 pub mod limits;
 mod material;
 pub(crate) mod output;
+pub(crate) mod sort;
 pub(crate) mod text;
 
 pub use color::Color;

@@ -28,7 +28,11 @@ impl Limb {
 
     fn distance(&self, point: Vec3) -> f32 {
         let (along, offset) = (self.ends[1] - self.ends[0], point - self.ends[0]);
-        let share = (offset.dot(along) / along.length_squared().max(f32::MIN_POSITIVE)).clamp(0.0, 1.0);
+        let length = along.length().max(1e-12);
+        // The nearest ball is toward the thicker end from the foot of the point, by the slope of the side.
+        let (foot, sine) = (offset.dot(along) / length, (self.radii[1] - self.radii[0]) / length);
+        let lean = offset.distance(along * (foot / length)) * sine / (1.0 - sine * sine).max(1e-12).sqrt();
+        let share = ((foot + lean) / length).clamp(0.0, 1.0);
         offset.distance(along * share) - (self.radii[0] + (self.radii[1] - self.radii[0]) * share)
     }
 }

@@ -1,9 +1,11 @@
 //! Turns the triangles that a file holds into a tidy mesh.
 
 use glam::{IVec3, Vec3};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Aabb, TriMesh, enclosed_volume};
+use crate::base::sort;
 
 /// Vertices nearer than this share of the bounding box's diagonal are one vertex.
 const WELD_TOLERANCE: f32 = 1e-6;
@@ -26,13 +28,17 @@ pub struct Repairs {
 
 pub fn repair(vertices: &[Vec3], given: &[[u32; 3]]) -> (TriMesh, Repairs) {
     let welded = weld(vertices, given);
-    let mut seen = FxHashSet::default();
-    let mut triangles: Vec<[u32; 3]> = given.iter().map(|face| face.map(|index| welded[index as usize])).collect();
-    triangles.retain(|&face| {
-        let mut key = face;
+    let welded_face = |face: &[u32; 3]| face.map(|index| welded[index as usize]);
+    let keyed = given.iter().map(welded_face).zip(0u32..).map(|(mut key, index)| {
         key.sort_unstable();
-        key[0] != key[1] && key[1] != key[2] && seen.insert(key)
+        (key, index)
     });
+    let mut kept = vec![false; given.len()];
+    for alike in sort::by_index(keyed, |(key, _)| key[0]).chunk_by(|a, b| a.0 == b.0) {
+        let ([a, b, c], first) = alike[0];
+        kept[first as usize] = a != b && b != c;
+    }
+    let triangles = given.iter().zip(kept).filter(|(_, kept)| *kept).map(|(face, _)| welded_face(face)).collect();
     let mut mesh = without_unused(vertices, triangles);
     let before = mesh.triangles.clone();
     orient(&mut mesh);
@@ -62,7 +68,7 @@ fn weld(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Vec<u32> {
     let bounds = Aabb::of(vertices.iter().zip(&used).filter(|(_, used)| **used).map(|(&vertex, _)| vertex));
     let tolerance = (WELD_TOLERANCE * bounds.size().length()).max(f32::MIN_POSITIVE);
     let cell = |offset: Vec3| (offset / (CELL_TOLERANCES * tolerance) + 0.5).as_ivec3();
-    let mut grid: FxHashMap<IVec3, Vec<u32>> = FxHashMap::default();
+    let mut grid: FxHashMap<IVec3, SmallVec<[u32; 2]>> = FxHashMap::default();
     let mut stand_in = |index: usize| {
         let vertex = vertices[index];
         let offset = vertex - bounds.min;
@@ -104,15 +110,13 @@ pub struct Side {
 
 /// Every side of every triangle, those of one edge together.
 pub fn sorted_sides(triangles: &[[u32; 3]]) -> Vec<Side> {
-    let mut sides = Vec::with_capacity(3 * triangles.len());
-    for (triangle, face) in (0..).zip(triangles) {
-        for corner in 0..3 {
+    let sides = (0..).zip(triangles).flat_map(|(triangle, face)| {
+        [0, 1, 2].map(|corner| {
             let (from, to) = (face[corner], face[(corner + 1) % 3]);
-            sides.push(Side { ends: [from.min(to), from.max(to)], triangle, corner: corner as u8, rising: from < to });
-        }
-    }
-    sides.sort_unstable();
-    sides
+            Side { ends: [from.min(to), from.max(to)], triangle, corner: corner as u8, rising: from < to }
+        })
+    });
+    sort::by_index(sides, |side| side.ends[0])
 }
 
 /// Faces that hang together by edges with two faces each.

@@ -6,6 +6,7 @@
 
 use glam::{UVec2, Vec3};
 
+use crate::base::sort;
 use crate::geometry::Aabb;
 use crate::gpu::WORKGROUP_SIZE;
 
@@ -62,8 +63,7 @@ pub fn rounds(slot_count: usize, springs: &[[u32; 2]]) -> Vec<Vec<Patch>> {
 
 /// Groups the ends of `springs`, breadth first, and packs small groups together.
 fn grow_groups(slot_count: usize, springs: &[[u32; 2]]) -> Vec<Vec<u32>> {
-    let mut links: Vec<[u32; 2]> = springs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]).collect();
-    links.sort_unstable();
+    let links = sort::both_ways(springs);
     let neighbours = |slot: u32| {
         let from = &links[links.partition_point(|link| link[0] < slot)..];
         from.iter().take_while(move |link| link[0] == slot).map(|link| link[1])

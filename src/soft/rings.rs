@@ -1,6 +1,7 @@
 //! Lists each slot's neighbours in order around it, which is all that its area and its normal need.
 
 use super::records::Span;
+use crate::base::sort;
 use crate::gpu::{Address, Arena};
 use crate::lanes::LANES;
 
@@ -28,9 +29,8 @@ fn ring(slot: u32, fan: &mut [[u32; 3]]) -> Vec<u32> {
 
 /// Gives the address of a `Span` of rows for each eight slots.
 pub fn push_rings(arena: &mut Arena, slot_count: usize, triangles: &[[u32; 3]]) -> Address {
-    let mut corners: Vec<[u32; 3]> =
-        triangles.iter().flat_map(|&[a, b, c]| [[a, b, c], [b, c, a], [c, a, b]]).collect();
-    corners.sort_unstable();
+    let corners = triangles.iter().flat_map(|&[a, b, c]| [[a, b, c], [b, c, a], [c, a, b]]);
+    let mut corners = sort::by_index(corners, |corner| corner[0]);
     let mut rings = vec![Vec::new(); slot_count];
     for fan in corners.chunk_by_mut(|a, b| a[0] == b[0]) {
         let slot = fan[0][0];

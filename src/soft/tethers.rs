@@ -9,6 +9,7 @@ use glam::Vec4;
 use super::cpu::points::Points;
 use super::records::Point;
 use super::topology::Topology;
+use crate::base::sort;
 use crate::geometry::Shape;
 use crate::gpu::Arena;
 use crate::lanes::*;
@@ -18,8 +19,7 @@ pub fn tie(topology: &Topology, points: &[Point], pins: &[u32]) -> Vec<Vec4> {
     let apart =
         |a: u32, b: u32| topology.rest()[a as usize].truncate().distance(topology.rest()[b as usize].truncate());
     let flat = matches!(topology.shape, Shape::Sheet { .. } | Shape::Rope { .. });
-    let mut links: Vec<[u32; 2]> = topology.springs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]).collect();
-    links.sort_unstable();
+    let links = sort::both_ways(&topology.springs);
 
     // Dijkstra's search from all the pins at once. The bits of lengths are in the same order as the lengths.
     let mut tethers = vec![Vec4::W * f32::MAX; topology.slot_count()];

@@ -116,7 +116,9 @@ impl<Opened: FnOnce(&crate::Gpu)> App<'_, Opened> {
             }
             WindowEvent::CloseRequested => event_loop.exit(),
             WindowEvent::KeyboardInput {
-                event: KeyEvent { logical_key, state: ElementState::Pressed, .. }, ..
+                event: KeyEvent { logical_key, state: ElementState::Pressed, .. },
+                is_synthetic: false,
+                ..
             } => match logical_key {
                 Key::Named(NamedKey::Escape) => event_loop.exit(),
                 Key::Named(NamedKey::Space) => self.playback.paused ^= true,

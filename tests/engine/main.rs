@@ -5,8 +5,10 @@
 #[macro_use]
 mod harness;
 
+mod cloth;
 mod commands;
 mod joints;
+mod meshes;
 mod particles;
 mod paths;
 mod pictures;
@@ -14,6 +16,7 @@ mod rigid;
 mod scenes;
 mod soft;
 mod space;
+mod support;
 mod vehicles;
 mod window;
 
@@ -29,6 +32,9 @@ fn main() -> std::process::ExitCode {
         space::tests,
         scenes::tests,
         soft::tests,
+        support::tests,
+        cloth::tests,
+        meshes::tests,
         window::tests,
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), groups.iter().flat_map(|tests| tests()).collect())

@@ -30,6 +30,7 @@ pub struct AllPairs {
 
 impl Method for AllPairs {
     const NAME: &str = "springs-all-pairs";
+    const ADDS_SPRINGS: bool = true;
     const KERNEL: Option<&Kernel> = Some(&KERNEL);
 
     fn settings(&mut self) -> Vec<Setting<'_>> {

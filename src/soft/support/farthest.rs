@@ -30,6 +30,7 @@ fn farthest(tree: &Bvh, points: &[Vec3], from: Vec3, guess: usize) -> usize {
 
 impl Method for Farthest {
     const NAME: &str = "springs-farthest";
+    const ADDS_SPRINGS: bool = true;
     const KERNEL: Option<&Kernel> = Some(&links::KERNEL);
 
     fn settings(&mut self) -> Vec<Setting<'_>> {

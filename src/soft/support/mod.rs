@@ -25,7 +25,10 @@ const STRENGTHS: RangeInclusive<f32> = 0.0..=1e12;
 trait Method: Default {
     const NAME: &str;
     const NEEDS_CLOSED_SURFACE: bool = false;
+    /// Whether it needs to know which springs the body has.
+    const ADDS_SPRINGS: bool = false;
     /// None if the kernels that every body runs do its work.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the tests find every shader by it"))]
     const KERNEL: Option<&Kernel>;
 
     /// The first is its strength.
@@ -67,6 +70,11 @@ macro_rules! methods {
                 match self { $(Self::$variant(_) => $settings::NEEDS_CLOSED_SURFACE,)* }
             }
 
+            fn adds_springs(&self) -> bool {
+                match self { $(Self::$variant(_) => $settings::ADDS_SPRINGS,)* }
+            }
+
+            #[cfg(test)]
             pub(super) fn kernel(&self) -> Option<&'static Kernel> {
                 match self { $(Self::$variant(_) => $settings::KERNEL,)* }
             }

@@ -181,7 +181,7 @@ pub fn all(def: &SoftDef, topology: &Topology, mass: f32, loads: Vec<Vec4>) -> R
     if let Some(stiffness) = def.bending.filter(|&stiffness| stiffness > 0.0) {
         plans.push(Plan { rank: 1, ..bending::plan(&build, stiffness) });
     }
-    if def.support.iter().any(|support| support.kernel().is_some()) {
+    if def.support.iter().any(Support::adds_springs) {
         build.join(&topology.springs);
     }
     for (rank, method) in (2..).zip(Support::all()) {

@@ -17,6 +17,7 @@ pub struct Selective {
 
 impl Method for Selective {
     const NAME: &str = "springs-selective";
+    const ADDS_SPRINGS: bool = true;
     const KERNEL: Option<&Kernel> = Some(&links::KERNEL);
 
     fn settings(&mut self) -> Vec<Setting<'_>> {
