@@ -85,7 +85,7 @@ impl Body {
 
     /// What it tumbles as, unless its inertia is the same about every axis.
     pub fn top(&self) -> Option<Top> {
-        (!self.isotropic).then(|| Top { principal: self.build.principal, inverse_moments: self.inverse_moments })
+        (!self.isotropic).then_some(Top { principal: self.build.principal, inverse_moments: self.inverse_moments })
     }
 }
 
