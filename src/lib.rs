@@ -29,6 +29,7 @@
 
 mod base;
 mod contact;
+mod coupling;
 mod forces;
 mod geometry;
 mod gpu;
@@ -59,5 +60,8 @@ pub use rigid::{
 };
 pub use scene::{Camera, Override, Scene};
 pub use soft::{Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support, support};
-pub use world::{Backend, EmitterReport, Energy, ForceId, ForceRef, PathChoice, Report, SoftReport, World, WorldDef};
+pub use world::{
+    Backend, EmitterReport, Energy, ForceId, ForceRef, Hit, Hits, PathChoice, Report, SoftReport, Struck, World,
+    WorldDef,
+};
 pub use {glam, wgpu};

@@ -5,7 +5,7 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, TypeInner};
 
 use crate::gpu::shader::Shader;
-use crate::{particles, render, soft};
+use crate::{coupling, particles, render, soft};
 
 /// The blocks in a page of 128 MiB, which every adapter can bind.
 const PAGE_BLOCKS: u32 = 1 << 19;
@@ -13,6 +13,7 @@ const PAGE_BLOCKS: u32 = 1 << 19;
 fn shaders() -> Vec<Shader> {
     let others = [
         particles::gpu::shader(PAGE_BLOCKS),
+        coupling::gpu::shader(),
         render::solids::shader(),
         render::particles::shader(PAGE_BLOCKS),
         render::soft::shader(),

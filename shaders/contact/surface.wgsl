@@ -1,40 +1,7 @@
-// Finds the colliders near a point, and the nearest surface of each.
+// The nearest surface of a collider.
 //
-// Every collider is convex, so the tangent plane at the nearest point has the whole of it on one side: a point that
+// Every obstacle is convex, so the tangent plane at the nearest point has the whole of it on one side: a point that
 // is kept from crossing that plane cannot pass through, however fast it goes.
-
-// A walk over the colliders whose bounds meet a box.
-struct Walk {
-    cursor: u32,
-    low: vec3f,
-    high: vec3f,
-}
-
-// To be asked before any thread has branched off. It reads the table, and not only its length: Mesa 26's software
-// driver crashes if a buffer is first read in a loop that a vector's first thread does not enter.
-fn has_colliders() -> bool {
-    return min(load_node(0u).skip, tick.collider_end) > 0u;
-}
-
-fn walk_new(low: vec3f, high: vec3f, margin: f32) -> Walk {
-    return Walk(0u, low - margin, high + margin);
-}
-
-// The address of the next collider, or 0 when there are no more.
-fn next_collider(walk: ptr<function, Walk>) -> u32 {
-    while (*walk).cursor < tick.collider_end {
-        let node = load_node((*walk).cursor);
-        let inside = (*walk).cursor + NODE_QUADS;
-        (*walk).cursor = node.skip;
-        if all((*walk).low <= node.high) && all((*walk).high >= node.low) {
-            if node.leaf != 0u {
-                return inside;
-            }
-            (*walk).cursor = inside;
-        }
-    }
-    return 0u;
-}
 
 struct Surface {
     // Negative inside (m).
@@ -44,7 +11,7 @@ struct Surface {
 }
 
 // The surface nearest a point at `offset` from where the collider began the step, `time` into it.
-fn nearest_surface(collider: Collider, offset: vec3f, time: f32) -> Surface {
+fn nearest_on_collider(collider: Collider, offset: vec3f, time: f32) -> Surface {
     if collider.kind == PLANE {
         return Surface(dot(offset, collider.extent), collider.extent, vec3f());
     }

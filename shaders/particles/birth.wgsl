@@ -39,7 +39,8 @@ fn in_cells(nozzle: Nozzle, random: ptr<function, u32>) -> vec3f {
 }
 
 // The particle that comes `order`-th among this step's births.
-fn give_birth(emitter: Emitter, nozzle: Nozzle, births: Births, order: u32) -> Particle {
+fn give_birth(address: u32, emitter: Emitter, births: Births, order: u32) -> Particle {
+    let nozzle = load_nozzle(address + EMITTER_QUADS);
     var random = random_new(nozzle.key, order + births.first_number);
     let earlier = f32(births.count - 1u - order) - random_uniform(&random) * nozzle.spawn_variance;
     let age = clamp(earlier * nozzle.spawn_delay + births.last_age, 0.0, tick.dt);
@@ -59,7 +60,14 @@ fn give_birth(emitter: Emitter, nozzle: Nozzle, births: Births, order: u32) -> P
     } else {
         offset = in_cells(nozzle, &random);
     }
-    let position = rotate(nozzle.rotation, offset) + nozzle.position;
+    var position = rotate(nozzle.rotation, offset) + nozzle.position;
     velocity = (velocity + birth_kick(emitter.forces, position, traits)) * speed;
+    if (emitter.flags & CARRIED) != 0u {
+        let carrier = load_carrier(address + CARRIER_OFFSET);
+        let arm = rotate(carrier.rotation, position - carrier.anchor);
+        let drift = cross(carrier.spin, arm) + carrier.velocity;
+        position = arm + carrier.position + drift * (tick.dt - age);
+        velocity = rotate(carrier.rotation, velocity) + drift;
+    }
     return Particle(position, velocity, 0.0, traits, age);
 }

@@ -1,11 +1,5 @@
 // Follows a particle's parabola through a step, bouncing at the time of each impact.
 
-struct Ball {
-    radius: f32,
-    grip: f32,
-    restitution: f32,
-}
-
 struct Flight {
     position: vec3f,
     velocity: vec3f,
@@ -30,15 +24,17 @@ struct Hit {
     restitution: f32,
     // The acceleration of the surface there, as the collider turns.
     swerve: vec3f,
+    struck: u32,
 }
 
-// Makes `hit` the impact with `collider`, if that comes sooner.
-fn sweep(ball: Ball, flight: Flight, collider: Collider, hit: ptr<function, Hit>) {
+// Makes `hit` the impact with `obstacle`, if that comes sooner.
+fn sweep(ball: Ball, flight: Flight, obstacle: Obstacle, hit: ptr<function, Hit>) {
+    let collider = obstacle.collider;
     var offset = flight.position - collider.position;
     var velocity = flight.velocity;
     var time = 0.0;
     for (var advances = 1u; advances <= MOST_ADVANCES; advances++) {
-        let surface = nearest_surface(collider, offset, tick.dt - flight.left + time);
+        let surface = nearest_surface(obstacle, offset, tick.dt - flight.left + time);
         let gap = surface.distance - ball.radius;
         let left = (*hit).time - time;
         let relative = velocity - surface.velocity;
@@ -55,7 +51,8 @@ fn sweep(ball: Ball, flight: Flight, collider: Collider, hit: ptr<function, Hit>
         if overlaps | ((gap <= TOUCH) & (speed <= 0.0)) | (advances == MOST_ADVANCES) {
             let restitution = (ball.restitution + collider.restitution) * 0.5;
             let swerve = cross(collider.spin, surface.velocity - collider.velocity);
-            *hit = Hit(true, time, Surface(gap, surface.normal, surface.velocity), ball.grip * collider.grip, restitution, swerve);
+            let met = Surface(gap, surface.normal, surface.velocity);
+            *hit = Hit(true, time, met, ball.grip * collider.grip, restitution, swerve, collider.name);
             return;
         }
         // The first root of gap + speed·t + pull·t²/2, in the form that does not cancel.
@@ -68,19 +65,16 @@ fn sweep(ball: Ball, flight: Flight, collider: Collider, hit: ptr<function, Hit>
     }
 }
 
-fn first_hit(ball: Ball, flight: Flight) -> Hit {
-    var hit = Hit(false, flight.left, Surface(), 0.0, 0.0, vec3f());
+fn first_hit(ball: Ball, flight: Flight, skins: bool) -> Hit {
+    var hit = Hit(false, flight.left, Surface(), 0.0, 0.0, vec3f(), 0u);
     // A parabola lies within the triangle of its ends and the meeting of their tangents.
     let start = flight.position;
     let apex = start + flight.velocity * (flight.left * 0.5);
     let end = apex + (flight.velocity + flight.acceleration * flight.left) * (flight.left * 0.5);
-    var walk = walk_new(min(min(start, apex), end), max(max(start, apex), end), ball.radius + TOUCH);
-    loop {
-        let address = next_collider(&walk);
-        if address == 0u {
-            break;
-        }
-        sweep(ball, flight, load_collider(address), &hit);
+    var walk = walk_new(min(min(start, apex), end), max(max(start, apex), end), ball.radius + TOUCH, ball.sieve, skins);
+    var obstacle = Obstacle();
+    while next_obstacle(&walk, &obstacle) {
+        sweep(ball, flight, obstacle, &hit);
     }
     return hit;
 }
@@ -114,17 +108,27 @@ fn respond(hit: Hit, flight: Flight, support: ptr<function, vec3f>) -> Flight {
     return Flight(position, start + hit.surface.velocity, acceleration, flight.left);
 }
 
-// Takes `start` to the end of the step.
-fn fly(ball: Ball, start: Flight) -> Flight {
-    var flight = start;
+// Takes `flight` to the end of the step, and says whether an impact killed the particle.
+fn fly(emitter: Emitter, ball: Ball, number: u32, skins: bool, flight: ptr<function, Flight>) -> bool {
     var support = vec3f();
+    var carried = vec3f();
     for (var bounce = 0u; bounce < MOST_BOUNCES; bounce++) {
-        let hit = first_hit(ball, flight);
-        flight = advance(flight, hit.time);
+        let hit = first_hit(ball, *flight, skins);
+        *flight = advance(*flight, hit.time);
         if !hit.found {
-            break;
+            return false;
         }
-        flight = respond(hit, flight, &support);
+        let normal = hit.surface.normal;
+        let speed = dot(hit.surface.velocity - (*flight).velocity, normal);
+        if ((emitter.flags & REPORTS) != 0u) & (speed > HIT_SPEED) {
+            log_hit(emitter.name, number, hit.struck, (*flight).position - normal * ball.radius, normal, speed);
+        }
+        if ((emitter.flags & DIES) != 0u) & (speed > HIT_SPEED) {
+            return true;
+        }
+        *flight = respond(hit, *flight, &support);
+        carried = hit.surface.velocity;
     }
-    return flight;
+    (*flight).position += carried * (*flight).left;
+    return false;
 }

@@ -4,6 +4,8 @@
 @group(0) @binding(1) var<uniform> tick: Tick;
 @group(0) @binding(2) var<storage, read> tables: array<vec4u>;
 @group(0) @binding(3) var<storage, read> colliders: array<vec4u>;
+@group(0) @binding(4) var<storage, read_write> arena: array<vec4u>;
+@group(0) @binding(5) var<storage, read_write> tallies: array<atomic<i32>>;
 
 // Workgroups come in rows, since one row holds at most 65,535. The last row may run past `launch.job_count`.
 fn job_index(group: vec3u) -> u32 {

@@ -1,9 +1,24 @@
 // A body of many patches. Sums over it take two dispatches: each patch measures its own, and one workgroup folds them.
 
+// Whether this workgroup has no job, or one whose body has taken its whole step alone.
+fn is_idle(group: vec3u, thread: u32) -> bool {
+    if job_index(group) >= launch.job_count {
+        return true;
+    }
+    let body = load_body(this_job(group).body);
+    return has(body, SMALL) && !must_keep_step(body, thread);
+}
+
 // Finishes the substep before `launch.substep`.
 fn end_substep(body: Body, slot: u32, before: Point) -> Point {
     var point = before;
-    if has(body, GAS | MATCHING) && slot < body.slot_count {
+    if tick.rooms.coupled != 0u {
+        if is_engaged(body.frame) & (slot < body.slot_count) {
+            let push = take_push(body.first_point + slot);
+            remember_push(body.first_point + slot, push);
+            point.velocity += push;
+        }
+    } else if has(body, GAS | MATCHING) && slot < body.slot_count {
         let fit = load_matrix(body, SUPPORT_FIT);
         let gradient = scratch[slot_scratch(body, GRADIENT_ROW, slot)].xyz;
         point = apply_hold(body, Hold(fit[0], fit[1], fit[2].xyz, fit[2].w), load_rest(body, slot), gradient, point);
@@ -13,7 +28,7 @@ fn end_substep(body: Body, slot: u32, before: Point) -> Point {
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn measure_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    if is_idle(group, thread) {
         return;
     }
     let job = this_job(group);
@@ -31,7 +46,7 @@ fn measure_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn fold_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    if is_idle(group, thread) {
         return;
     }
     let body = load_body(this_job(group).body);
@@ -48,7 +63,7 @@ fn fold_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 // Ends what came before, begins a substep, and solves the springs within each patch.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    if is_idle(group, thread) {
         return;
     }
     let job = this_job(group);
@@ -71,7 +86,7 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn later_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    if is_idle(group, thread) {
         return;
     }
     let job = this_job(group);
@@ -90,7 +105,7 @@ fn later_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn measure_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    if is_idle(group, thread) {
         return;
     }
     let job = this_job(group);
@@ -103,6 +118,9 @@ fn measure_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
     }
     let value = support_terms(frames[body.frame].rotation, load_rest(body, slot), gradient, point);
     let sums = sum_support(body, thread, value);
+    if slot == 0u {
+        scratch[body.scratch + SUPPORT_FIT * SUM_QUADS] = frames[body.frame].rotation;
+    }
     if thread == 0u {
         store_matrix(body, FIRST_PATCH_SUMS + job.index, sums);
     }
@@ -110,7 +128,7 @@ fn measure_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn fold_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    if is_idle(group, thread) {
         return;
     }
     let body = load_body(this_job(group).body);
@@ -122,10 +140,28 @@ fn fold_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     }
 }
 
+// Where contacts are to follow, each patch folds the sums for itself and applies the hold at once.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn hold_now(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if is_idle(group, thread) {
+        return;
+    }
+    let job = this_job(group);
+    let body = load_body(job.body);
+    let slot = job.index * WORKGROUP_SIZE + thread;
+    let sums = sum_support(body, thread, gather_sums(body, thread));
+    let hold = fit_hold(body, scratch[body.scratch + SUPPORT_FIT * SUM_QUADS], sums);
+    if slot == 0u {
+        frames[body.frame].rotation = rotation_after(hold);
+    }
+    let gradient = scratch[slot_scratch(body, GRADIENT_ROW, min(slot, body.slot_count - 1u))].xyz;
+    store_point(body, slot, apply_hold(body, hold, load_rest(body, slot), gradient, load_point(body, slot)));
+}
+
 // Ends the last substep.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn finish(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    if is_idle(group, thread) {
         return;
     }
     let job = this_job(group);

@@ -1,6 +1,6 @@
 // What a body keeps between dispatches: its two fits, the sums of each patch, then rows of a quad for each slot.
 
-@group(0) @binding(7) var<storage, read_write> scratch: array<vec4f>;
+@group(0) @binding(9) var<storage, read_write> scratch: array<vec4f>;
 
 const MOTION_FIT = 0u;
 const SUPPORT_FIT = 1u;

@@ -11,6 +11,9 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
     let job = load_job(launch.first_job + job_index(group));
     let body = load_body(job.body);
+    if must_keep_step(body, thread) {
+        return;
+    }
     let piece = load_patch(job.address);
     let rest = load_rest(body, thread);
     let end = launch.substep + launch.substeps;

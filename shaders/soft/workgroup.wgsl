@@ -1,8 +1,8 @@
 // A workgroup holds one patch, a point to a thread. Threads past the patch's end hold a point of no mass.
 
-@group(0) @binding(4) var<storage, read_write> points: array<Point>;
-@group(0) @binding(5) var<storage, read_write> frames: array<Frame>;
-@group(0) @binding(6) var<storage, read> topology: array<vec4u>;
+@group(0) @binding(6) var<storage, read_write> points: array<Point>;
+@group(0) @binding(7) var<storage, read_write> frames: array<Frame>;
+@group(0) @binding(8) var<storage, read> topology: array<vec4u>;
 
 // Position and inverse mass.
 var<workgroup> tile_positions: array<vec4f, WORKGROUP_SIZE>;
@@ -11,6 +11,19 @@ var<workgroup> tile_velocities: array<vec3f, WORKGROUP_SIZE>;
 var<workgroup> terms: array<vec4f, WORKGROUP_SIZE>;
 var<workgroup> partial_sums: array<vec4f, 64>;
 var<workgroup> full_sums: array<vec4f, 4>;
+
+var<workgroup> engagement: u32;
+
+// Whether a small body may touch another party in this step, so that it must take its substeps with the large ones.
+fn must_keep_step(body: Body, thread: u32) -> bool {
+    if tick.rooms.coupled == 0u {
+        return false;
+    }
+    if thread == 0u {
+        engagement = u32(is_engaged(body.frame));
+    }
+    return workgroupUniformLoad(&engagement) != 0u;
+}
 
 fn has(body: Body, flags: u32) -> bool {
     return (body.flags & flags) != 0u;

@@ -22,3 +22,7 @@ pub const SMALLEST_LENGTH: f32 = 1e-6;
 pub const ALL_PAIRS_POINTS: usize = 20_000;
 /// Cells along the longest side of a body with `tetrahedra`.
 pub const LATTICE_CELLS: u32 = 128;
+/// Slots of particles that push or pile up, in one world.
+pub const GRAINS: u64 = 10_000_000;
+/// Impacts that wait to be drained.
+pub const HITS: usize = 65_536;

@@ -7,6 +7,7 @@ pub mod limits;
 mod material;
 pub(crate) mod output;
 pub(crate) mod sort;
+pub(crate) mod tasks;
 pub(crate) mod text;
 
 pub use color::Color;

@@ -1,12 +1,11 @@
-//! Finds the colliders near a point, and the nearest surface of each. The twin of `shaders/contact/surface.wgsl`.
+//! The nearest surface of a collider. The twin of `shaders/contact/surface.wgsl`.
 //!
-//! Every collider is convex, so the tangent plane at the nearest point has the whole of it on one side: a point that
+//! Every obstacle is convex, so the tangent plane at the nearest point has the whole of it on one side: a point that
 //! is kept from crossing that plane cannot pass through, however fast it goes.
 
 use glam::Vec3;
 
-use super::table::{Collider, Node, PLANE, SPINNING_BOX};
-use crate::gpu::{Address, Arena, Quad, quads};
+use super::table::{Collider, PLANE, SPINNING_BOX};
 use crate::lanes::*;
 
 /// A gap this small (m) is a touch. It is ten times the rounding of a position 100 m from the origin.
@@ -15,41 +14,44 @@ pub const TOUCH: f32 = 1e-4;
 /// A point counts as over a face while it is no more than this (m) farther from the box than from that face's plane.
 pub const SEAM: f32 = 3.0 * TOUCH;
 
-/// A walk over the colliders whose bounds meet a box in each lane.
-pub struct Walk<'a, S: Simd> {
-    table: &'a [Quad],
-    cursor: Address,
-    low: V3<S>,
-    high: V3<S>,
-    lanes: Mask<S>,
+/// What an obstacle is made of.
+pub struct Finish {
+    /// The square root of its friction.
+    pub grip: f32,
+    pub restitution: f32,
+    pub name: u32,
 }
 
-impl<'a, S: Simd> Walk<'a, S> {
-    /// The box is that between `low` and `high`, grown by `margin`.
+/// Something convex that moves steadily through a step. Its methods must be `#[inline(always)]`.
+pub trait Obstacle {
+    /// Where it begins the step.
+    fn position(&self) -> Vec3;
+    fn finish(&self) -> Finish;
+    /// The surface nearest a point at `offset` from `position`, `time` into the step.
+    fn nearest<S: Simd>(&self, offset: V3<S>, time: F<S>) -> Surface<S>;
+    /// The acceleration of its surface where that has this velocity.
+    fn swerve<S: Simd>(&self, velocity: V3<S>) -> V3<S>;
+}
+
+impl Obstacle for Collider {
     #[inline(always)]
-    pub fn new(table: &'a [Quad], low: V3<S>, high: V3<S>, margin: F<S>, lanes: Mask<S>) -> Self {
-        let margin = V3::new(margin, margin, margin);
-        Self { table, cursor: 0, low: low - margin, high: high + margin, lanes }
+    fn position(&self) -> Vec3 {
+        self.position
     }
 
-    /// The next collider, and the lanes that are near it.
     #[inline(always)]
-    pub fn next_collider(&mut self) -> Option<(&'a Collider, Mask<S>)> {
-        while (self.cursor as usize) < self.table.len() {
-            let node: &Node = Arena::get(self.table, self.cursor);
-            let (low, high, inside) = (self.low, self.high, self.cursor + quads::<Node>());
-            let near = self.lanes
-                & (low.x.simd_le(node.high.x) & low.y.simd_le(node.high.y) & low.z.simd_le(node.high.z))
-                & (high.x.simd_ge(node.low.x) & high.y.simd_ge(node.low.y) & high.z.simd_ge(node.low.z));
-            self.cursor = node.skip;
-            if near.any_true() {
-                if node.leaf != 0 {
-                    return Some((Arena::get(self.table, inside), near));
-                }
-                self.cursor = inside;
-            }
-        }
-        None
+    fn finish(&self) -> Finish {
+        Finish { grip: self.grip, restitution: self.restitution, name: self.name }
+    }
+
+    #[inline(always)]
+    fn nearest<S: Simd>(&self, offset: V3<S>, time: F<S>) -> Surface<S> {
+        nearest_on_collider(self, offset, time)
+    }
+
+    #[inline(always)]
+    fn swerve<S: Simd>(&self, velocity: V3<S>) -> V3<S> {
+        V3::splat(velocity.simd(), self.spin).cross(velocity - self.velocity)
     }
 }
 
@@ -61,9 +63,8 @@ pub struct Surface<S: Simd> {
     pub velocity: V3<S>,
 }
 
-/// The surface nearest a point at `offset` from where the collider began the step, `time` into it.
 #[inline(always)]
-pub fn nearest_surface<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) -> Surface<S> {
+fn nearest_on_collider<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) -> Surface<S> {
     let simd = offset.simd();
     let zero = V3::zero(simd);
     if collider.kind == PLANE {

@@ -1,21 +1,25 @@
-//! The collider table. It is one walk of nodes: planes, a tree of static shapes, then a tree of moving ones. A leaf is
-//! followed by its collider. Only the last part is written at each step.
+//! The collider table. It is one walk of nodes: past the meshes' own trees, then planes, a tree of static shapes, and a
+//! tree of moving ones. A leaf is followed by its collider. Only the last part is written at each step.
 
-use glam::{Quat, Vec3};
+use bytemuck::Pod;
+use glam::{Quat, Vec2, Vec3};
 
+use super::TOUCH;
+use super::meshes::Meshes;
 use crate::base::Result;
 use crate::forces::Environment;
 use crate::geometry::{Aabb, Bvh, Shape};
-use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::shared;
 use crate::gpu::{Address, Arena, Mirror, Quad, quads};
-use crate::rigid::{Bodies, BodyDef, BodyState, Motion};
+use crate::rigid::{self, Bodies, Body, BodyId, Motion};
 
 pub const PLANE: u32 = 0;
 /// A box with rounded edges, which is also every sphere and capsule.
 pub const ROUND_BOX: u32 = 1;
 /// The same, turning within the step.
 pub const SPINNING_BOX: u32 = 2;
+/// Triangles, or the capsules of a torus.
+pub const MESH: u32 = 3;
 
 shared! {
     pub struct Node {
@@ -32,7 +36,7 @@ shared! {
     pub struct Collider {
         pub position: Vec3,
         pub kind: u32,
-        /// A plane's normal, or the half sides of a box before rounding (m).
+        /// A plane's normal, the half sides of a box before rounding, or in `x` how far a mesh swings in the step (m).
         pub extent: Vec3,
         pub rounding: f32,
         pub rotation: Quat,
@@ -41,100 +45,130 @@ shared! {
         pub grip: f32,
         pub spin: Vec3,
         pub restitution: f32,
+        pub layers: u32,
+        pub collides_with: u32,
+        /// Its record in the coupling, if points can push it or hold it in this step; else 0.
+        pub party: Address,
+        pub name: u32,
+        /// Of a mesh.
+        pub tree: Address,
+        pub tree_end: Address,
+        pub spare: Vec2,
     }
 }
 
 pub struct Colliders {
     pub table: Mirror<Quad>,
+    meshes: Meshes,
     /// Where the static part ends, unless it must be made again.
     static_end: Option<Address>,
-    any_moving: bool,
+    moving: Vec<BodyId>,
 }
 
 impl Default for Colliders {
     fn default() -> Self {
-        Self { table: Mirror::new("colliders"), static_end: None, any_moving: false }
+        Self { table: Mirror::new("colliders"), meshes: Meshes::default(), static_end: None, moving: Vec::new() }
+    }
+}
+
+impl Collider {
+    /// Its shape and its material, at the origin and at rest.
+    pub fn of(id: BodyId, body: &Body, environment: &Environment) -> Self {
+        let def = &body.build.def;
+        let (kind, (extent, rounding)) = match def.shape {
+            Shape::Plane { normal } => (PLANE, (body.rotation * normal.normalize(), 0.0)),
+            Shape::Torus { tube, .. } => (MESH, (Vec3::ZERO, tube)),
+            // A point with no thickness must still end on one side of a triangle.
+            _ => def.shape.as_round_box().map_or((MESH, (Vec3::ZERO, 2.0 * TOUCH)), |round| (ROUND_BOX, round)),
+        };
+        Self {
+            kind,
+            extent,
+            rounding,
+            grip: environment.grip(&def.material),
+            restitution: def.material.restitution,
+            layers: def.layers.0,
+            collides_with: def.collides_with.0,
+            name: rigid::number(id),
+            ..Self::default()
+        }
     }
 }
 
 impl Colliders {
-    /// Whether points can collide with a body of this shape.
-    pub fn supports(shape: &Shape) -> bool {
-        matches!(shape, Shape::Plane { .. }) || shape.as_round_box().is_some()
-    }
-
-    /// To be called when a body is added, removed or put elsewhere.
+    /// To be called when a body is added or removed, or a static one put elsewhere.
     pub fn invalidate(&mut self) {
         self.static_end = None;
     }
 
-    /// Brings the table to the start of a step, and says where it ends.
-    pub fn update(&mut self, bodies: &Bodies, environment: &Environment) -> Result<Address> {
-        let entries = |moving: bool| {
-            let chosen = bodies.iter().filter(move |(_, def, _)| (def.motion() != Motion::Static) == moving);
-            chosen.filter_map(|(_, def, state)| entry(def, &state, environment))
-        };
+    /// Brings the table to the start of a step, and says where it ends. `party` gives each moving body's.
+    pub fn update(
+        &mut self,
+        bodies: &Bodies,
+        environment: &Environment,
+        party: impl Fn(BodyId) -> Address,
+    ) -> Result<Address> {
         let static_end = match self.static_end {
             Some(end) => end,
-            None => {
-                let (planes, solids): (Vec<_>, Vec<_>) =
-                    entries(false).partition(|(_, collider)| collider.kind == PLANE);
-                let mut arena = Arena::default();
-                planes.chunks(1).for_each(|plane| push_tree(&mut arena, 0, plane));
-                push_tree(&mut arena, 0, &solids);
-                let end = arena.end();
-                self.table.replace(arena.0);
-                self.any_moving = entries(true).next().is_some();
-                *self.static_end.insert(end)
-            }
+            None => self.write_static(bodies, environment)?,
         };
-        if !self.any_moving {
-            return Ok(static_end);
-        }
+        let entry = |&id: &BodyId| {
+            let (bounds, collider) = self.entry(id, &bodies.store[id], environment);
+            (bounds, Collider { party: party(id), ..collider })
+        };
         let mut arena = Arena::default();
-        push_tree(&mut arena, static_end, &entries(true).collect::<Vec<_>>());
-        self.table.write(static_end as usize, &arena.0)?;
+        push_tree(&mut arena, static_end, &self.moving.iter().map(entry).collect::<Vec<_>>());
+        if !arena.0.is_empty() {
+            self.table.write(static_end as usize, &arena.0)?;
+        }
         Ok(static_end + arena.end())
     }
-}
 
-/// A body's collider, and the box that holds it throughout the step.
-fn entry(def: &BodyDef, state: &BodyState, environment: &Environment) -> Option<(Aabb, Collider)> {
-    // The kernels turn a collider about its shape's origin, and a parked body only remembers its velocity.
-    let spin = if state.parked { Vec3::ZERO } else { state.spin };
-    let from_center = state.orientation * -def.center_of_mass.unwrap_or_default();
-    let velocity = if state.parked { Vec3::ZERO } else { state.velocity + spin.cross(from_center) };
-    let base = def.material.collides.then(|| Collider {
-        position: state.position,
-        rotation: state.orientation,
-        velocity,
-        spin,
-        grip: environment.grip(&def.material),
-        restitution: def.material.restitution,
-        ..Collider::default()
-    })?;
-    if let Shape::Plane { normal } = def.shape {
-        return Some((
-            Aabb::EVERYTHING,
-            Collider { kind: PLANE, extent: state.orientation * normal.normalize(), ..base },
-        ));
+    fn write_static(&mut self, bodies: &Bodies, environment: &Environment) -> Result<Address> {
+        let colliding = bodies.store.iter().filter(|(_, body)| body.build.def.material.collides);
+        let (fixed, moving): (Vec<_>, Vec<_>) = colliding.partition(|(_, body)| body.motion == Motion::Static);
+        if let Some(trees) = self.meshes.admit(fixed.iter().chain(&moving).map(|(_, body)| &body.build.def.shape)) {
+            self.table.replace(trees.0);
+        }
+        self.moving = moving.into_iter().map(|(id, _)| id).collect();
+        let entries = fixed.into_iter().map(|(id, body)| self.entry(id, body, environment));
+        let (planes, solids): (Vec<_>, Vec<_>) = entries.partition(|(_, collider)| collider.kind == PLANE);
+        let (mut arena, base) = (Arena::default(), self.meshes.end);
+        planes.chunks(1).for_each(|plane| push_tree(&mut arena, base, plane));
+        push_tree(&mut arena, base, &solids);
+        self.table.write(base as usize, &arena.0)?;
+        Ok(*self.static_end.insert(base + arena.end()))
     }
-    let (extent, rounding) = def.shape.as_round_box()?;
-    let swing = extent.length() * (spin.length() * environment.dt()).min(1.0);
-    let bounds = Aabb::around(Vec3::ZERO, extent).placed(state.position, state.orientation);
-    let kind = if swing > 0.0 { SPINNING_BOX } else { ROUND_BOX };
-    Some((
-        bounds.grown(rounding + swing).swept(velocity * environment.dt()),
-        Collider { kind, extent, rounding, ..base },
-    ))
+
+    /// A body's collider, and the box that holds it throughout the step.
+    fn entry(&self, id: BodyId, body: &Body, environment: &Environment) -> (Aabb, Collider) {
+        // The kernels turn a collider about its shape's origin.
+        let ([velocity, spin], from_center, dt) =
+            (body.motion_now(), body.rotation * -body.local_center, environment.dt());
+        let (position, velocity) = (body.center + from_center, velocity + spin.cross(from_center));
+        let mut collider =
+            Collider { position, rotation: body.rotation, velocity, spin, ..Collider::of(id, body, environment) };
+        if collider.kind == PLANE {
+            return (Aabb::EVERYTHING, collider);
+        }
+        let swing = (body.swing + from_center.length()) * (spin.length() * dt).min(2.0);
+        if let Some(tree) = self.meshes.tree(&body.build.def.shape) {
+            (collider.tree, collider.tree_end, collider.extent.x) = (tree.start, tree.end, swing);
+        } else if swing > 0.0 {
+            collider.kind = SPINNING_BOX;
+        }
+        // The rigid world's torus has fewer capsules, and a bare mesh there has no rounding.
+        let spare = if collider.kind == MESH { 2.0 * TOUCH + 0.005 * body.reach } else { 0.0 };
+        (body.bounds().grown(swing + spare).swept(velocity * dt), collider)
+    }
 }
 
 /// Appends a tree over `entries` to an arena that will be placed at `base`.
-fn push_tree(arena: &mut Arena, base: Address, entries: &[(Aabb, Collider)]) {
+pub fn push_tree<T: Pod>(arena: &mut Arena, base: Address, entries: &[(Aabb, T)]) {
     let tree = Bvh::new(&entries.iter().map(|(bounds, _)| *bounds).collect::<Vec<_>>());
     let mut addresses = vec![base + arena.end()];
     for node in &tree.nodes {
-        let size = quads::<Node>() + node.item().map_or(0, |_| quads::<Collider>());
+        let size = quads::<Node>() + node.item().map_or(0, |_| quads::<T>());
         addresses.push(addresses[addresses.len() - 1] + size);
     }
     for node in &tree.nodes {
@@ -144,15 +178,4 @@ fn push_tree(arena: &mut Arena, base: Address, entries: &[(Aabb, Collider)]) {
             arena.push(entries[item].1);
         }
     }
-}
-
-pub fn declare(shader: Shader) -> Shader {
-    shader
-        .record::<Node>("colliders")
-        .record::<Collider>("colliders")
-        .constant("PLANE", PLANE)
-        .constant("SPINNING_BOX", SPINNING_BOX)
-        .constant("TOUCH", super::TOUCH)
-        .constant("SEAM", super::surface::SEAM)
-        .file(wgsl!("contact/surface.wgsl"))
 }

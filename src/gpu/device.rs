@@ -1,6 +1,6 @@
 //! Finds an adapter, opens it, and turns its failures into errors.
 
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
@@ -208,16 +208,8 @@ impl Gpu {
         copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
         read: impl FnOnce(&[u8]),
     ) -> Result<()> {
-        let staging = self.buffer("read-back", size, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
-        let mut encoder = self.encoder();
+        let (staging, mut encoder) = (super::Readback::staging(self, size, None), self.encoder());
         copy(&mut encoder, &staging);
-        self.queue.submit([encoder.finish()]);
-        let (sender, receiver) = mpsc::channel();
-        staging.map_async(wgpu::MapMode::Read, .., move |mapped| drop(sender.send(mapped)));
-        self.wait()?;
-        let failed = |error: &dyn std::error::Error| Error::Gpu(format!("reading back: {error}"));
-        receiver.recv().map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
-        read(&staging.get_mapped_range(..).map_err(|error| failed(&error))?);
-        Ok(())
+        super::Readback::start(self, staging, size, self.queue.submit([encoder.finish()])).finish_with(read).map(drop)
     }
 }

@@ -1,5 +1,7 @@
 //! Compute pipelines, and dispatches of one workgroup for each job of a table.
 
+use smallvec::SmallVec;
+
 use super::bindings::UNIFORM_STRIDE;
 use super::shader::Shader;
 use super::shared::uniform;
@@ -80,25 +82,49 @@ pub struct Dispatch {
 pub struct Launches {
     pub uniforms: Uniform<Launch>,
     dispatches: Vec<Dispatch>,
+    /// Where each section ends. Other systems' dispatches may come between two sections.
+    ends: Vec<usize>,
 }
 
 impl Launches {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { uniforms: Uniform::new(gpu), dispatches: Vec::new() }
+        Self { uniforms: Uniform::new(gpu), dispatches: Vec::new(), ends: Vec::new() }
     }
 
-    pub fn plan(&mut self, gpu: &Gpu, dispatches: Vec<Dispatch>) {
-        self.uniforms.write(gpu, &dispatches.iter().map(|dispatch| dispatch.launch).collect::<Vec<_>>());
-        self.dispatches = dispatches;
+    pub fn plan(&mut self, gpu: &Gpu, sections: Vec<Vec<Dispatch>>) {
+        self.dispatches.clear();
+        self.ends.clear();
+        for section in sections {
+            self.dispatches.extend(section);
+            self.ends.push(self.dispatches.len());
+        }
+        self.uniforms.write(gpu, &self.dispatches.iter().map(|dispatch| dispatch.launch).collect::<Vec<_>>());
     }
 
-    /// Records them all, and says how many there were.
-    pub fn record(&self, pass: &mut wgpu::ComputePass<'_>, mut group: impl FnMut(usize) -> wgpu::BindGroup) -> u32 {
-        for (index, Dispatch { pipeline, launch, group: slot }) in (0..).zip(&self.dispatches) {
+    /// `groups` are the bind groups that the dispatches name.
+    pub fn recorder(&self, groups: SmallVec<[wgpu::BindGroup; 2]>) -> Recorder<'_> {
+        Recorder { dispatches: &self.dispatches, ends: &self.ends, groups }
+    }
+}
+
+/// A system's dispatches, bound to its buffers for one step. The default has none.
+#[derive(Default)]
+pub struct Recorder<'a> {
+    dispatches: &'a [Dispatch],
+    ends: &'a [usize],
+    groups: SmallVec<[wgpu::BindGroup; 2]>,
+}
+
+impl Recorder<'_> {
+    /// Records a section, if there is one, and says how many dispatches it has.
+    pub fn record(&self, pass: &mut wgpu::ComputePass<'_>, section: u32) -> u32 {
+        let Some(&end) = self.ends.get(section as usize) else { return 0 };
+        let start = section.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        for (index, Dispatch { pipeline, launch, group }) in (start as u32..).zip(&self.dispatches[start..end]) {
             pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, &group(*slot), &[index * UNIFORM_STRIDE]);
+            pass.set_bind_group(0, &self.groups[*group], &[index * UNIFORM_STRIDE]);
             pass.dispatch_workgroups(launch.row_length, launch.job_count.div_ceil(launch.row_length), 1);
         }
-        self.dispatches.len() as u32
+        (end - start) as u32
     }
 }

@@ -6,12 +6,14 @@ mod device;
 mod kernels;
 mod mirror;
 mod ranges;
+mod readback;
 pub(crate) mod shader;
 pub(crate) mod shared;
 
 pub(crate) use arena::{Address, Arena, Quad, quads};
 pub(crate) use bindings::{Access, Bindings, UNIFORM_STRIDE, Uniform};
 pub use device::{AdapterSummary, Gpu};
-pub(crate) use kernels::{Dispatch, Kernels, Launch, Launches, WORKGROUP_SIZE};
+pub(crate) use kernels::{Dispatch, Kernels, Launch, Launches, Recorder, WORKGROUP_SIZE};
 pub(crate) use mirror::Mirror;
 pub(crate) use ranges::Ranges;
+pub(crate) use readback::Readback;

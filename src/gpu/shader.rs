@@ -96,6 +96,20 @@ impl Shader {
             .file(&format!("fn load_{lower}(address: u32) -> {name} {{\n    return {name}(\n        {arguments});\n}}"))
     }
 
+    /// The same for a record in the binding `arena`, with `store_t(address, value)` too.
+    pub fn stored<T: Shared>(self) -> Self {
+        let Layout { name, fields, .. } = T::layout();
+        let mut text = format!("fn store_{}(address: u32, value: {name}) {{\n", name.to_lowercase());
+        for quad in fields.chunk_by(|a, b| a.offset / 16 == b.offset / 16) {
+            let words = |field: &Field| {
+                format!("bitcast<{}>(value.{})", ["u32", "vec2u", "vec3u", "vec4u"][field.size / 4 - 1], field.name)
+            };
+            let words = quad.iter().map(words).collect::<Vec<_>>().join(", ");
+            let _ = writeln!(text, "    arena[address + {}u] = vec4u({words});", quad[0].offset / 16);
+        }
+        self.record::<T>("arena").file(&(text + "}"))
+    }
+
     pub fn compile(&self, gpu: &Gpu) -> wgpu::ShaderModule {
         let source = wgpu::ShaderSource::Wgsl(self.source.as_str().into());
         gpu.device().create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(self.name), source })

@@ -94,6 +94,11 @@ impl<S: Simd> V3<S> {
         self.or(mask, Self::zero(self.simd()))
     }
 
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Vec3 {
+        Vec3::new(self.x[lane], self.y[lane], self.z[lane])
+    }
+
     /// The sum over the lanes.
     #[inline(always)]
     pub fn total(self) -> Vec3 {

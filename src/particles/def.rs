@@ -6,6 +6,7 @@ use crate::base::check::{self, Checked};
 use crate::base::{Color, Invalid, Material, limits};
 use crate::forces::{self, ForceDef};
 use crate::geometry::Shape;
+use crate::rigid::{BodyId, Layers};
 
 /// Where an emitter's particles are born, about its position and turned with it.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +61,20 @@ pub struct EmitterDef {
     pub forces: Vec<ForceDef>,
     /// How they answer to gravity, the air and contact.
     pub material: Material,
+    /// The collision layers that they are in.
+    pub layers: Layers,
+    /// The layers that they collide with.
+    pub collides_with: Layers,
+    /// Whether they push dynamic and soft bodies. They bounce off those anyway.
+    pub pushes: bool,
+    /// Whether they collide with each other, and with those of other such emitters, and so pile up like grains.
+    pub self_collides: bool,
+    /// Whether each impact faster than 0.5 m/s is counted, and queued for [`World::drain_hits`](crate::World::drain_hits).
+    pub report_hits: bool,
+    /// Whether such an impact kills the particle.
+    pub dies_on_hit: bool,
+    /// A body that the emitter rides on, from where the two are when it is added.
+    pub body: Option<BodyId>,
     /// Their colour at birth.
     pub color: Option<Color>,
     /// Their colour at the end of their life. By default it does not change.
@@ -93,6 +108,13 @@ impl Default for EmitterDef {
             lifetime_variance: 0.0,
             forces: Vec::new(),
             material: Material::default(),
+            layers: Layers::only(0),
+            collides_with: Layers::ALL,
+            pushes: false,
+            self_collides: false,
+            report_hits: false,
+            dies_on_hit: false,
+            body: None,
             color: None,
             end_color: None,
             glow: 0.0,
@@ -116,6 +138,11 @@ impl EmitterDef {
         self.draw.iter().try_for_each(Shape::validate_bounded_solid).map_err(|fault| fault.under("draw"))?;
         forces::validate_list(&self.forces)?;
         self.material.validate()
+    }
+
+    /// Whether its particles take substeps.
+    pub(crate) fn is_granular(&self) -> bool {
+        self.material.collides && (self.pushes || self.self_collides)
     }
 
     fn validate_source(&self) -> Checked {

@@ -1,10 +1,10 @@
 //! Steps the particles on the device: one dispatch for each page of the pool.
 
-use super::records::{self, Births, IN_BOX, IN_CAPSULE, IN_TORUS};
+use super::records::{self, Births, Carrier, IN_BOX, IN_CAPSULE, IN_TORUS};
 use super::{Layout, Particles, cpu};
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
-use crate::gpu::{Access, Bindings, Dispatch, Gpu, Kernels, Launch, Launches};
+use crate::gpu::{Access, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Recorder};
 use crate::points::{COMMON_BINDINGS, GpuStep};
 use crate::{contact, forces, points};
 
@@ -13,7 +13,15 @@ pub fn shader(page_blocks: u32) -> Shader {
         .with(points::declare)
         .with(forces::declare)
         .with(contact::declare)
+        .with(contact::declare_hits)
         .record::<Births>("tables")
+        .record::<Carrier>("tables")
+        .constant("CARRIER_OFFSET", records::CARRIER_OFFSET)
+        .constant("COLLIDES", records::COLLIDES)
+        .constant("GRAINS", records::GRAINS)
+        .constant("REPORTS", records::REPORTS)
+        .constant("DIES", records::DIES)
+        .constant("CARRIED", records::CARRIED)
         .constant("IN_BOX", IN_BOX)
         .constant("IN_CAPSULE", IN_CAPSULE)
         .constant("IN_TORUS", IN_TORUS)
@@ -23,6 +31,7 @@ pub fn shader(page_blocks: u32) -> Shader {
         .file(wgsl!("particles/birth.wgsl"))
         .file(wgsl!("particles/flight.wgsl"))
         .file(wgsl!("particles/step.wgsl"))
+        .file(wgsl!("particles/grains.wgsl"))
 }
 
 pub struct Passes {
@@ -36,7 +45,7 @@ pub struct Passes {
 
 impl Passes {
     fn new(gpu: &Gpu) -> Self {
-        let accesses = [&COMMON_BINDINGS[..], &[Access::ReadWrite]].concat();
+        let accesses = [&COMMON_BINDINGS[..], &[Access::ReadWrite; 2]].concat();
         let bindings = Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses);
         let kernels = Kernels::new(gpu, &shader(records::page_blocks(gpu)), &bindings);
         Self { gpu: gpu.clone(), bindings, kernels, launches: Launches::new(gpu), planned: None }
@@ -52,25 +61,30 @@ impl Particles {
         let mut passes = self.passes.take().filter(|passes| passes.gpu.is(gpu)).unwrap_or_else(|| Passes::new(gpu));
         let layout = self.layout();
         if passes.planned.replace(layout.serial) != Some(layout.serial) {
-            let pipeline = passes.kernels.get(gpu, "step_particles");
-            let pages = Layout::by_page(self.tables.table(), layout.jobs.clone(), records::page_blocks(gpu));
-            let dispatches = pages.map(|(page, jobs)| Dispatch {
-                pipeline: pipeline.clone(),
-                launch: Launch::new(jobs.start, jobs.len() as u32),
-                group: page,
-            });
-            passes.launches.plan(gpu, dispatches.collect());
+            let mut section = |entry: &str, jobs: std::ops::Range<u32>| {
+                let pages = Layout::by_page(self.tables.table(), jobs, records::page_blocks(gpu));
+                let dispatch = |(page, jobs): (usize, std::ops::Range<u32>)| Dispatch {
+                    pipeline: passes.kernels.get(gpu, entry),
+                    launch: Launch::new(jobs.start, jobs.len() as u32),
+                    group: page,
+                };
+                pages.map(dispatch).collect()
+            };
+            let granular = layout.runs.iter().filter(|run| run.grains.is_some()).map(|run| run.jobs.clone());
+            let granular = granular.reduce(|first, last| first.start..last.end).unwrap_or_default();
+            let sections = vec![section("release_grains", granular), section("step_particles", layout.jobs.clone())];
+            passes.launches.plan(gpu, sections);
         }
         self.passes = Some(passes);
     }
 
-    /// Records a step, and says how many dispatches it took.
-    pub fn step_gpu(&mut self, step: &GpuStep<'_>, pass: &mut wgpu::ComputePass<'_>) -> Result<u32> {
-        let (false, Some(passes)) = (self.is_empty(), &mut self.passes) else { return Ok(0) };
+    /// Its first section releases the grains. The second collects them, and steps all the other particles.
+    pub fn recorder(&mut self, step: &GpuStep<'_>) -> Result<Recorder<'_>> {
+        let (false, Some(passes)) = (self.is_empty(), &mut self.passes) else { return Ok(Recorder::default()) };
         let (tables, pages) = (self.tables.buffer(step.gpu)?, self.pool.device_mut(step.gpu)?);
         let launch = &passes.launches.uniforms.buffer;
-        Ok(passes.launches.record(pass, |page| {
-            passes.bindings.group(step.gpu, page, &[launch, step.tick, &tables, step.colliders, &pages[page]])
-        }))
+        let group =
+            |(index, page)| passes.bindings.group(step.gpu, index, &step.buffers(launch, &tables, &[page, step.hits]));
+        Ok(passes.launches.recorder(pages.iter().enumerate().map(group).collect()))
     }
 }

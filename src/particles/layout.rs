@@ -20,12 +20,16 @@ pub struct Run {
     pub blocks: Range<usize>,
     pub emitter: Address,
     pub jobs: Range<Address>,
+    /// If its particles take substeps, a grain for each slot of its blocks.
+    pub grains: Option<Range<usize>>,
+    pub carried: bool,
 }
 
 pub struct Layout {
     /// Differs from that of every other layout, so that what was derived from one can tell that it is stale.
     pub serial: u64,
     pub births: Address,
+    pub grain_count: usize,
     /// In the order of the pool.
     pub runs: Vec<Run>,
     /// A quad each, in the order of the pool.
@@ -42,16 +46,26 @@ impl Layout {
         let mut arena = Arena::default();
         let births = arena.extend(&vec![Births::default(); emitters.len()]);
         let world = ForceList::push(&mut arena, world_forces, Owner::World, environment);
-        let mut runs = Vec::with_capacity(emitters.len());
+        let (mut runs, mut grain_count) = (Vec::with_capacity(emitters.len()), 0);
         for (index, (id, live)) in (0..).zip(emitters).filter(|(_, (_, live))| !live.blocks.is_empty()) {
             let def = &live.def;
             let own = ForceList::push(&mut arena, &def.forces, Owner::At(def.position), environment);
             let cells = arena.extend(&live.cells);
-            let emitter =
-                arena.push(Emitter::new(def, environment, world.and(own), births + index * quads::<Births>()));
+            let grains = def.is_granular().then(|| grain_count..grain_count + live.blocks.len() * LANES);
+            let record = Emitter::new(def, environment, world.and(own), births + index * quads::<Births>());
+            let emitter = arena.push(Emitter { first_grain: grain_count as u32, name: id.name(), ..record });
+            grain_count = grains.as_ref().map_or(grain_count, |grains| grains.end);
             arena.push(Nozzle::new(def, live.key, cells, live.cells.len() as u32));
             arena.push(Look::new(def));
-            runs.push(Run { id, blocks: live.blocks.clone(), emitter, jobs: 0..0 });
+            arena.push(live.mount.as_ref().map(|mount| mount.carrier).unwrap_or_default());
+            runs.push(Run {
+                id,
+                blocks: live.blocks.clone(),
+                emitter,
+                jobs: 0..0,
+                grains,
+                carried: live.mount.is_some(),
+            });
         }
         runs.sort_unstable_by_key(|run| run.blocks.start);
         let first_job = arena.end();
@@ -59,7 +73,7 @@ impl Layout {
             run.jobs = push_jobs(&mut arena, run, emitters[run.id].def.count);
         }
         let serial = SERIALS.fetch_add(1, Ordering::Relaxed);
-        (Self { serial, births, runs, jobs: first_job..arena.end() }, arena.0)
+        (Self { serial, births, grain_count, runs, jobs: first_job..arena.end() }, arena.0)
     }
 
     /// Cuts `jobs` where the pool's pages end: each page's number, and the jobs in it.

@@ -1,6 +1,7 @@
 //! Emitters and their particles. All emitters share one pool of slots, and one pass does birth, forces, motion and
 //! collision. `cpu/` and `shaders/particles/` hold the twin kernels.
 
+mod carrier;
 mod cpu;
 mod def;
 pub(crate) mod gpu;
@@ -22,17 +23,26 @@ use crate::base::{Error, Invalid, Result, limits};
 use crate::forces::{Environment, ForceDef};
 use crate::gpu::{Mirror, Quad, Ranges};
 use crate::lanes::LANES;
+use crate::rigid::Bodies;
 
 slotmap::new_key_type! {
     /// Names an emitter in its world. It goes stale when the emitter is removed.
     pub struct EmitterId;
 }
 
+impl EmitterId {
+    /// What the kernels know it by.
+    pub(crate) fn name(self) -> u32 {
+        slotmap::Key::data(&self).as_ffi() as u32
+    }
+}
+
 pub(crate) struct Live {
     pub def: EmitterDef,
     /// Seeds all its randomness.
     key: u32,
-    clock: Clock,
+    pub clock: Clock,
+    pub mount: Option<carrier::Mount>,
     blocks: Range<usize>,
     cells: Vec<u32>,
 }
@@ -45,6 +55,8 @@ pub(crate) struct Particles {
     layout: Option<Layout>,
     ranges: Ranges,
     slots: u64,
+    /// Those of them that take substeps.
+    grains: u64,
     births: Vec<Births>,
     /// Whether a new emitter has yet to make the particles that are due at once.
     pub unborn: bool,
@@ -60,6 +72,7 @@ impl Default for Particles {
             layout: None,
             ranges: Ranges::default(),
             slots: 0,
+            grains: 0,
             births: Vec::new(),
             unborn: false,
             passes: None,
@@ -68,25 +81,30 @@ impl Default for Particles {
 }
 
 impl Particles {
-    pub fn add(&mut self, def: EmitterDef, key: u32) -> Result<EmitterId> {
+    pub fn add(&mut self, def: EmitterDef, key: u32, bodies: &Bodies) -> Result<EmitterId> {
         def.validate()?;
         let room = limits::PARTICLES - self.slots;
         if u64::from(def.count) > room {
             let problem = format!("a world holds {} particles, and there is room for {room} more", limits::PARTICLES);
             return Err(Invalid::new("count", problem).into());
         }
+        let grains = self.grains + u64::from(def.count) * u64::from(def.is_granular());
+        let problem = format_args!("makes {grains} particles that push or pile up; the most is {}", limits::GRAINS);
+        crate::base::check::that(grains <= limits::GRAINS, "count", problem)?;
+        let mount = def.body.map(|id| bodies.get(id).map(|body| carrier::Mount::new(id, body))).transpose()?;
         let cells = records::source_cells(&def.source)?;
         let blocks = self.ranges.allocate((def.count as usize).div_ceil(LANES));
         self.pool.zero(blocks.clone()).inspect_err(|_| self.ranges.free(blocks.clone()))?;
-        self.slots += u64::from(def.count);
+        (self.slots, self.grains) = (self.slots + u64::from(def.count), grains);
         self.unborn = true;
         self.invalidate();
-        Ok(self.emitters.insert(Live { def, key, clock: Clock::default(), blocks, cells }))
+        Ok(self.emitters.insert(Live { def, key, clock: Clock::default(), mount, blocks, cells }))
     }
 
     pub fn remove(&mut self, id: EmitterId) -> Result<()> {
         let live = self.emitters.remove(id).ok_or(Error::StaleHandle)?;
         self.slots -= u64::from(live.def.count);
+        self.grains -= u64::from(live.def.count) * u64::from(live.def.is_granular());
         self.ranges.free(live.blocks);
         self.invalidate();
         Ok(())

@@ -27,8 +27,16 @@ shared! {
 
 const _: () = assert!(size_of::<Block>() <= 32 * crate::lanes::LANES, "a particle may take at most 32 bytes");
 
+pub const COLLIDES: u32 = 1;
+/// Its particles take substeps.
+pub const GRAINS: u32 = 2;
+pub const REPORTS: u32 = 4;
+pub const DIES: u32 = 8;
+/// It rides on a body.
+pub const CARRIED: u32 = 16;
+
 shared! {
-    /// What every step needs of an emitter. In the tables it is followed by its `Nozzle` and its `Look`.
+    /// What every step needs of an emitter. In the tables it is followed by its `Nozzle`, its `Look` and its `Carrier`.
     pub struct Emitter {
         /// Weight less buoyancy (m/s²).
         pub gravity: Vec3,
@@ -47,8 +55,13 @@ shared! {
         pub restitution: f32,
         pub count: u32,
         pub births: Address,
-        pub collides: u32,
-        pub spare: u32,
+        pub flags: u32,
+pub first_grain: u32,
+pub layers: u32,
+pub collides_with: u32,
+pub name: u32,
+/// At the mean size (1/kg).
+pub inverse_mass: f32,
     }
 }
 
@@ -94,6 +107,23 @@ shared! {
 }
 
 shared! {
+    /// The body that an emitter rides on, at the start of a step.
+    pub struct Carrier {
+        /// How it has turned since the emitter was put on it.
+        pub rotation: Quat,
+        /// Where its centre of mass was then.
+        pub anchor: Vec3,
+        pub spare: u32,
+        pub position: Vec3,
+        pub more_spare: u32,
+        pub velocity: Vec3,
+        pub third_spare: u32,
+        pub spin: Vec3,
+        pub last_spare: u32,
+    }
+}
+
+shared! {
     /// An emitter's births in one step.
     #[repr(align(16))]
     pub struct Births {
@@ -120,6 +150,15 @@ shared! {
 }
 
 pub const NOZZLE_OFFSET: Address = quads::<Emitter>();
+pub const CARRIER_OFFSET: Address = NOZZLE_OFFSET + quads::<Nozzle>() + quads::<Look>();
+
+impl Births {
+    /// The number of the birth that a slot holds after these.
+    pub fn number_of(&self, emitter: &Emitter, slot: u32) -> u32 {
+        let order = slot + if slot < self.first_slot { emitter.count } else { 0 } - self.first_slot;
+        self.first_number.wrapping_add(order).wrapping_sub(if order < self.count { 0 } else { emitter.count })
+    }
+}
 
 /// A particle dies this share of its lifetime early, so that rounding in its age never keeps it for another step.
 const LIFETIME_ROUNDING: f32 = 1e-5;
@@ -134,6 +173,13 @@ pub fn varied(bits: u32, variance: f32) -> f32 {
 
 impl Emitter {
     pub fn new(def: &EmitterDef, environment: &Environment, forces: UVec4, births: Address) -> Self {
+        let flags = [
+            (COLLIDES, def.material.collides),
+            (GRAINS, def.is_granular()),
+            (REPORTS, def.report_hits),
+            (DIES, def.dies_on_hit),
+            (CARRIED, def.body.is_some()),
+        ];
         let (material, area) = (&def.material, PI * def.radius * def.radius);
         Self {
             gravity: environment.buoyed_weight(material, def.mass, 4.0 / 3.0 * area * def.radius),
@@ -149,8 +195,12 @@ impl Emitter {
             restitution: material.restitution,
             count: def.count,
             births,
-            collides: material.collides.into(),
-            spare: 0,
+            flags: flags.into_iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum(),
+            first_grain: 0,
+            layers: def.layers.0,
+            collides_with: def.collides_with.0,
+            name: 0,
+            inverse_mass: def.mass.recip(),
         }
     }
 }

@@ -270,6 +270,11 @@ impl Body {
         tensor(self.rotation * self.build.principal, values)
     }
 
+    /// Its velocity and spin, which a parked body only remembers.
+    pub fn motion_now(&self) -> [Vec3; 2] {
+        if let Activity::Parked(_) = self.activity { [Vec3::ZERO; 2] } else { [self.velocity, self.spin] }
+    }
+
     /// The velocity of the point at `arm` from its centre of mass.
     pub fn velocity_at(&self, arm: Vec3) -> Vec3 {
         self.velocity + self.spin.cross(arm)

@@ -184,6 +184,10 @@ impl Bodies {
                 groups.0[root].restless = true;
             }
         }
+        for place in self.engaged.iter().filter_map(|&id| self.store[id].place()) {
+            let root = groups.root(place);
+            groups.0[root].size += 1;
+        }
         if self.decide(&mut groups) {
             self.stop(&mut groups);
             return self.plan_islands();

@@ -8,6 +8,7 @@ mod body;
 mod broad;
 mod def;
 mod edit;
+mod engage;
 mod flight;
 mod islands;
 mod joint;
@@ -22,7 +23,9 @@ mod vehicle;
 
 pub(crate) use body::Body;
 pub use body::BodyState;
+pub(crate) use broad::number;
 pub use def::{BodyDef, BroadPhase, Layers, Mass, Motion};
+pub(crate) use engage::{Brace, Kick, Pushers};
 pub use joint::{JointDef, JointId, JointKind, Motor};
 pub use query::RayHit;
 pub use region::ActiveRegion;
@@ -67,6 +70,8 @@ pub(crate) struct Bodies {
 
     // The plan of the step that is begun.
     ties: Vec<joint::Tie>,
+    /// The bodies that points may push, in order.
+    engaged: Vec<BodyId>,
     batches: Vec<solver::Batch>,
     /// For each awake body, its slot in its batch.
     slots: Vec<u32>,
@@ -95,6 +100,7 @@ impl Bodies {
             carried: Vec::new(),
             shapes: Default::default(),
             ties: Vec::new(),
+            engaged: Vec::new(),
             batches: Vec::new(),
             slots: Vec::new(),
             free: Vec::new(),

@@ -7,7 +7,7 @@ use super::body::{Activity, Body};
 use super::joint::Owner;
 use super::pair::{Move, Stir};
 use super::solver::Shared;
-use super::{Bodies, BodyId, Motion, flight};
+use super::{Bodies, BodyId, Kick, Motion, Pushers, flight};
 use crate::forces::Forces;
 use crate::geometry::Aabb;
 use crate::lanes::{LANES, Level};
@@ -17,11 +17,12 @@ const STILL_SPEED: f32 = 0.5;
 
 impl Bodies {
     /// Finds all that will act on the bodies in the step whose middle is at `time`. Nothing moves yet.
-    pub fn begin_step(&mut self, level: Level, forces: &Forces<'_>, time: f64) {
+    pub fn begin_step(&mut self, level: Level, forces: &Forces<'_>, time: f64, pushers: &Pushers) {
         let dt = self.environment.dt();
         self.follow_plans(time);
         self.follow_routes(dt);
         self.wake_disturbed(forces.kicks);
+        self.wake_for(pushers);
         self.move_region();
         for ids in self.awake.chunks(LANES) {
             flight::accelerate(level, forces, &mut self.store, ids, dt);
@@ -33,10 +34,13 @@ impl Bodies {
         self.find_pairs();
         self.find_contacts(dt);
         self.wake_neighbours(dt);
+        self.engage(pushers);
         self.plan_islands();
+        self.engaged.retain(|&id| self.store[id].place().is_some());
     }
 
-    pub fn finish_step(&mut self, level: Level) {
+    /// `kicks` are what points gave each engaged body in each substep.
+    pub fn finish_step(&mut self, level: Level, kicks: &[Kick]) {
         let dt = self.environment.dt();
         for id in self.carried.drain(..) {
             self.stirs.get_mut(id).into_iter().for_each(|stir| stir.last = Move::default());
@@ -50,6 +54,8 @@ impl Bodies {
             pairs: &self.pairs,
             ties: &self.ties,
             slots: &self.slots,
+            engaged: &self.engaged,
+            kicks,
         };
         self.batches.par_iter_mut().for_each(|batch| batch.solve(&shared));
         self.keep_outcomes(dt);

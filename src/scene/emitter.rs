@@ -23,14 +23,15 @@ fn finite_time(table: &mut Table<'_>, key: &'static str) -> Read<Option<f64>> {
     Ok(table.get(key)?.filter(|&seconds| seconds != f64::INFINITY))
 }
 
-pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<EmitterDef> {
+/// Also gives the name of the body that it rides on.
+pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<(EmitterDef, Option<String>)> {
     let Common { position, rotation, velocity, color, material } = Common::read(table)?;
     let base = EmitterDef::default();
     table.either("spawn_delay", "rate")?;
     table.either("spread", "shape")?;
     let spread = table.get_with("spread", one_or_each)?.map(|spread| Source::Spread(glam::Vec3::from_array(spread)));
     let inside = table.get_with("shape", |node| shapes.read(node))?.map(Source::Inside);
-    Ok(EmitterDef {
+    let def = EmitterDef {
         name: base.name,
         position,
         rotation,
@@ -55,5 +56,13 @@ pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<EmitterDef> {
         end_color: table.get("end_color")?,
         glow: table.or("glow", base.glow)?,
         draw: table.get_with("draw", |node| shapes.read(node))?,
-    })
+        layers: table.or("layers", base.layers)?,
+        collides_with: table.or("collides_with", base.collides_with)?,
+        pushes: table.or("pushes", base.pushes)?,
+        self_collides: table.or("self_collides", base.self_collides)?,
+        report_hits: table.or("report_hits", base.report_hits)?,
+        dies_on_hit: table.or("dies_on_hit", base.dies_on_hit)?,
+        body: None,
+    };
+    Ok((def, table.get("body")?))
 }

@@ -230,12 +230,13 @@ impl Scene {
         let mut world = World::new(WorldDef { step_rate: STEP_RATE, ..self.settings.def.clone() })?;
         for mut thing in self.things.iter().cloned() {
             match &mut thing.def {
-                Def::Emitter(def) if def.count > SAMPLE => {
-                    def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(SAMPLE)).min(1e9);
-                    def.count = SAMPLE;
+                Def::Emitter(def, carrier) => {
+                    let count = def.count.min(SAMPLE);
+                    def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(count.max(1))).min(1e9);
+                    (def.count, def.pushes, def.self_collides, *carrier) = (count, false, false, None);
                 }
                 Def::Body(def, _) if def.motion() != crate::rigid::Motion::Static => continue,
-                Def::Emitter(_) | Def::Force(_) | Def::Body(..) => {}
+                Def::Force(_) | Def::Body(..) => {}
                 _ => continue,
             }
             thing.add(&mut world, &mut Roster::default())?;

@@ -17,6 +17,12 @@ impl Roster {
         self.0.insert(name, id);
     }
 
+    /// The body that `key` of the thing called `owner` names. A copy that names a repeated body gets the copy of its own number.
+    pub fn find_own(&self, key: &str, name: &str, owner: &str) -> Result<BodyId, Invalid> {
+        let copy = owner.rsplit_once('#').and_then(|(_, number)| self.0.get(&format!("{name}#{number}")));
+        copy.map_or_else(|| self.find(key, name), |&id| Ok(id))
+    }
+
     /// The body that `key` names.
     pub fn find(&self, key: &str, name: &str) -> Result<BodyId, Invalid> {
         self.0.get(name).copied().ok_or_else(|| {

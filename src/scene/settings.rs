@@ -60,6 +60,7 @@ pub fn world(node: &Node) -> Read<Settings> {
             gravity: table.or("gravity", base.gravity)?,
             step_rate: table.or("step_rate", base.step_rate)?,
             substeps: table.or("substeps", base.substeps)?,
+            contact_room: table.or("contact_room", base.contact_room)?,
             air_density: table.or("air_density", base.air_density)?,
             seed: table.or("seed", base.seed)?,
             effects,

@@ -33,10 +33,9 @@ fn part(table: &mut Table<'_>) -> Read<Part> {
     table.need("points").map(Part::Points)
 }
 
-impl FromNode for Pin {
-    fn read(node: &Node) -> Read<Self> {
-        Table::read(node, |table| Ok(Self { part: part(table)? }))
-    }
+/// Also gives the name of the body that it is on.
+fn pin(node: &Node) -> Read<(Pin, Option<String>)> {
+    Table::read(node, |table| Ok((Pin { part: part(table)?, body: None }, table.get("body")?)))
 }
 
 impl FromNode for Load {
@@ -45,10 +44,12 @@ impl FromNode for Load {
     }
 }
 
-pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<SoftDef> {
+/// Also gives the name of each pin's body.
+pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<(SoftDef, Vec<Option<String>>)> {
     let Common { position, rotation, velocity, color, material } = Common::read(table)?;
     let base = SoftDef::default();
-    Ok(SoftDef {
+    let (pins, holders) = table.get_with("pins", |list| each(list, pin))?.into_iter().flatten().unzip();
+    let def = SoftDef {
         name: base.name,
         position,
         rotation,
@@ -65,8 +66,12 @@ pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<SoftDef> {
         damping: table.or("damping", base.damping)?,
         thickness: table.get("thickness")?,
         support: table.get_with("support", |list| each(list, support))?.into_iter().flatten().flatten().collect(),
-        pins: table.or("pins", base.pins)?,
+        pins,
         loads: table.or("loads", base.loads)?,
         forces: own_forces(table)?,
-    })
+        layers: table.or("layers", base.layers)?,
+        collides_with: table.or("collides_with", base.collides_with)?,
+        self_collides: table.or("self_collides", base.self_collides)?,
+    };
+    Ok((def, holders))
 }

@@ -26,8 +26,10 @@ pub enum Def {
     /// With the name of its chassis.
     Vehicle(VehicleDef, String),
     Force(ForceDef),
-    Emitter(EmitterDef),
-    Soft(SoftDef),
+    /// With the name of the body that it rides on.
+    Emitter(EmitterDef, Option<String>),
+    /// With the name of each pin's body.
+    Soft(SoftDef, Vec<Option<String>>),
 }
 
 #[derive(Clone)]
@@ -44,8 +46,8 @@ impl Def {
             Self::Joint(joint) => joint.def.kind.validate(),
             Self::Vehicle(def, _) => def.validate(),
             Self::Force(def) => def.validate(),
-            Self::Emitter(def) => def.validate(),
-            Self::Soft(def) => def.validate(),
+            Self::Emitter(def, _) => def.validate(),
+            Self::Soft(def, _) => def.validate(),
         }
     }
 
@@ -62,10 +64,16 @@ impl Def {
                 world.add_vehicle(VehicleDef { name, body: roster.find("body", &chassis)?, ..def }).map(drop)
             }
             Self::Force(def) => world.add_force(ForceDef { name, ..def }).map(drop),
-            Self::Emitter(def) => {
-                world.add_emitter(EmitterDef { name, position: def.position + offset, ..def }).map(drop)
+            Self::Emitter(def, carrier) => {
+                let body = carrier.map(|carrier| roster.find_own("body", &carrier, &name)).transpose()?;
+                world.add_emitter(EmitterDef { name, body, position: def.position + offset, ..def }).map(drop)
             }
-            Self::Soft(mut def) => {
+            Self::Soft(mut def, holders) => {
+                for (index, (pin, holder)) in def.pins.iter_mut().zip(holders).enumerate() {
+                    pin.body = holder
+                        .map(|holder| roster.find_own(&format!("pins.{index}.body"), &holder, &name))
+                        .transpose()?;
+                }
                 let loads = def.loads.iter_mut().map(|load| &mut load.part);
                 for part in def.pins.iter_mut().map(|pin| &mut pin.part).chain(loads) {
                     if let Part::Region(region) = part {
@@ -92,8 +100,12 @@ impl Thing {
             Kind::Joint => (Def::Joint(Table::read_tagged(node, "kind", joints::joint)?), None),
             Kind::Vehicle => (Table::read(node, vehicle::read).map(|(def, chassis)| Def::Vehicle(def, chassis))?, None),
             Kind::Force => (Def::Force(forces::force(node)?), None),
-            Kind::Emitter => repeated(|table, shapes| emitter::read(table, shapes).map(Def::Emitter))?,
-            Kind::Soft => repeated(|table, shapes| soft::read(table, shapes).map(Def::Soft))?,
+            Kind::Emitter => {
+                repeated(|table, shapes| emitter::read(table, shapes).map(|(def, body)| Def::Emitter(def, body)))?
+            }
+            Kind::Soft => {
+                repeated(|table, shapes| soft::read(table, shapes).map(|(def, bodies)| Def::Soft(def, bodies)))?
+            }
         };
         def.validate().map_err(|invalid| node.blame(invalid))?;
         Ok(Self { named, def, repeat })
@@ -147,8 +159,10 @@ impl Totals {
         };
         count(&mut self.things, 1, limits::THINGS, "things", "name")?;
         match &thing.def {
-            Def::Emitter(def) => count(&mut self.particles, def.count.into(), limits::PARTICLES, "particles", "count")?,
-            Def::Soft(def) => {
+            Def::Emitter(def, _) => {
+                count(&mut self.particles, def.count.into(), limits::PARTICLES, "particles", "count")?
+            }
+            Def::Soft(def, _) => {
                 count(&mut self.soft_points, slots_for(&def.shape), limits::SOFT_POINTS, "soft points", "shape")?
             }
             _ => {}

@@ -12,7 +12,8 @@ use super::topology::Topology;
 use super::{SoftDef, parts, tethers};
 use crate::base::{Color, Invalid};
 use crate::forces::{Environment, STANDARD_GRAVITY};
-use crate::geometry::Shape;
+use crate::geometry::{Aabb, Shape};
+use crate::rigid::Bodies;
 
 /// The default mass of a closed body (kg/m³), an open surface (kg/m²), and a rope or network (kg/m of its diagonal).
 const DEFAULT_DENSITIES: [f32; 3] = [200.0, 0.3, 0.2];
@@ -32,6 +33,10 @@ pub struct Live {
     /// The mean inverse mass at the ends of its springs (1/kg).
     spring_inverse_mass: f32,
     pinned: bool,
+    pub grips: Vec<parts::Grip>,
+    /// The box around it at the start, and the step that that was.
+    pub start: Aabb,
+    pub first_step: u64,
     /// Empty if it has none.
     pub tethers: Vec<Vec4>,
     /// What acts on it besides its springs, in the order of a substep. Copies of a body share them.
@@ -46,6 +51,7 @@ impl Live {
     pub fn new(
         def: SoftDef,
         topology: Arc<Topology>,
+        bodies: &Bodies,
         last: Option<&Self>,
     ) -> Result<(Self, Vec<Frame>, Vec<Point>), Invalid> {
         check_closed(&def, &topology)?;
@@ -63,7 +69,8 @@ impl Live {
             inverse_masses.map(f64::from).sum::<f64>() / (2 * topology.springs.len()).max(1) as f64;
         let spring_inverse_mass = spring_inverse_mass as f32;
         let loads = parts::loads(&def.loads, &topology, origin, &points)?;
-        let pins = parts::pin(&def.pins, &topology, origin, &mut points)?;
+        let (pins, grips) = parts::pin(&def.pins, &topology, origin, &mut points, bodies)?;
+        let start = Aabb::of(points.iter().map(|point| origin + point.position));
         let tethered = def.tethers && stiffness == f32::INFINITY && !pins.is_empty() && !topology.springs.is_empty();
         let tethers = if tethered { tethers::tie(&topology, &points, &pins) } else { Vec::new() };
         let alike = |last: &&Self| {
@@ -85,6 +92,9 @@ impl Live {
             stiffness,
             spring_inverse_mass,
             pinned,
+            grips,
+            start,
+            first_step: 0,
             tethers,
             plans,
             points: 0..0,
@@ -111,12 +121,17 @@ impl Live {
         springs.into_iter().chain(self.plans.iter().filter_map(|plan| plan.vibration))
     }
 
+    /// m.
+    pub fn thickness(&self) -> f32 {
+        self.def.thickness.unwrap_or((0.01 * self.topology.diagonal).min(0.01))
+    }
+
     /// Its record for substeps of `h` seconds, but for the addresses.
     pub fn record(&self, environment: &Environment, h: f32, feels_forces: bool) -> Body {
         let (def, topology) = (&self.def, &self.topology);
         let sides = if topology.triangles.is_empty() { 0.0 } else { 1.0 / (1.0 + f32::from(topology.is_closed())) };
         let face_drag = environment.drag_pressure(&def.material, FACE_DRAG_COEFFICIENT) * sides;
-        let thickness = def.thickness.unwrap_or((0.01 * topology.diagonal).min(0.01));
+        let thickness = self.thickness();
         let flags = [
             (SPRINGS, self.stiffness > 0.0 && !topology.springs.is_empty()),
             (FIELDS, feels_forces || face_drag > 0.0),
@@ -144,6 +159,8 @@ impl Live {
             rest_volume: topology.hull_volume,
             line_radius: thickness.max(0.002 * topology.size()),
             color: def.color.unwrap_or(DEFAULT_COLOR).linear(),
+            layers: def.layers.0,
+            collides_with: def.collides_with.0,
             ..Body::default()
         };
         for plan in self.plans.iter() {

@@ -8,6 +8,7 @@ use crate::base::check::{self, Checked};
 use crate::base::{Color, Invalid, Material};
 use crate::forces::{self, ForceDef};
 use crate::geometry::{Aabb, Shape};
+use crate::rigid::{BodyId, Layers};
 
 /// Some of a soft body's points.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,11 +26,13 @@ impl Default for Part {
     }
 }
 
-/// Holds points where they start.
+/// Holds points where they start, in the world or on a rigid body.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pin {
     /// The points.
     pub part: Part,
+    /// The body that they ride on and pull on. If that can move, the soft body does not collide with it.
+    pub body: Option<BodyId>,
 }
 
 /// A steady force on some points, which share it by mass.
@@ -70,7 +73,7 @@ pub struct SoftDef {
     pub tethers: bool,
     /// The rate (1/s) at which each point's velocity is pulled toward the body's rigid motion.
     pub damping: f32,
-    /// How far its points keep from what they touch (m). By default 1% of its diagonal, and at most 1 cm.
+    /// How far it keeps from what it touches, on each side (m). By default 1% of its diagonal, and at most 1 cm.
     pub thickness: Option<f32>,
     /// What keeps it from collapsing, besides its springs.
     pub support: Vec<Support>,
@@ -82,6 +85,12 @@ pub struct SoftDef {
     pub forces: Vec<ForceDef>,
     /// How it answers to gravity, the air and contact.
     pub material: Material,
+    /// The collision layers that it is in.
+    pub layers: Layers,
+    /// The layers that it collides with.
+    pub collides_with: Layers,
+    /// Whether it collides with itself.
+    pub self_collides: bool,
     /// Its colour.
     pub color: Option<Color>,
 }
@@ -107,6 +116,9 @@ impl Default for SoftDef {
             loads: Vec::new(),
             forces: Vec::new(),
             material: Material::default(),
+            layers: Layers::only(0),
+            collides_with: Layers::ALL,
+            self_collides: false,
             color: None,
         }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::cpu::{self, motion};
+use super::cpu::motion;
 use super::layout::{SLOT_QUADS, SUBSTEPS_AT_ONCE, SUM_QUADS};
 use super::records::{
     self, Batch, COLLIDES, FIELDS, FREE, GAS, Job, MATCHING, Patch, Program, SOLID, SPRINGS, STAGED, TETHERED,
@@ -18,7 +18,7 @@ use super::support::{links, matching};
 use super::{Layout, SoftBodies};
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
-use crate::gpu::{Access, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Quad, quads};
+use crate::gpu::{Access, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Quad, Recorder, quads};
 use crate::points::{COMMON_BINDINGS, GpuStep};
 use crate::{contact, forces, points};
 
@@ -43,8 +43,7 @@ fn stages(name: &'static str) -> Shader {
         .constant("ORIGIN_GRID", motion::ORIGIN_GRID)
         .constant("STIFFENING", motion::STIFFENING)
         .constant("LARGEST_TURN", matching::LARGEST_TURN)
-        .constant("PUSH_OUT_SPEED", cpu::PUSH_OUT_SPEED)
-        .constant("BOUNCE_SPEED", cpu::BOUNCE_SPEED)
+        .constant("SMALL", records::SMALL)
         .constant("SUM_QUADS", SUM_QUADS)
         .constant("SLOT_QUADS", SLOT_QUADS)
         .file(wgsl!("soft/workgroup.wgsl"))
@@ -139,7 +138,7 @@ fn scratch_buffer(gpu: &Gpu, bytes: u64) -> wgpu::Buffer {
 impl Passes {
     fn new(gpu: &Gpu) -> Self {
         use Access::{Read, ReadWrite};
-        let accesses = [COMMON_BINDINGS, [ReadWrite, ReadWrite, Read, ReadWrite]].concat();
+        let accesses = [&COMMON_BINDINGS[..], &[ReadWrite, ReadWrite, Read, ReadWrite]].concat();
         Self {
             gpu: gpu.clone(),
             bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
@@ -157,35 +156,38 @@ impl Passes {
         if scratch_bytes > self.scratch.size() {
             self.scratch = scratch_buffer(gpu, scratch_bytes);
         }
-        let mut dispatches = Vec::new();
-        let mut add = |source: Source, entry: &str, launch: Launch| {
+        let mut sections: Vec<_> = (0..=substeps).map(|_| Vec::new()).collect();
+        let mut add = |section: u32, source: Source, entry: &str, launch: Launch| {
             if launch.job_count > 0 {
                 let compile = || Kernels::new(gpu, &source.shader(), &self.bindings);
                 let pipeline = self.kernels.entry(source.name()).or_insert_with(compile).get(gpu, entry);
-                dispatches.push(Dispatch { pipeline, launch, group: 0 });
+                sections[section as usize].push(Dispatch { pipeline, launch, group: 0 });
             }
         };
         for substep in (0..substeps).step_by(SUBSTEPS_AT_ONCE as usize) {
             let launch = Launch { substep, substeps: SUBSTEPS_AT_ONCE.min(substeps - substep), ..layout.small };
-            add(Source::Small, "step_small", launch);
+            add(0, Source::Small, "step_small", launch);
         }
         let stagings = |when: When| {
             let chosen = layout.stagings.iter().filter(move |staging| staging.when == when);
             chosen.map(|staging| (Source::Method(staging.kernel), format!("run_{}", staging.entry), staging.launch))
         };
-        add(Source::Large, "measure_motion", layout.large.patches);
-        add(Source::Large, "fold_motion", layout.large.bodies);
+        add(0, Source::Large, "measure_motion", layout.large.patches);
+        add(0, Source::Large, "fold_motion", layout.large.bodies);
         for substep in 0..substeps {
-            add(Source::Large, "first_round", Launch { substep, ..layout.large.patches });
+            let mut add = |source, entry: &str, launch| add(substep, source, entry, Launch { substep, ..launch });
+            add(Source::Large, "first_round", layout.large.patches);
             layout.later_rounds.iter().for_each(|&round| add(Source::Large, "later_round", round));
-            stagings(When::Substep)
-                .for_each(|(source, entry, launch)| add(source, &entry, Launch { substep, ..launch }));
+            stagings(When::Substep).for_each(|(source, entry, launch)| add(source, &entry, launch));
             add(Source::Large, "measure_support", layout.supported.patches);
-            add(Source::Large, "fold_support", layout.supported.bodies);
+            match layout.pace.coupled_rate {
+                Some(_) => add(Source::Large, "hold_now", layout.supported.patches),
+                None => add(Source::Large, "fold_support", layout.supported.bodies),
+            }
         }
-        add(Source::Large, "finish", Launch { substep: substeps, ..layout.large.patches });
-        stagings(When::AfterStep).for_each(|(source, entry, launch)| add(source, &entry, launch));
-        self.launches.plan(gpu, dispatches);
+        add(substeps, Source::Large, "finish", Launch { substep: substeps, ..layout.large.patches });
+        stagings(When::AfterStep).for_each(|(source, entry, launch)| add(substeps, source, &entry, launch));
+        self.launches.plan(gpu, sections);
         self.planned = Some(layout.serial);
         Ok(())
     }
@@ -215,18 +217,20 @@ impl SoftBodies {
         self.topologies.buffer(gpu)
     }
 
-    /// Records a step, and says how many dispatches it took.
-    pub fn step_gpu(&mut self, step: &GpuStep<'_>, pass: &mut wgpu::ComputePass<'_>) -> Result<u32> {
+    /// It has a section for each substep, which ends where contacts are to be solved, and one that ends the step.
+    pub fn recorder(&mut self, step: &GpuStep<'_>) -> Result<Recorder<'_>> {
         if self.bodies.is_empty() {
-            return Ok(0);
+            return Ok(Recorder::default());
         }
         let gpu = step.gpu;
         let (tables, topology) = (self.tables.buffer(gpu)?, self.topology_buffer(gpu)?);
         let (points, frames) = (self.points.buffer_mut(gpu)?, self.frames.buffer_mut(gpu)?);
-        let Some(Passes { bindings, scratch, launches, .. }) = &mut self.passes else { return Ok(0) };
-        let buffers =
-            [&launches.uniforms.buffer, step.tick, &tables, step.colliders, &points, &frames, &topology, scratch];
-        let group = bindings.group(gpu, 0, &buffers);
-        Ok(launches.record(pass, |_| group.clone()))
+        let Some(Passes { bindings, scratch, launches, .. }) = &mut self.passes else { return Ok(Recorder::default()) };
+        let group = bindings.group(
+            gpu,
+            0,
+            &step.buffers(&launches.uniforms.buffer, &tables, &[&points, &frames, &topology, scratch]),
+        );
+        Ok(launches.recorder(smallvec::smallvec![group]))
     }
 }

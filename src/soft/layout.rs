@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 use slotmap::SlotMap;
 
 use super::body::Live;
-use super::records::{Body, GAS, Job, MATCHING, Patch, Program, SPRINGS, STAGED};
+use super::records::{Body, GAS, Job, MATCHING, Patch, Program, SMALL, SPRINGS, STAGED};
 use super::support::plan::{Action, Kernel, Plan, When};
 use super::topology::Topology;
-use super::{SoftId, Substeps};
+use super::{Pace, SoftId};
 use crate::forces::{Environment, ForceDef, ForceList, Owner};
 use crate::gpu::{Address, Arena, Launch, Quad, quads};
 
@@ -50,13 +50,14 @@ pub struct Staging {
 pub struct Layout {
     /// Differs from that of every other layout, so that what was derived from one can tell that it is stale.
     pub serial: u64,
+    pub pace: Pace,
     pub substeps: u32,
     pub families: Vec<Family>,
     /// Each body and its record, in the order of the pool.
     pub bodies: Vec<(SoftId, Address)>,
     /// The bodies that are one patch, and have no stages.
     pub small: Launch,
-    /// All the others.
+    /// All the others; and those too, if they may touch another party.
     pub large: Sweep,
     /// Those of them that have a support method.
     pub supported: Sweep,
@@ -73,14 +74,15 @@ impl Layout {
     pub fn new<'a>(
         bodies: &SlotMap<SoftId, Live>,
         environment: &Environment,
-        substeps: Substeps,
+        pace: Pace,
         world_forces: impl IntoIterator<Item = &'a ForceDef>,
     ) -> (Self, Vec<Quad>) {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
-        let substeps = substeps.count(bodies.values(), environment.step_rate);
+        let substeps = pace.count(bodies.values(), environment.step_rate);
         let h = environment.dt() / substeps as f32;
         let mut arena = Arena::default();
         let world = ForceList::push(&mut arena, world_forces, Owner::World, environment);
+        let is_large = |body: &Body| body.flags & SMALL == 0 || pace.coupled_rate.is_some();
         let mut families = families(bodies);
         let (mut placed, mut order, mut scratch_quads) = (Vec::<Placed<'_>>::new(), Vec::new(), 0);
         for family in &mut families {
@@ -93,7 +95,9 @@ impl Layout {
             family.first_body = arena.end();
             for (&id, (forces, tethers)) in family.members.iter().zip(lists) {
                 let record = bodies[id].record(environment, h, forces.y + forces.w > 0);
-                let body = Body { forces, tethers, topology: family.address, scratch: scratch_quads, ..record };
+                let flags =
+                    record.flags | if record.patch_count == 1 && record.flags & STAGED == 0 { SMALL } else { 0 };
+                let body = Body { flags, forces, tethers, topology: family.address, scratch: scratch_quads, ..record };
                 if is_large(&body) || substeps > SUBSTEPS_AT_ONCE {
                     scratch_quads += SUM_QUADS * (2 + body.patch_count) + SLOT_QUADS * body.slot_count;
                 }
@@ -103,13 +107,15 @@ impl Layout {
         }
         order.sort_unstable_by_key(|(id, _)| bodies[*id].points.start);
 
-        let (large, small): (Vec<_>, Vec<_>) = placed.into_iter().partition(|(_, body, _)| is_large(body));
+        let small: Vec<_> = placed.iter().copied().filter(|(_, body, _)| body.flags & SMALL != 0).collect();
+        let large: Vec<_> = placed.into_iter().filter(|(_, body, _)| is_large(body)).collect();
         let with =
             |flags: u32| large.iter().copied().filter(|(_, body, _)| body.flags & flags != 0).collect::<Vec<_>>();
         let (supported, sprung) = (with(GAS | MATCHING), with(SPRINGS));
         let rounds = sprung.iter().map(|(_, _, topology)| topology.rounds.len()).max().unwrap_or(0);
         let layout = Self {
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            pace,
             substeps,
             families,
             stagings: push_stagings(&mut arena, bodies, &order),
@@ -128,10 +134,6 @@ impl Sweep {
     fn push(arena: &mut Arena, bodies: &[Placed<'_>]) -> Self {
         Self { patches: push_jobs(arena, bodies, 0, usize::MAX), bodies: push_jobs(arena, bodies, 0, 1) }
     }
-}
-
-fn is_large(body: &Body) -> bool {
-    body.patch_count > 1 || body.flags & STAGED != 0
 }
 
 /// Writes each body's programs, and gathers the jobs of each stage of each method.

@@ -7,6 +7,7 @@ mod bending;
 mod body;
 mod cpu;
 mod def;
+mod facets;
 pub(crate) mod gpu;
 mod layout;
 mod network;
@@ -23,11 +24,15 @@ mod topology;
 use std::sync::{Arc, Weak};
 
 use body::Live;
+pub(crate) use cpu::Phase;
 pub use def::{Load, Part, Pin, SoftDef};
+pub(crate) use facets::Landmark;
 pub(crate) use layout::Layout;
+pub(crate) use parts::Grip;
 pub use read::{SoftPoint, SoftView};
 use records::{Frame, Point};
 use slotmap::{SecondaryMap, SlotMap};
+pub(crate) use substeps::Pace;
 pub use substeps::Substeps;
 pub use support::Support;
 use topology::Structure;
@@ -39,6 +44,7 @@ use crate::forces::{Environment, ForceDef};
 use crate::geometry::Shape;
 use crate::gpu::{Mirror, Quad, Ranges};
 use crate::lanes::LANES;
+use crate::rigid::Bodies;
 
 /// A new body looks among this many of the latest shapes for a topology to share.
 const REMEMBERED_SHAPES: usize = 64;
@@ -46,6 +52,13 @@ const REMEMBERED_SHAPES: usize = 64;
 slotmap::new_key_type! {
     /// Names a soft body in its world. It goes stale when the body is removed.
     pub struct SoftId;
+}
+
+impl SoftId {
+    /// What the kernels know it by.
+    pub(crate) fn name(self) -> u32 {
+        slotmap::Key::data(&self).as_ffi() as u32 | crate::contact::SOFT_NAME
+    }
 }
 
 pub(crate) struct SoftBodies {
@@ -95,12 +108,14 @@ pub(crate) fn slots_for(shape: &Shape) -> u64 {
 }
 
 impl SoftBodies {
-    pub fn add(&mut self, def: SoftDef) -> Result<SoftId> {
+    /// `step` is the number of steps that the world has taken.
+    pub fn add(&mut self, def: SoftDef, bodies: &Bodies, step: u64) -> Result<SoftId> {
         def.validate()?;
         self.check_room(slots_for(&def.shape))?;
         let topology = self.topology_of(&def.shape, def.structure());
         self.check_room(topology.rest().len() as u64)?;
-        let (mut live, frames, points) = Live::new(def, topology, self.bodies.get(self.latest))?;
+        let (mut live, frames, points) = Live::new(def, topology, bodies, self.bodies.get(self.latest))?;
+        live.first_step = step;
         live.points = self.point_ranges.allocate(points.len());
         live.frames = self.frame_ranges.allocate(frames.len());
         self.slots += points.len() as u64;
@@ -149,11 +164,11 @@ impl SoftBodies {
     pub fn prepare<'a>(
         &mut self,
         environment: &Environment,
-        substeps: Substeps,
+        pace: Pace,
         forces: impl IntoIterator<Item = &'a ForceDef>,
     ) {
-        if self.layout.is_none() {
-            let (layout, tables) = Layout::new(&self.bodies, environment, substeps, forces);
+        if self.layout.as_ref().is_none_or(|layout| layout.pace != pace) {
+            let (layout, tables) = Layout::new(&self.bodies, environment, pace, forces);
             self.tables.replace(tables);
             self.layout = Some(layout);
         }

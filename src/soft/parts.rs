@@ -7,6 +7,7 @@ use super::topology::Topology;
 use super::{Load, Part, Pin};
 use crate::base::Invalid;
 use crate::geometry::lattice::corner_weights;
+use crate::rigid::{Bodies, BodyId, Motion};
 
 /// A point of a solid's surface stands for the corners of its cell that have more than this weight at it.
 const LEAST_WEIGHT: f32 = 0.01;
@@ -42,17 +43,39 @@ fn empty(key: &str, index: usize) -> Invalid {
     Invalid::new(format!("{key}.{index}"), "no point starts in this region of the world")
 }
 
-/// Fixes the pinned points, and gives their slots.
-pub fn pin(pins: &[Pin], topology: &Topology, origin: Vec3, points: &mut [Point]) -> Result<Vec<u32>, Invalid> {
-    let mut pinned = Vec::new();
+/// A node that is pinned to a body that can move.
+pub struct Grip {
+    pub slot: u32,
+    pub body: BodyId,
+    /// From the body's centre of mass, in its axes (m).
+    pub arm: Vec3,
+}
+
+/// Fixes the points that are pinned to the world and gives their slots; and gives the other pins.
+pub fn pin(
+    pins: &[Pin],
+    topology: &Topology,
+    origin: Vec3,
+    points: &mut [Point],
+    bodies: &Bodies,
+) -> Result<(Vec<u32>, Vec<Grip>), Invalid> {
+    let (mut pinned, mut grips) = (Vec::new(), Vec::new());
     for (index, pin) in pins.iter().enumerate() {
-        pinned.extend(slots(&pin.part, topology, origin, points).ok_or_else(|| empty("pins", index))?);
+        let slots = slots(&pin.part, topology, origin, points).ok_or_else(|| empty("pins", index))?;
+        let gone = |_| Invalid::new(format!("pins.{index}.body"), "is not in this world");
+        let holder = pin.body.map(|id| bodies.get(id).map(|body| (id, body))).transpose().map_err(gone)?;
+        let Some((id, body)) = holder.filter(|(_, body)| body.motion != Motion::Static) else {
+            pinned.extend(slots);
+            continue;
+        };
+        let arm = |slot: u32| body.rotation.conjugate() * (origin - body.center + points[slot as usize].position);
+        grips.extend(slots.into_iter().map(|slot| Grip { slot, body: id, arm: arm(slot) }));
     }
     for &slot in &pinned {
         let point = &mut points[slot as usize];
         (point.inverse_mass, point.velocity) = (0.0, Vec3::ZERO);
     }
-    Ok(pinned)
+    Ok((pinned, grips))
 }
 
 /// The force (N) on each slot; empty if there are no loads.

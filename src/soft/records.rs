@@ -45,6 +45,8 @@ pub const TETHERED: u32 = 64;
 pub const STAGED: u32 = 128;
 /// Its surface rides on its nodes, and collides in their place.
 pub const SOLID: u32 = 256;
+/// One workgroup takes it through any step in which it touches no other party.
+pub const SMALL: u32 = 512;
 
 shared! {
     /// What stays the same about a body.
@@ -89,6 +91,9 @@ shared! {
         pub color: Vec3,
 /// For each slot, where its pin is and how far from that it may go.
 pub tethers: Address,
+pub layers: u32,
+pub collides_with: u32,
+pub spare: Vec2,
     }
 }
 

@@ -53,10 +53,18 @@ pub enum Substeps {
     Fixed(u32),
 }
 
-impl Substeps {
+/// What decides the substeps, besides the bodies.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Pace {
+    pub substeps: Substeps,
+    /// If contacts push both ways, the substeps a second that they need.
+    pub coupled_rate: Option<f64>,
+}
+
+impl Pace {
     pub(super) fn count<'a>(self, bodies: impl Iterator<Item = &'a Live>, step_rate: f64) -> u32 {
-        let Self::Fixed(count) = self else {
-            let rates = bodies.flat_map(Live::vibrations).map(Vibration::rate);
+        let Substeps::Fixed(count) = self.substeps else {
+            let rates = bodies.flat_map(Live::vibrations).map(Vibration::rate).chain(self.coupled_rate);
             let rate = rates.fold(*RATES.start(), f64::max).min(*RATES.end());
             return ((rate / step_rate).ceil() as u32).clamp(1, limits::SUBSTEPS);
         };

@@ -4,9 +4,11 @@
 //! nodes take the first slots, and the points of its surface, which only ride on them, come after.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use glam::{DVec3, UVec2, Vec3, Vec4};
 
+use super::facets::Facets;
 use super::network::Network;
 use super::patches::{self, PATCH_POINTS, Patch as Cut};
 use super::records::{Batch, Patch, Span};
@@ -38,6 +40,7 @@ pub struct Topology {
     pub shape: Shape,
     pub structure: Structure,
     pub solid: Option<Solid>,
+    facets: OnceLock<Facets>,
     /// The points that have mass. They take the first slots.
     pub node_count: usize,
     /// The slot of each of the shape's points.
@@ -127,6 +130,7 @@ impl Topology {
         Self {
             shape: shape.clone(),
             structure,
+            facets: OnceLock::new(),
             node_count: order.len(),
             center: center.as_vec3(),
             open_edges,
@@ -165,6 +169,10 @@ impl Topology {
     /// The faces between its nodes, which air and pressure act on.
     pub fn hull(&self) -> &[[u32; 3]] {
         self.solid.as_ref().map_or(&self.triangles, |solid| &solid.lattice.hull)
+    }
+
+    pub fn facets(&self) -> &Facets {
+        self.facets.get_or_init(|| Facets::new(self))
     }
 
     pub fn is_closed(&self) -> bool {

@@ -7,8 +7,8 @@ use super::edit::name_by_default;
 use crate::base::Result;
 use crate::geometry::Shape;
 use crate::rigid::{
-    ActiveRegion, Bodies, BodyDef, BodyId, BodyState, Controls, JointDef, JointId, Layers, RayHit, Route, VehicleDef,
-    VehicleId, VehicleState,
+    ActiveRegion, Bodies, BodyDef, BodyId, BodyState, Controls, JointDef, JointId, Layers, Motion, RayHit, Route,
+    VehicleDef, VehicleId, VehicleState,
 };
 
 impl World {
@@ -18,18 +18,24 @@ impl World {
         &mut self.bodies
     }
 
+    fn bodies_change(&mut self) {
+        self.systems.colliders.invalidate();
+        self.systems.coupling.invalidate();
+    }
+
     /// Adds a rigid body.
     pub fn add_body(&mut self, mut def: BodyDef) -> Result<BodyId> {
         name_by_default(&mut def.name, "body", self.added.bodies);
         let id = self.rigid().add(def)?;
         self.added.bodies += 1;
-        self.systems.colliders.invalidate();
+        self.bodies_change();
         Ok(id)
     }
 
     /// Removes a rigid body, and its joints and wheels.
     pub fn remove_body(&mut self, id: BodyId) -> Result<()> {
-        self.systems.colliders.invalidate();
+        self.collect_hits()?;
+        self.bodies_change();
         self.rigid().remove(id)
     }
 
@@ -45,7 +51,9 @@ impl World {
 
     /// Puts a body's shape elsewhere, without passing through what lies between.
     pub fn set_pose(&mut self, id: BodyId, position: Vec3, rotation: Quat) -> Result<()> {
-        self.systems.colliders.invalidate();
+        if self.rigid().get(id)?.motion == Motion::Static {
+            self.bodies_change();
+        }
         self.rigid().set_pose(id, position, rotation)
     }
 

@@ -16,8 +16,10 @@ pub struct WorldDef {
     pub gravity: Vec3,
     /// Steps a second.
     pub step_rate: f64,
-    /// The substeps of soft bodies in a step.
+    /// The substeps of soft bodies, and of particles that push or pile up, in a step.
     pub substeps: Substeps,
+    /// Multiplies the room that the GPU path has for contacts that push both ways. The CPU path's grows as needed.
+    pub contact_room: f32,
     /// kg/m³.
     pub air_density: f32,
     /// Seeds all randomness.
@@ -38,6 +40,7 @@ impl Default for WorldDef {
             gravity: Vec3::new(0.0, -9.81, 0.0),
             step_rate: 60.0,
             substeps: Substeps::Auto,
+            contact_room: 1.0,
             air_density: 1.2,
             seed: 0,
             effects: Effects::default(),
@@ -60,6 +63,7 @@ impl WorldDef {
         if let BroadPhase::Octree { depth: Some(depth) } = self.broad_phase {
             check::range("octree_depth", depth, 0..=Octree::DEEPEST)?;
         }
+        check::range("contact_room", self.contact_room, 1e-3..=1e3)?;
         check::range("air_density", self.air_density, 0.0..=1e5)
     }
 

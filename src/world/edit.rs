@@ -44,14 +44,20 @@ impl World {
         self.finish_step();
         name_by_default(&mut def.name, "emitter", self.added.emitters);
         let words = [self.def.seed as u32, (self.def.seed >> 32) as u32, self.added.emitters];
-        let id = self.systems.particles.add(def, words.into_iter().fold(1, |key, word| mix_one(key ^ word)))?;
+        let (key, reports) = (words.into_iter().fold(1, |key, word| mix_one(key ^ word)), def.report_hits);
+        let id = self.systems.particles.add(def, key, &self.bodies)?;
+        self.systems.coupling.invalidate();
+        if reports {
+            self.systems.hits.open(id.name()).inspect_err(|_| drop(self.systems.particles.remove(id)))?;
+        }
         self.added.emitters += 1;
         Ok(id)
     }
 
     /// Removes an emitter and its particles.
     pub fn remove_emitter(&mut self, id: EmitterId) -> Result<()> {
-        self.finish_step();
+        self.collect_hits()?;
+        self.systems.coupling.invalidate();
         self.systems.particles.remove(id)
     }
 
@@ -60,14 +66,16 @@ impl World {
         self.finish_step();
         name_by_default(&mut def.name, "soft", self.added.soft);
         def.forces.iter_mut().for_each(|force| force.fire_by_default_at(self.time()));
-        let id = self.systems.soft.add(def)?;
+        let id = self.systems.soft.add(def, &self.bodies, self.steps)?;
+        self.systems.coupling.invalidate();
         self.added.soft += 1;
         Ok(id)
     }
 
     /// Removes a soft body.
     pub fn remove_soft(&mut self, id: SoftId) -> Result<()> {
-        self.finish_step();
+        self.collect_hits()?;
+        self.systems.coupling.invalidate();
         self.systems.soft.remove(id)
     }
 

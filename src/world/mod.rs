@@ -3,25 +3,27 @@
 mod bodies;
 mod def;
 mod edit;
+mod hits;
 mod path;
 mod report;
 
 pub use def::WorldDef;
 pub use edit::{ForceId, ForceRef};
+pub use hits::{Hit, Hits, Struck};
 pub use path::{Backend, PathChoice};
 use path::{Path, Systems};
 pub use report::{EmitterReport, Energy, Report, SoftReport};
 use slotmap::SlotMap;
 
-use crate::base::Result;
-use crate::contact::Colliders;
+use crate::base::{Error, Result};
+use crate::coupling::Things;
 use crate::forces::{ForceDef, ForceList, Forces, Owner};
 use crate::geometry::Aabb;
 use crate::gpu::Arena;
 use crate::particles::{EmitterId, EmitterView};
 use crate::points::Tick;
 use crate::rigid::Bodies;
-use crate::soft::{SoftId, SoftView};
+use crate::soft::{Pace, SoftId, SoftView};
 
 /// Rigid bodies, particles, soft bodies and the forces on them.
 ///
@@ -42,6 +44,9 @@ pub struct World {
     /// Whether a step is begun and not finished.
     stepping: bool,
     dispatches: u32,
+    hits: Hits,
+    /// What went wrong in finishing a step, until a call that can fail says so.
+    failure: Option<Error>,
 }
 
 impl World {
@@ -60,6 +65,8 @@ impl World {
             steps: 0,
             stepping: false,
             dispatches: 0,
+            hits: Hits::default(),
+            failure: None,
         })
     }
 
@@ -78,7 +85,7 @@ impl World {
         self.finish_step();
         let mut path = Path::new(&backend);
         self.prepare_tables();
-        path.prepare(&mut self.systems)?;
+        path.prepare(&mut self.systems, self.def.contact_room)?;
         (self.path, self.backend) = (path, backend);
         Ok(())
     }
@@ -93,11 +100,11 @@ impl World {
         self.steps as f64 / self.def.step_rate
     }
 
-    /// Takes one step. On the GPU path the device may still be working when this returns.
+    /// Takes one step. On the GPU path the device may still be working when this returns, unless points are near a dynamic body.
     pub fn step(&mut self) -> Result<()> {
         self.begin_step()?;
         self.finish_step();
-        Ok(())
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// Starts a step, so that the caller can do other work while the device does its part.
@@ -112,18 +119,17 @@ impl World {
             (ForceList::push(&mut table, self.forces.values(), Owner::World, &environment), table)
         });
         let forces = Forces::new(&table.0, list.alone(), self.steps as u32, time as f32);
-        self.bodies.begin_step(self.path.level(), &forces, time);
-        if !(self.systems.particles.is_empty() && self.systems.soft.bodies.is_empty()) {
-            let collider_end = self.systems.colliders.update(&self.bodies, &environment)?;
-            self.systems.particles.schedule(1, &environment)?;
-            let tick = Tick {
-                dt,
-                time: time as f32,
-                step: self.steps as u32,
-                collider_end,
-                substeps,
-                h: dt / substeps as f32,
-            };
+        let Systems { particles, soft, colliders, coupling, .. } = &mut self.systems;
+        let pushers = coupling.pushers(self.steps, &Things { soft, particles, bodies: &self.bodies }, dt)?;
+        self.bodies.begin_step(self.path.level(), &forces, time, &pushers);
+        let h = dt / substeps as f32;
+        let rooms = coupling.stage(&self.bodies, h)?;
+        if !(particles.is_empty() && soft.bodies.is_empty()) {
+            let collider_end =
+                colliders.update(&self.bodies, &environment, |id| coupling.party_of(&self.bodies, id))?;
+            particles.follow(&self.bodies)?;
+            particles.schedule(1, &environment)?;
+            let tick = Tick { rooms, dt, time: time as f32, step: self.steps as u32, collider_end, substeps, h };
             self.dispatches = self.path.launch(&mut self.systems, tick)?;
         } else {
             self.dispatches = 0;
@@ -135,7 +141,8 @@ impl World {
     /// Ends the step that was begun, if there is one.
     pub fn finish_step(&mut self) {
         if std::mem::take(&mut self.stepping) {
-            self.bodies.finish_step(self.path.level());
+            let kicks = self.systems.coupling.kicks().map_err(|error| self.failure = Some(error));
+            self.bodies.finish_step(self.path.level(), kicks.unwrap_or_default());
             self.steps += 1;
         }
     }
@@ -144,11 +151,14 @@ impl World {
     /// Calling it is never needed, but keeps that work out of a timed step.
     pub fn prepare(&mut self) -> Result<()> {
         self.finish_step();
+        self.failure.take().map_or(Ok(()), Err)?;
         self.prepare_tables();
-        self.path.prepare(&mut self.systems)?;
+        self.path.prepare(&mut self.systems, self.def.contact_room)?;
         if self.systems.particles.unborn {
+            self.systems.particles.follow(&self.bodies)?;
             self.systems.particles.schedule(0, &self.def.environment())?;
-            let tick = Tick { time: self.time() as f32, step: self.steps as u32, ..Tick::default() };
+            let rooms = self.systems.coupling.still_rooms();
+            let tick = Tick { rooms, time: self.time() as f32, step: self.steps as u32, ..Tick::default() };
             self.path.launch(&mut self.systems, tick)?;
         }
         Ok(())
@@ -156,8 +166,12 @@ impl World {
 
     fn prepare_tables(&mut self) {
         let environment = self.def.environment();
-        self.systems.particles.prepare(&environment, self.forces.values());
-        self.systems.soft.prepare(&environment, self.def.substeps, self.forces.values());
+        let (Systems { particles, soft, coupling, .. }, bodies) = (&mut self.systems, &self.bodies);
+        let pace =
+            Pace { substeps: self.def.substeps, coupled_rate: coupling.rate(&Things { soft, particles, bodies }) };
+        particles.prepare(&environment, self.forces.values());
+        soft.prepare(&environment, pace, self.forces.values());
+        coupling.prepare(&Things { soft, particles, bodies }, &environment);
     }
 
     /// Waits until every step so far has been computed.
@@ -171,27 +185,20 @@ impl World {
         self.dispatches
     }
 
-    /// The substeps that soft bodies take in a step; 0 if there are none.
+    /// The substeps that soft bodies, and particles that push or pile up, take in a step; 0 if there are none.
     pub fn substeps(&mut self) -> u32 {
         self.prepare_tables();
-        if self.systems.soft.bodies.is_empty() { 0 } else { self.systems.soft.layout().substeps }
+        if self.systems.soft.bodies.is_empty() && self.systems.particles.layout().grain_count == 0 {
+            0
+        } else {
+            self.systems.soft.layout().substeps
+        }
     }
 
     /// What is not being simulated as it was asked for, each with the setting that mends it.
     pub fn warnings(&mut self) -> Vec<String> {
         self.prepare_tables();
-        let mut warnings: Vec<String> = self.systems.soft.warnings(&self.def.environment()).collect();
-        let has_points = !(self.systems.particles.is_empty() && self.systems.soft.bodies.is_empty());
-        let mut unfelt =
-            self.bodies.iter().filter(|(_, def, _)| def.material.collides && !Colliders::supports(&def.shape));
-        if let Some((_, def, _)) = unfelt.next().filter(|_| has_points) {
-            let (name, kind) = (&def.name, def.shape.kind());
-            warnings.push(format!(
-                "particles and soft bodies pass through `{name}`, which is a {kind}: give it a box, sphere or capsule \
-                 as its `shape`, and this one as `draw`"
-            ));
-        }
-        warnings
+        self.systems.soft.warnings(&self.def.environment()).collect()
     }
 
     /// A number that changes with any bit of the simulated state. On the GPU path this reads it all back.

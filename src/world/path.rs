@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use crate::base::Result;
-use crate::contact::Colliders;
+use crate::contact::{Colliders, HitLog, Strikes};
+use crate::coupling::Coupling;
 use crate::gpu::{Gpu, Uniform};
 use crate::lanes::{InstructionSet, Level};
 use crate::particles::Particles;
@@ -71,6 +72,8 @@ pub struct Systems {
     pub particles: Particles,
     pub soft: SoftBodies,
     pub colliders: Colliders,
+    pub coupling: Coupling,
+    pub hits: HitLog,
 }
 
 pub enum Path {
@@ -92,40 +95,40 @@ impl Path {
     }
 
     /// Builds whatever the tables as they now are need.
-    pub fn prepare(&mut self, systems: &mut Systems) -> Result<()> {
+    pub fn prepare(&mut self, systems: &mut Systems, contact_room: f32) -> Result<()> {
         let Self::Gpu { gpu, .. } = self else { return Ok(()) };
         systems.particles.prepare_gpu(gpu);
         systems.soft.prepare_gpu(gpu)?;
+        systems.coupling.prepare_gpu(gpu, systems.soft.layout().substeps, contact_room)?;
         gpu.health()
     }
 
     /// Starts the points on `tick`, and says how many dispatches that took. A tick of no substeps leaves soft bodies be.
-    pub fn launch(&mut self, systems: &mut Systems, tick: Tick) -> Result<u32> {
-        let Systems { particles, soft, colliders } = systems;
+    pub fn launch(&mut self, systems: &mut Systems, mut tick: Tick) -> Result<u32> {
+        let Systems { particles, soft, colliders, coupling, hits } = systems;
         match self {
             Self::Cpu(level) => {
-                let step =
-                    CpuStep { level: *level, tick, colliders: &colliders.table.table()[..tick.collider_end as usize] };
-                particles.step_cpu(&step)?;
-                if tick.substeps > 0 {
-                    soft.step_cpu(&step)?;
-                }
-                Ok(0)
+                let (colliders, strikes) = (&colliders.table.table()[..tick.collider_end as usize], Strikes::default());
+                coupling.step_cpu(&CpuStep { level: *level, tick, colliders, strikes: &strikes }, particles, soft)?;
+                hits.append(strikes).map(|()| 0)
             }
             Self::Gpu { gpu, uniform, in_flight } => {
                 if in_flight.len() >= STEPS_IN_FLIGHT {
                     gpu.wait_for(in_flight.pop_front())?;
                 }
+                let ([arena, tallies], colliders, hits) =
+                    (coupling.upload(&mut tick)?, colliders.table.buffer(gpu)?, hits.words.buffer_mut(gpu)?);
                 uniform.write(gpu, &[tick]);
-                let step = GpuStep { gpu, tick: &uniform.buffer, colliders: &colliders.table.buffer(gpu)? };
-                let mut encoder = gpu.encoder();
-                let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
-                let mut dispatches = particles.step_gpu(&step, &mut pass)?;
-                if tick.substeps > 0 {
-                    dispatches += soft.step_gpu(&step, &mut pass)?;
-                }
-                drop(pass);
-                in_flight.push_back(gpu.queue().submit([encoder.finish()]));
+                let step = GpuStep {
+                    gpu,
+                    tick: &uniform.buffer,
+                    colliders: &colliders,
+                    arena: &arena,
+                    tallies: &tallies,
+                    hits: &hits,
+                };
+                let (submission, dispatches) = coupling.step_gpu(&step, &tick, particles, soft)?;
+                in_flight.push_back(submission);
                 gpu.health().map(|()| dispatches)
             }
         }

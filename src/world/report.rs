@@ -29,6 +29,8 @@ pub struct EmitterReport {
     pub alive: u64,
     /// The particles born so far.
     pub born: u64,
+    /// Their impacts so far, if the emitter reports them.
+    pub hits: u64,
     /// Their centre of mass (m).
     pub center: DVec3,
     /// Its velocity (m/s).
@@ -71,7 +73,7 @@ pub struct SoftReport {
 pub struct Report {
     /// The energy of everything.
     pub energy: Energy,
-    /// As [`World::warnings`], and a line for anything whose state is no longer finite.
+    /// As [`World::warnings`], and a line for anything whose state is no longer finite, or for contacts that did not fit.
     pub warnings: Vec<String>,
     /// The rigid bodies.
     pub bodies: Vec<(String, BodyState)>,
@@ -132,6 +134,10 @@ impl World {
         self.prepare()?;
         let environment = self.def.environment();
         let mut report = Report { warnings: self.warnings(), ..Report::default() };
+        report.warnings.extend(self.systems.coupling.overflow()?.map(|times| {
+let needed = (1.25 * times * self.def.contact_room).ceil();
+format!("contacts were left out for want of room on the device: set world.contact_room to {needed}, or use the CPU path")
+}));
         report.bodies.extend(self.bodies.iter().map(|(_, def, state)| (def.name.clone(), state)));
         for body in self.bodies.store.values().filter(|body| body.is_dynamic()) {
             let (def, mass) = (&body.build.def, f64::from(body.build.mass));
@@ -150,7 +156,8 @@ impl World {
             let cloud = Cloud::of(points, environment.weight(&view.def().material), &mut report.energy);
             report.warnings.extend(overflow(&view.def().name, cloud.center, cloud.velocity));
             let Cloud { count: alive, center, velocity, bounds: Aabb { min, max }, max_speed } = cloud;
-            let emitter = EmitterReport { alive, born: view.born(), center, velocity, min, max, max_speed };
+            let hits = if view.def().report_hits { self.systems.hits.count(id.name())? } else { 0 };
+            let emitter = EmitterReport { alive, born: view.born(), hits, center, velocity, min, max, max_speed };
             report.emitters.push((view.def().name.clone(), emitter));
         }
         for id in self.soft_bodies() {

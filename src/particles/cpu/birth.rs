@@ -4,7 +4,9 @@ use crate::forces::Forces;
 use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::random::Random;
 use crate::lanes::*;
-use crate::particles::records::{Births, Block, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, NOZZLE_OFFSET, Nozzle};
+use crate::particles::records::{
+    Births, Block, CARRIED, CARRIER_OFFSET, Carrier, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, NOZZLE_OFFSET, Nozzle,
+};
 
 #[inline(always)]
 fn in_capsule<S: Simd>(nozzle: &Nozzle, random: &mut Random<S>) -> V3<S> {
@@ -66,8 +68,14 @@ pub fn give_birth<S: Simd>(
         IN_TORUS => in_torus(nozzle, &mut random),
         _ => in_cells(tables, nozzle, &mut random),
     };
-    let position = offset.rotate(nozzle.rotation) + nozzle.position;
+    let mut position = offset.rotate(nozzle.rotation) + nozzle.position;
     velocity = (velocity + forces.birth_kick(position, traits)) * speed;
+    if emitter.flags & CARRIED != 0 {
+        let carrier: &Carrier = Arena::get(tables, address + CARRIER_OFFSET);
+        let arm = (position - carrier.anchor).rotate(carrier.rotation);
+        let drift = V3::splat(simd, carrier.spin).cross(arm) + carrier.velocity;
+        (position, velocity) = (arm + carrier.position + drift * (dt - age), velocity.rotate(carrier.rotation) + drift);
+    }
 
     block.position = position.or(due, V3::load(simd, &block.position)).to_arrays();
     block.velocity = velocity.or(due, V3::load(simd, &block.velocity)).to_arrays();

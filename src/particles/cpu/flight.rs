@@ -1,21 +1,27 @@
 //! Follows a particle's parabola through a step, bouncing at the time of each impact.
 //! The twin of `shaders/particles/flight.wgsl`.
 
-use crate::contact::{Collider, Surface, TOUCH, Walk, nearest_surface, slide};
+use crate::contact::{
+    Ball, HIT_SPEED, Obstacle, Piece, Reach, Skin, Strike, Surface, TOUCH, Visitor, slide, visit_colliders, visit_skin,
+};
 use crate::lanes::*;
+use crate::particles::records::{Births, DIES, Emitter, REPORTS};
 use crate::points::CpuStep;
 
-/// Impacts in one step. A particle that has more waits at the last for the step to end.
+/// Impacts in one step. A particle that has more rides on the last surface until the step ends.
 pub const MOST_BOUNCES: u32 = 4;
 /// Moves to the next tangent plane in the search for one impact. A flat face takes one.
 pub const MOST_ADVANCES: u32 = 6;
 /// A path that dips into a surface by less than this share of its length is only rounded, and does not hit.
 pub const GRAZE: f32 = 1e-5;
 
-pub struct Ball<S: Simd> {
-    pub radius: F<S>,
-    pub grip: f32,
-    pub restitution: f32,
+/// What eight particles fly among, and who they are.
+pub struct Passage<'a> {
+    pub step: &'a CpuStep<'a>,
+    pub skin: &'a Skin,
+    pub emitter: &'a Emitter,
+    pub births: &'a Births,
+    pub first_slot: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -47,23 +53,38 @@ struct Hit<S: Simd> {
     restitution: F<S>,
     /// The acceleration of the surface there, as the collider turns.
     swerve: V3<S>,
+    struck: U<S>,
 }
 
-/// Makes `hit` the impact with `collider`, in those of `lanes` where that comes sooner.
+struct Sweeper<'a, S: Simd> {
+    dt: f32,
+    ball: &'a Ball<S>,
+    flight: &'a Flight<S>,
+    hit: Hit<S>,
+}
+
+impl<S: Simd> Visitor<S> for Sweeper<'_, S> {
+    #[inline(always)]
+    fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, lanes: Mask<S>) {
+        sweep(self.dt, self.ball, self.flight, obstacle, lanes, &mut self.hit);
+    }
+}
+
+/// Makes `hit` the impact with `obstacle`, in those of `lanes` where that comes sooner.
 #[inline(always)]
 fn sweep<S: Simd>(
     dt: f32,
     ball: &Ball<S>,
     flight: &Flight<S>,
-    collider: &Collider,
+    obstacle: &impl Obstacle,
     mut lanes: Mask<S>,
     hit: &mut Hit<S>,
 ) {
-    let simd = lanes.token();
-    let (mut offset, mut velocity) = (flight.position - collider.position, flight.velocity);
+    let (simd, finish) = (lanes.token(), obstacle.finish());
+    let (mut offset, mut velocity) = (flight.position - obstacle.position(), flight.velocity);
     let mut time = F::splat(simd, 0.0);
     for advances in 1..=MOST_ADVANCES {
-        let surface = nearest_surface(collider, offset, dt - flight.left + time);
+        let surface = obstacle.nearest(offset, dt - flight.left + time);
         let (gap, left) = (surface.distance - ball.radius, hit.time - time);
         let relative = velocity - surface.velocity;
         let (speed, pull) = (relative.dot(surface.normal), flight.acceleration.dot(surface.normal));
@@ -84,10 +105,11 @@ fn sweep<S: Simd>(
         hit.surface.distance = arrived.select(gap, hit.surface.distance);
         hit.surface.normal = surface.normal.or(arrived, hit.surface.normal);
         hit.surface.velocity = surface.velocity.or(arrived, hit.surface.velocity);
-        hit.swerve = V3::splat(simd, collider.spin).cross(surface.velocity - collider.velocity).or(arrived, hit.swerve);
-        hit.friction = arrived.select(F::splat(simd, ball.grip * collider.grip), hit.friction);
+        hit.swerve = obstacle.swerve(surface.velocity).or(arrived, hit.swerve);
+        hit.struck = arrived.select(U::splat(simd, finish.name), hit.struck);
+        hit.friction = arrived.select(F::splat(simd, ball.grip * finish.grip), hit.friction);
         hit.restitution =
-            arrived.select(F::splat(simd, (ball.restitution + collider.restitution) * 0.5), hit.restitution);
+            arrived.select(F::splat(simd, (ball.restitution + finish.restitution) * 0.5), hit.restitution);
         lanes &= !arrived;
         if lanes.all_false() {
             return;
@@ -104,27 +126,38 @@ fn sweep<S: Simd>(
 }
 
 #[inline(always)]
-fn first_hit<S: Simd>(step: &CpuStep<'_>, ball: &Ball<S>, flight: &Flight<S>, lanes: Mask<S>) -> Hit<S> {
+fn first_hit<S: Simd>(
+    Passage { step, skin, .. }: &Passage<'_>,
+    ball: &Ball<S>,
+    flight: &Flight<S>,
+    lanes: Mask<S>,
+) -> Hit<S> {
     let (zero, nothing) = (F::splat(lanes.token(), 0.0), V3::zero(lanes.token()));
     let surface = Surface { distance: zero, normal: nothing, velocity: nothing };
-    let mut hit = Hit {
+    let hit = Hit {
         found: Mask::splat(lanes.token(), false),
         time: flight.left,
         surface,
         friction: zero,
         restitution: zero,
         swerve: surface.velocity,
+        struck: U::splat(lanes.token(), 0),
     };
     // A parabola lies within the triangle of its ends and the meeting of their tangents.
     let (start, half) = (flight.position, flight.left * 0.5);
     let apex = start + flight.velocity * half;
     let end = apex + (flight.velocity + flight.acceleration * flight.left) * half;
     let (low, high) = (start.min(apex).min(end), start.max(apex).max(end));
-    let mut walk = Walk::new(step.colliders, low, high, ball.radius + TOUCH, lanes);
-    while let Some((collider, near)) = walk.next_collider() {
-        sweep(step.tick.dt, ball, flight, collider, near, &mut hit);
+    let (dt, reach) = (step.tick.dt, Reach::new(low, high, ball.radius + TOUCH, lanes));
+    let mut sweeper = Sweeper { dt, ball, flight, hit };
+    visit_colliders(step.colliders, dt, &reach, &ball.sieve, &mut sweeper);
+    if !skin.is_empty() {
+        vectorized!(
+            lanes.token(),
+            visit_skin(skin, |facet| facet.sweep(dt).0.grown(facet.rounding), &reach, &ball.sieve, &mut sweeper)
+        );
     }
-    hit
+    sweeper.hit
 }
 
 /// Bounces off a surface, or comes to lie on it for the rest of the step. `support` is the last one lain on.
@@ -158,18 +191,49 @@ fn respond<S: Simd>(dt: f32, hit: &Hit<S>, flight: &mut Flight<S>, support: &mut
     *support = normal.or(lying, *support);
 }
 
-/// Takes `flight` to the end of the step.
+/// Reports the lanes that have struck something hard, and gives those that this kills.
 #[inline(always)]
-pub fn fly<S: Simd>(step: &CpuStep<'_>, ball: &Ball<S>, flight: &mut Flight<S>) {
+fn strike<S: Simd>(passage: &Passage<'_>, ball: &Ball<S>, hit: &Hit<S>, flight: &Flight<S>) -> Mask<S> {
+    let (emitter, normal) = (passage.emitter, hit.surface.normal);
+    let speeds = (hit.surface.velocity - flight.velocity).dot(normal).only(hit.found);
+    let hard = speeds.simd_gt(HIT_SPEED);
+    if emitter.flags & REPORTS != 0 && hard.any_true() {
+        let points = flight.position - normal * ball.radius;
+        for lane in (0..LANES).filter(|&lane| speeds[lane] > HIT_SPEED) {
+            passage.step.strikes.add(Strike {
+                point: points.lane(lane),
+                speed: speeds[lane],
+                normal: normal.lane(lane),
+                struck: hit.struck[lane],
+                step: passage.step.tick.step,
+                emitter: emitter.name,
+                number: passage.births.number_of(emitter, passage.first_slot + lane as u32),
+                spare: 0,
+            });
+        }
+    }
+    hard & Mask::splat(hard.token(), emitter.flags & DIES != 0)
+}
+
+/// Takes `flight` to the end of the step, and gives the lanes that an impact killed.
+#[inline(always)]
+pub fn fly<S: Simd>(passage: &Passage<'_>, ball: &Ball<S>, flight: &mut Flight<S>) -> Mask<S> {
     let mut lanes = flight.left.simd_gt(0.0);
-    let mut support = V3::zero(lanes.token());
-    for _ in 0..MOST_BOUNCES {
-        let hit = first_hit(step, ball, flight, lanes);
+    let (mut support, mut killed) = (V3::zero(lanes.token()), Mask::splat(lanes.token(), false));
+    for bounce in 1..=MOST_BOUNCES {
+        let hit = first_hit(passage, ball, flight, lanes);
         flight.advance(hit.time);
         if hit.found.all_false() {
-            return;
+            break;
         }
-        respond(step.tick.dt, &hit, flight, &mut support);
-        lanes = hit.found;
+        if passage.emitter.flags & (REPORTS | DIES) != 0 {
+            killed |= strike(passage, ball, &hit, flight);
+        }
+        respond(passage.step.tick.dt, &hit, flight, &mut support);
+        lanes = hit.found & !killed;
+        if bounce == MOST_BOUNCES {
+            flight.position += hit.surface.velocity * flight.left;
+        }
     }
+    killed
 }

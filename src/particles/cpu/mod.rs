@@ -2,15 +2,19 @@
 
 mod birth;
 mod flight;
+mod grains;
 mod step;
 
 pub use flight::{GRAZE, MOST_ADVANCES, MOST_BOUNCES};
 use rayon::prelude::*;
 
+use self::step::{Outlet, step_particles};
 use super::Particles;
 use super::layout::Run;
 use super::records::Block;
 use crate::base::Result;
+use crate::base::tasks::in_tasks;
+use crate::contact::{Grain, Skin};
 use crate::gpu::Quad;
 use crate::lanes::*;
 use crate::points::CpuStep;
@@ -19,25 +23,49 @@ use crate::points::CpuStep;
 const TASK_BLOCKS: usize = 512;
 
 impl Particles {
-    pub fn step_cpu(&mut self, step: &CpuStep<'_>) -> Result<()> {
+    /// Begins the step of the particles that take substeps, and makes them `grains`.
+    pub fn release_cpu(&mut self, step: &CpuStep<'_>, grains: &mut Vec<Grain>) -> Result<()> {
+        let Some(layout) = self.layout.as_ref().filter(|layout| layout.grain_count > 0) else { return Ok(()) };
+        let (tables, pool) = (self.tables.table(), self.pool.host_mut()?);
+        grains.resize(layout.grain_count, Grain::default());
+        for (run, own) in layout.runs.iter().filter_map(|run| Some((run, run.grains.clone()?))) {
+            let tasks = pool[run.blocks.clone()]
+                .par_chunks_mut(TASK_BLOCKS)
+                .zip(grains[own].par_chunks_mut(TASK_BLOCKS * LANES));
+            tasks.enumerate().for_each(|(task, (blocks, grains))| {
+                let (first, outlet) = ((task * TASK_BLOCKS * LANES) as u32, Outlet::Grains(grains.as_chunks_mut().0));
+                step_run(step, tables, run, first, blocks, outlet);
+            });
+        }
+        Ok(())
+    }
+
+    /// Takes back the `grains`, and steps all the other particles.
+    pub fn step_cpu(&mut self, step: &CpuStep<'_>, grains: &[Grain], skin: &Skin) -> Result<()> {
         let runs = self.layout.as_ref().map_or(&[][..], |layout| &layout.runs);
         let Some(last) = runs.last() else { return Ok(()) };
         let (tables, pool) = (self.tables.table(), &mut self.pool.host_mut()?[..last.blocks.end]);
-        pool.par_chunks_mut(TASK_BLOCKS)
-            .enumerate()
-            .for_each(|(task, blocks)| step_task(step, tables, runs, task * TASK_BLOCKS, blocks));
+        in_tasks(pool, TASK_BLOCKS, &|first, blocks| {
+            let (end, runs) = (first + blocks.len(), &runs[runs.partition_point(|run| run.blocks.end <= first)..]);
+            for run in runs.iter().take_while(|run| run.blocks.start < end) {
+                let start = run.blocks.start.max(first);
+                let (blocks, first_slot) =
+                    (&mut blocks[start - first..run.blocks.end.min(end) - first], (start - run.blocks.start) * LANES);
+                match &run.grains {
+                    None => step_run(step, tables, run, first_slot as u32, blocks, Outlet::Flight(skin)),
+                    Some(own) => grains[own.start + first_slot..]
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .zip(blocks)
+                        .for_each(|(grains, block)| grains::collect(grains, block)),
+                }
+            }
+        });
         Ok(())
     }
 }
 
-/// Steps `blocks`, which start at `first` in the pool and may belong to several emitters.
-fn step_task(step: &CpuStep<'_>, tables: &[Quad], runs: &[Run], first: usize, blocks: &mut [Block]) {
-    let end = first + blocks.len();
-    let runs = &runs[runs.partition_point(|run| run.blocks.end <= first)..];
-    for run in runs.iter().take_while(|run| run.blocks.start < end) {
-        let start = run.blocks.start.max(first);
-        let blocks = &mut blocks[start - first..run.blocks.end.min(end) - first];
-        let first_slot = ((start - run.blocks.start) * LANES) as u32;
-        with_simd!(step.level, simd => step::step_particles(simd, step, tables, run.emitter, first_slot, blocks));
-    }
+fn step_run(step: &CpuStep<'_>, tables: &[Quad], run: &Run, first_slot: u32, blocks: &mut [Block], outlet: Outlet<'_>) {
+    with_simd!(step.level, simd => step_particles(simd, step, tables, run.emitter, first_slot, blocks, outlet));
 }

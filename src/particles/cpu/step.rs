@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use super::birth::give_birth;
-use super::flight::{Ball, Flight, fly};
+use super::flight::{Flight, Passage, fly};
+use super::grains::{Release, release};
+use crate::contact::{Ball, Grain, Parties, Sieve, Skin};
 use crate::forces::Forces;
 use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::*;
-use crate::particles::records::{Births, Block, Emitter};
+use crate::particles::records::{Births, Block, COLLIDES, DIES, Emitter};
 use crate::points::CpuStep;
 
 /// The blocks that go through each stage together. Alone, a block spends most of its time waiting on its own results.
@@ -22,6 +24,14 @@ fn varied<S: Simd>(bits: U<S>, variance: f32) -> F<S> {
     (to_float(bits) * (2.0 / 65536.0) - 1.0) * variance + 1.0
 }
 
+/// Where particles go once their forces are known.
+pub enum Outlet<'a> {
+    /// Through the whole step, among the colliders and this skin.
+    Flight(&'a Skin),
+    /// To these grains, one for each slot.
+    Grains(&'a mut [[Grain; LANES]]),
+}
+
 #[inline(always)]
 pub fn step_particles<S: Simd>(
     simd: S,
@@ -30,6 +40,7 @@ pub fn step_particles<S: Simd>(
     address: Address,
     first_slot: u32,
     blocks: &mut [Block],
+    mut outlet: Outlet<'_>,
 ) {
     let emitter: &Emitter = Arena::get(tables, address);
     let births: &Births = Arena::get(tables, emitter.births);
@@ -58,9 +69,31 @@ pub fn step_particles<S: Simd>(
                 }
             }
         }
-        if group.grow_older(emitter, blocks) {
+        let any_lives = group.grow_older(emitter, blocks);
+        if any_lives {
             group.feel(&forces, blocks);
-            group.move_particles(step, emitter, blocks);
+            group.drag(emitter, blocks);
+        }
+        match &mut outlet {
+            Outlet::Flight(skin) if any_lives => {
+                group.move_particles(Passage { step, skin, emitter, births, first_slot: first }, blocks)
+            }
+            Outlet::Flight(_) => {}
+            Outlet::Grains(grains) => {
+                for (index, (block, grains)) in
+                    blocks.iter().zip(&mut grains[(first - first_slot) as usize / LANES..]).enumerate()
+                {
+                    let (accelerations, waits) =
+                        (group.accelerations[index].to_arrays(), (whole_step - group.spans[index]).to_array());
+                    release(
+                        emitter,
+                        births,
+                        &Release { first_slot: first + (index * LANES) as u32, accelerations, waits },
+                        block,
+                        grains,
+                    );
+                }
+            }
         }
     }
 }
@@ -112,10 +145,10 @@ impl<S: Simd> Group<S> {
     }
 
     #[inline(always)]
-    fn move_particles(&mut self, step: &CpuStep<'_>, emitter: &Emitter, blocks: &mut [Block]) {
+    fn drag(&mut self, emitter: &Emitter, blocks: &[Block]) {
         let simd = self.spans[0].token();
         // Drag is implicit, so it never overshoots the air, and terminal speed is exact at any step.
-        for (index, block) in (0..GROUP_BLOCKS).zip(&*blocks) {
+        for (index, block) in (0..GROUP_BLOCKS).zip(blocks) {
             // The next group is fetched while this one is computed.
             prefetch(simd, std::ptr::from_ref(block).wrapping_add(GROUP_BLOCKS));
             let through_air = V3::load(simd, &block.velocity) - self.airs[index];
@@ -127,14 +160,29 @@ impl<S: Simd> Group<S> {
             let gain = emitter.drag_gain / (drag * (self.spans[index] * emitter.drag_gain) + 1.0);
             self.accelerations[index] = (self.accelerations[index] - through_air * drag) * gain;
         }
-        let collides = emitter.collides != 0 && !step.colliders.is_empty();
+    }
+
+    #[inline(always)]
+    fn move_particles(&mut self, mut passage: Passage<'_>, blocks: &mut [Block]) {
+        let (simd, emitter) = (self.spans[0].token(), passage.emitter);
+        let collides = emitter.flags & COLLIDES != 0 && !(passage.step.colliders.is_empty() && passage.skin.is_empty());
+        let sieve =
+            Sieve { layers: emitter.layers, collides_with: emitter.collides_with, parties: Parties::Any, own: 0 };
         for (index, block) in (0..GROUP_BLOCKS).zip(blocks) {
             let (position, velocity) = (V3::load(simd, &block.position), V3::load(simd, &block.velocity));
             let mut flight =
                 Flight { position, velocity, acceleration: self.accelerations[index], left: self.spans[index] };
             if collides {
                 let radius = size_of(simd, emitter, block) * emitter.radius;
-                fly(step, &Ball { radius, grip: emitter.grip, restitution: emitter.restitution }, &mut flight);
+                let killed = fly(
+                    &passage,
+                    &Ball { radius, grip: emitter.grip, restitution: emitter.restitution, sieve },
+                    &mut flight,
+                );
+                if emitter.flags & DIES != 0 {
+                    block.traits = killed.select(U::splat(simd, 0), U::load_array_ref(simd, &block.traits)).to_array();
+                }
+                passage.first_slot += LANES as u32;
             } else {
                 flight.advance(flight.left);
             }

@@ -13,6 +13,7 @@ mod wide;
 use glam::Vec3;
 use links::Pass;
 pub use links::{Hold, Impulses, Law, Link, Spring, Tyre};
+pub use motions::Jacobian;
 use motions::{Motions, Slot};
 use softness::Softness;
 use wide::{Surfaces, Wide};
@@ -21,7 +22,7 @@ use super::body::Body;
 use super::joint::Tie;
 use super::narrow::Manifold;
 use super::pair::Pair;
-use super::{BodyId, Store};
+use super::{BodyId, Kick, Store};
 use crate::forces::Environment;
 use crate::lanes::*;
 
@@ -49,6 +50,9 @@ pub struct Shared<'a> {
     pub ties: &'a [Tie],
     /// For each awake body, its slot in its batch.
     pub slots: &'a [Slot],
+    pub engaged: &'a [BodyId],
+    /// For each of those, one in each substep.
+    pub kicks: &'a [Kick],
 }
 
 /// Which manifold a lane holds: its pair, and its place in that.
@@ -62,6 +66,8 @@ pub struct Batch {
     pub ties: Vec<u32>,
     motions: Motions,
     links: Vec<([Slot; 2], Link)>,
+    /// The members that points have pushed, and where their kicks start.
+    kicked: Vec<(Slot, usize)>,
     wides: Vec<Wide>,
     /// Of each wide's lanes.
     sources: Vec<smallvec::SmallVec<[Source; LANES]>>,
@@ -108,11 +114,25 @@ impl Batch {
             self.motions.bear(slots, true);
             self.links.push((slots, tie.link));
         }
+        self.find_kicked(shared);
         self.color(shared);
         self.fill(shared, h);
         self.motions.begin(h);
-        with_simd!(shared.level, simd => self.substeps(simd, shared.substeps, h));
+        with_simd!(shared.level, simd => self.substeps(simd, shared, h));
         self.motions.end(h);
+    }
+
+    fn find_kicked(&mut self, shared: &Shared<'_>) {
+        self.kicked.clear();
+        for (slot, id) in (1..).zip(&self.members).take_while(|_| !shared.kicks.is_empty()) {
+            let Ok(first) = shared.engaged.binary_search(id).map(|index| index * shared.substeps as usize) else {
+                continue;
+            };
+            if shared.kicks[first..][..shared.substeps as usize].iter().any(|kick| *kick != Kick::default()) {
+                self.motions.bear([0, slot], true);
+                self.kicked.push((slot, first));
+            }
+        }
     }
 
     fn color(&mut self, shared: &Shared<'_>) {
@@ -160,14 +180,16 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn substeps<S: Simd>(&mut self, simd: S, substeps: u32, h: f32) {
-        let (Self { motions, links, wides, .. }, softness) = (self, Softness::new(JOINT_CYCLES, JOINT_DAMPING, h));
+    fn substeps<S: Simd>(&mut self, simd: S, shared: &Shared<'_>, h: f32) {
+        let (Self { motions, links, wides, kicked, .. }, softness) =
+            (self, Softness::new(JOINT_CYCLES, JOINT_DAMPING, h));
         let mut solve_links = |motions: &mut Motions, pass| {
             links.iter_mut().for_each(|(slots, link)| link.solve(motions, *slots, pass, softness, h))
         };
         let any_bounces = wides.iter().any(|wide| wide.bounces);
-        for substep in 0..substeps {
+        for substep in 0..shared.substeps as usize {
             motions.accelerate(h);
+            kicked.iter().for_each(|&(slot, first)| motions.kick(slot, shared.kicks[first + substep]));
             if any_bounces {
                 vectorized!(simd, bounce(simd, wides, motions, h));
             }

@@ -120,6 +120,12 @@ impl Motions {
             .for_each(|(velocity, track)| velocity[0] += track.acceleration * h);
     }
 
+    /// Applies an impulse from outside. To be called between substeps.
+    pub fn kick(&mut self, slot: Slot, [linear, angular]: Screw) {
+        let ((mass, inertia), velocity) = (self.inverses(slot), &mut self.velocities[slot as usize]);
+        *velocity = [velocity[0] + linear * mass, velocity[1] + (inertia * angular.truncate()).extend(0.0)];
+    }
+
     pub fn rotation(&self, slot: Slot) -> Quat {
         self.tracks[slot as usize].rotation
     }

@@ -11,7 +11,6 @@ mod springs;
 mod twins;
 pub(super) mod work;
 
-pub use contact::{BOUNCE_SPEED, PUSH_OUT_SPEED};
 use glam::Mat4;
 use rayon::prelude::*;
 
@@ -26,6 +25,7 @@ use super::records::{Body, Frame, GAS, MATCHING, Point, SPRINGS};
 use super::support::plan::{Action, When};
 use super::topology::Topology;
 use crate::base::Result;
+use crate::base::tasks::in_tasks;
 use crate::forces::Forces;
 use crate::gpu::{Arena, Quad};
 use crate::lanes::*;
@@ -56,6 +56,7 @@ pub struct Context<'a> {
 }
 
 struct Task<'a> {
+    id: super::SoftId,
     context: Context<'a>,
     live: &'a Live,
     frame: Frame,
@@ -64,13 +65,25 @@ struct Task<'a> {
     scratch: Scratch,
 }
 
+/// What to do, and to which bodies.
+#[derive(Clone, Copy)]
+pub enum Phase {
+    /// The whole step of those that are not engaged.
+    Alone,
+    /// One substep of those that are, up to where contacts are solved. The one past the last ends the step.
+    Engaged(u32),
+}
+
 impl SoftBodies {
-    pub fn step_cpu(&mut self, step: &CpuStep<'_>) -> Result<()> {
+    /// `engaged` says by a body's first frame whether it may touch another party.
+    pub fn step_cpu(&mut self, step: &CpuStep<'_>, phase: Phase, engaged: &[bool]) -> Result<()> {
+        let is_due =
+            |live: &Live| (engaged.get(live.frames.start) == Some(&true)) == matches!(phase, Phase::Engaged(_));
         let Some(layout) = self.layout.as_ref().filter(|layout| !layout.bodies.is_empty()) else { return Ok(()) };
         let (tables, frames) = (self.tables.table(), self.frames.host_mut()?);
         let (mut pool, mut taken) = (self.points.host_mut()?, 0);
         let mut tasks = Vec::with_capacity(layout.bodies.len());
-        for &(id, address) in &layout.bodies {
+        for &(id, address) in layout.bodies.iter().filter(|(id, _)| is_due(&self.bodies[*id])) {
             let (live, body): (_, &Body) = (&self.bodies[id], Arena::get(tables, address));
             let points;
             (points, pool) = pool[live.points.start - taken..].split_at_mut(live.points.len());
@@ -85,20 +98,25 @@ impl SoftBodies {
             let mut scratch = self.scratch.remove(id).unwrap_or_default();
             frames[live.frames.clone()].clone_into(&mut scratch.frames);
             let (points, riders) = points.split_at_mut(body.slot_count as usize);
-            tasks.push(Task { context, live, frame: scratch.frames[0], points, riders, scratch });
+            tasks.push(Task { id, context, live, frame: scratch.frames[0], points, riders, scratch });
         }
-        if let [task] = &mut tasks[..]
-            && task.points.len() <= PATCH_POINTS
+        let run = |task: &mut Task<'_>| match phase {
+            Phase::Alone => task.step(),
+            Phase::Engaged(substep) => task.substep_to_contact(substep),
+        };
+        let substeps = if let Phase::Alone = phase { step.tick.substeps as usize } else { 1 };
+        if tasks.iter().map(|task| task.points.len()).sum::<usize>() * substeps < 2 * TASK_PATCHES * PATCH_POINTS
+            || matches!(&tasks[..], [task] if task.points.len() <= PATCH_POINTS)
         {
-            task.step();
+            tasks.iter_mut().for_each(run);
         } else {
             // Entering the pool once keeps its threads awake from one stage to the next.
-            rayon::scope(|_| tasks.par_iter_mut().for_each(Task::step));
+            rayon::scope(|_| tasks.par_iter_mut().for_each(run));
         }
-        for (task, &(id, _)) in tasks.into_iter().zip(&layout.bodies) {
+        for task in tasks {
             frames[task.live.frames.clone()].copy_from_slice(&task.scratch.frames);
             frames[task.live.frames.start] = task.frame;
-            self.scratch.insert(id, task.scratch);
+            self.scratch.insert(task.id, task.scratch);
         }
         Ok(())
     }
@@ -106,7 +124,26 @@ impl SoftBodies {
 
 impl Task<'_> {
     fn step(&mut self) {
-        let Context { step, body, topology, .. } = self.context;
+        let first = self.begin();
+        (0..=self.context.step.tick.substeps)
+            .fold(first, |before, substep| Before::Substep(self.substep(&before, substep)));
+    }
+
+    fn substep_to_contact(&mut self, substep: u32) {
+        let before = if substep == 0 { self.begin() } else { Before::Substep(None) };
+        let Some(hold) = self.substep(&before, substep) else { return };
+        let (context, gradients) = (self.context, &self.scratch.gradients);
+        in_tasks(points::rows_mut(self.points).as_chunks_mut().0, 4 * TASK_PATCHES * PATCH_BLOCKS, &|first, blocks| {
+            with_simd!(context.step.level, simd => for (block, rows) in (first..).zip(blocks) {
+                let mut points = points::Points::load(simd, rows);
+                hold::apply_hold(context, &hold, block, &gradients[block], &mut points);
+                points.store(rows);
+            });
+        });
+    }
+
+    fn begin(&mut self) -> Before {
+        let Context { step, body, .. } = self.context;
         let blocks = self.points.len() / LANES;
         self.scratch.ambient.resize(blocks, Ambient::default());
         self.scratch.gradients.resize(blocks, Gradient::default());
@@ -114,22 +151,26 @@ impl Task<'_> {
 
         let motion = motion::fit_motion(body, self.measure_motion(), step.tick);
         self.frame.origin += motion.shift;
-        let mut before = Before::Step(motion);
-        for substep in 0..step.tick.substeps {
-            self.first_round(&before, substep);
-            if body.flags & SPRINGS != 0 {
-                (1..topology.rounds.len()).for_each(|round| rounds::later_round(self.context, round, self.points));
-            }
-            self.run_stages(When::Substep, substep);
-            before = Before::Substep(None);
-            if body.flags & (GAS | MATCHING) != 0 {
-                let hold = hold::fit_hold(body, self.frame.rotation, self.measure_support(), step.tick.h);
-                self.frame.rotation = hold.rotation_after();
-                before = Before::Substep(Some(hold));
-            }
+        Before::Step(motion)
+    }
+
+    /// Ends what came `before`, and takes `substep` as far as the hold that is still to be applied.
+    fn substep(&mut self, before: &Before, substep: u32) -> Option<hold::Hold> {
+        let Context { step, body, topology, .. } = self.context;
+        self.first_round(before, substep);
+        if substep == step.tick.substeps {
+            self.run_stages(When::AfterStep, substep);
+            return None;
         }
-        self.first_round(&before, step.tick.substeps);
-        self.run_stages(When::AfterStep, step.tick.substeps);
+        if body.flags & SPRINGS != 0 {
+            (1..topology.rounds.len()).for_each(|round| rounds::later_round(self.context, round, self.points));
+        }
+        self.run_stages(When::Substep, substep);
+        (body.flags & (GAS | MATCHING) != 0).then(|| {
+            let hold = hold::fit_hold(body, self.frame.rotation, self.measure_support(), step.tick.h);
+            self.frame.rotation = hold.rotation_after();
+            hold
+        })
     }
 
     fn run_stages(&mut self, when: When, substep: u32) {

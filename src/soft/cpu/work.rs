@@ -1,11 +1,11 @@
 //! What a method's CPU kernel works with. The twin of `shaders/soft/support/work.wgsl`.
 
 use glam::Vec3;
-use rayon::prelude::*;
 
 use super::hold::Gradient;
 use super::points::{Points, Rows, rows, rows_mut};
 use super::{Context, PATCH_BLOCKS, TASK_PATCHES};
+use crate::base::tasks::in_tasks;
 use crate::lanes::*;
 use crate::soft::records::{Frame, Point};
 use crate::soft::support::plan::{Plan, Reading};
@@ -34,14 +34,6 @@ pub struct Work<'a> {
     pub forces: &'a mut [Gradient],
     /// Room for the corners of a sweep of cells.
     pub corners: &'a mut Vec<[[Rows; LANES]; 8]>,
-}
-
-/// Gives `run` each run of `task` items and the index of its first, on several threads if there are several runs.
-pub fn in_tasks<T: Send>(items: &mut [T], task: usize, run: &(impl Fn(usize, &mut [T]) + Sync)) {
-    if items.len() < 2 * task {
-        return run(0, items);
-    }
-    items.par_chunks_mut(task).enumerate().for_each(|(index, items)| run(index * task, items));
 }
 
 impl Work<'_> {

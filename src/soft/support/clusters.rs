@@ -10,13 +10,14 @@ use super::matching::{self, fit_turn, frequency_setting};
 use super::plan::{Action, Build, Kernel, Plan, Reading, Stage};
 use super::{Method, Setting};
 use crate::base::Invalid;
+use crate::base::tasks::in_tasks;
 use crate::gpu::shader::wgsl;
 use crate::gpu::shared::shared;
 use crate::gpu::{Address, Arena, quads};
 use crate::lanes::*;
 use crate::soft::cpu::hold::{matching_terms, misfit};
 use crate::soft::cpu::points::{Points, Sums, load_rest};
-use crate::soft::cpu::work::{Force, Work, in_tasks};
+use crate::soft::cpu::work::{Force, Work};
 use crate::soft::records::{Frame, Span};
 
 /// The default ω², in g over the body's size.

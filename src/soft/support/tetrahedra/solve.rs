@@ -4,12 +4,13 @@ use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::{COLORS, Cells, Landmarks, Rider, TETRAHEDRA, gains, is_mirrored};
+use crate::base::tasks::in_tasks;
 use crate::geometry::lattice::corner_weights;
 use crate::gpu::Arena;
 use crate::lanes::*;
 use crate::soft::cpu::contact::collide;
 use crate::soft::cpu::points::{Points, Rows, rows, rows_mut};
-use crate::soft::cpu::work::{Work, in_tasks};
+use crate::soft::cpu::work::Work;
 use crate::soft::records::{COLLIDES, Span};
 
 /// The batches in a task: about 10 µs of work.

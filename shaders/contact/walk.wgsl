@@ -1,0 +1,232 @@
+// Finds the obstacles near a point: rigid colliders, the triangles of their meshes, and the facets of soft bodies.
+
+// What a walk passes by.
+struct Sieve {
+    layers: u32,
+    collides_with: u32,
+    // Which colliders it wants, by whether points can push them in this step.
+    parties: u32,
+    // A party whose skin it does not enter, or 0.
+    own: u32,
+}
+
+// A collider; or if its kind is `MESH`, one facet, with the collider saying what that is made of.
+struct Obstacle {
+    collider: Collider,
+    facet: Facet,
+    // A facet's place in a skin, a mesh's triangle by its address, or else 0.
+    piece: u32,
+}
+
+// A walk over the obstacles whose bounds meet a box.
+struct Walk {
+    low: vec3f,
+    high: vec3f,
+    sieve: Sieve,
+    cursor: u32,
+    // Within a mesh: its collider, the place in its tree and that tree's end, and the box in its axes.
+    mesh: u32,
+    inner: u32,
+    inner_end: u32,
+    inner_low: vec3f,
+    inner_high: vec3f,
+    // Within the skins: the places in the top tree and in a clump's, that clump, and what is left of a leaf.
+    top: u32,
+    node: u32,
+    clump: u32,
+    facet: u32,
+    facet_end: u32,
+    // The share by which a facet's speed may change.
+    swerve: f32,
+}
+
+const DONE = 0xffffffffu;
+// A clump in the arena is a quad of its party, first facet's place, facets and their address; and then its tree.
+const CLUMP_QUADS = 1u + 2u * CLUMP_NODES;
+const CLUMP_LEAF = (CLUMP_NODES - 1u) / 4u;
+
+// These two are to be asked before any thread has branched off. They read their buffers, and not only the lengths:
+// Mesa 26's software driver crashes if a buffer is first read in a loop that a vector's first thread does not enter.
+fn has_colliders() -> bool {
+    return min(load_node(0u).skip, tick.collider_end) > 0u;
+}
+
+fn has_skin() -> bool {
+    return min(arena[tick.rooms.top + 1u].w, tick.rooms.clump_count) > 0u;
+}
+
+fn walk_new(low: vec3f, high: vec3f, margin: f32, sieve: Sieve, skins: bool) -> Walk {
+    var walk = Walk();
+    walk.low = low - margin;
+    walk.high = high + margin;
+    walk.sieve = sieve;
+    walk.top = select(DONE, 0u, skins);
+    walk.node = DONE;
+    return walk;
+}
+
+fn layers_meet(sieve: Sieve, layers: u32, collides_with: u32) -> bool {
+    return ((sieve.layers & collides_with) != 0u) & ((layers & sieve.collides_with) != 0u);
+}
+
+// The address of the next leaf's record from `start` on, or 0; and where to go on from.
+fn next_leaf(start: u32, end: u32, low: vec3f, high: vec3f) -> vec2u {
+    var cursor = start;
+    while cursor < end {
+        let node = load_node(cursor);
+        let inside = cursor + NODE_QUADS;
+        cursor = node.skip;
+        if all(low <= node.high) && all(high >= node.low) {
+            if node.leaf != 0u {
+                return vec2u(inside, cursor);
+            }
+            cursor = inside;
+        }
+    }
+    return vec2u(0u, cursor);
+}
+
+// The same in a heap of four children to a node, at `heap` in the arena. It gives the leaf's node, or `DONE`.
+fn next_heap_leaf(heap: u32, first_leaf: u32, start: u32, low: vec3f, high: vec3f) -> vec2u {
+    var node = start;
+    while node != DONE {
+        let here = node;
+        let enters = all(low <= bitcast<vec4f>(arena[heap + 2u * node + 1u]).xyz) & all(high >= bitcast<vec4f>(arena[heap + 2u * node]).xyz);
+        if enters & (node < first_leaf) {
+            node = 4u * node + 1u;
+            continue;
+        }
+        while (node > 0u) & (node % 4u == 0u) {
+            node = (node - 1u) / 4u;
+        }
+        node = select(DONE, node + 1u, node > 0u);
+        if enters {
+            return vec2u(here, node);
+        }
+    }
+    return vec2u(DONE);
+}
+
+fn mesh_corners(address: u32) -> mat3x3f {
+    let a = bitcast<vec4f>(colliders[address]).xyz;
+    return mat3x3f(a, bitcast<vec4f>(colliders[address + 1u]).xyz, bitcast<vec4f>(colliders[address + 2u]).xyz);
+}
+
+// A mesh's triangle. Each corner goes straight to where the step leaves it.
+fn mesh_facet(mesh: Collider, address: u32) -> Facet {
+    let own = mesh_corners(address);
+    let arms = mat3x3f(rotate(mesh.rotation, own[0]), rotate(mesh.rotation, own[1]), rotate(mesh.rotation, own[2]));
+    let q = small_rotation(mesh.spin * tick.dt);
+    let swings = mat3x3f(turn(q, arms[0]), turn(q, arms[1]), turn(q, arms[2])) * (1.0 / max(tick.dt, 1e-9));
+    var facet = Facet();
+    facet.rounding = mesh.rounding;
+    let corners = arms + mat3x3f(mesh.position, mesh.position, mesh.position);
+    return place_facet(facet, corners, swings + mat3x3f(mesh.velocity, mesh.velocity, mesh.velocity));
+}
+
+// Goes into a mesh, with the box in its own axes wherever it is in the step.
+fn enter_mesh(walk: ptr<function, Walk>, address: u32, mesh: Collider) {
+    let travel = mesh.velocity * (tick.dt * 0.5);
+    let back = conjugate(mesh.rotation);
+    let center = rotate(back, ((*walk).low + (*walk).high) * 0.5 - (mesh.position + travel));
+    let half = ((*walk).high - (*walk).low) * 0.5 + abs(travel);
+    let turned = abs(rotate(back, vec3f(half.x, 0.0, 0.0))) + abs(rotate(back, vec3f(0.0, half.y, 0.0))) + abs(rotate(back, vec3f(0.0, 0.0, half.z)));
+    (*walk).mesh = address;
+    (*walk).inner = mesh.tree;
+    (*walk).inner_end = mesh.tree_end;
+    (*walk).inner_low = center - turned - (mesh.rounding + mesh.extent.x);
+    (*walk).inner_high = center + turned + (mesh.rounding + mesh.extent.x);
+}
+
+fn next_collider(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> bool {
+    var more = true;
+    while more {
+        if (*walk).inner < (*walk).inner_end {
+            let leaf = next_leaf((*walk).inner, (*walk).inner_end, (*walk).inner_low, (*walk).inner_high);
+            (*walk).inner = leaf.y;
+            if leaf.x != 0u {
+                var mesh = load_collider((*walk).mesh);
+                let facet = mesh_facet(mesh, leaf.x);
+                mesh.position = facet.corner;
+                mesh.spin = vec3f();
+                *found = Obstacle(mesh, facet, leaf.x);
+                return true;
+            }
+        }
+        let leaf = next_leaf((*walk).cursor, tick.collider_end, (*walk).low, (*walk).high);
+        (*walk).cursor = leaf.y;
+        more = leaf.x != 0u;
+        if more {
+            let collider = load_collider(leaf.x);
+            let unwanted = select(NO_PARTY, ONLY_PARTIES, collider.party == 0u);
+            if ((*walk).sieve.parties != unwanted) & layers_meet((*walk).sieve, collider.layers, collider.collides_with) {
+                if collider.kind != MESH {
+                    (*found).collider = collider;
+                    (*found).piece = 0u;
+                    return true;
+                }
+                enter_mesh(walk, leaf.x, collider);
+            }
+        }
+    }
+    return false;
+}
+
+// The box that a facet may stay in during the step, if its speed changes by up to the share `swerve`.
+fn facet_bounds(facet: Facet, swerve: f32) -> Bounds {
+    let bounds = sweep_facet(facet);
+    let margin = facet.rounding + swerve * tick.dt * bounds.speed;
+    return Bounds(bounds.low - margin, bounds.high + margin, bounds.speed);
+}
+
+fn next_skin_facet(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> bool {
+    while ((*walk).top != DONE) | ((*walk).node != DONE) | ((*walk).facet < (*walk).facet_end) {
+        if (*walk).facet < (*walk).facet_end {
+            let clump = arena[(*walk).clump];
+            let facet = load_facet(clump.w + (*walk).facet * FACET_QUADS);
+            let bounds = facet_bounds(facet, (*walk).swerve);
+            (*walk).facet++;
+            if all((*walk).low <= bounds.high) & all((*walk).high >= bounds.low) {
+                var made = Collider();
+                made.kind = MESH;
+                made.position = facet.corner;
+                made.grip = facet.grip;
+                made.restitution = facet.restitution;
+                made.party = clump.x;
+                made.name = facet.name;
+                *found = Obstacle(made, facet, clump.y + (*walk).facet - 1u);
+                return true;
+            }
+        } else if (*walk).node != DONE {
+            let leaf = next_heap_leaf((*walk).clump + 1u, CLUMP_LEAF, (*walk).node, (*walk).low, (*walk).high);
+            (*walk).node = leaf.y;
+            if leaf.x != DONE {
+                (*walk).facet = 4u * (leaf.x - CLUMP_LEAF);
+                (*walk).facet_end = min((*walk).facet + 4u, arena[(*walk).clump].z);
+            }
+        } else {
+            let leaf = next_heap_leaf(tick.rooms.top, tick.rooms.top_leaf, (*walk).top, (*walk).low, (*walk).high);
+            (*walk).top = leaf.y;
+            if leaf.x != DONE {
+                (*walk).clump = arena[tick.rooms.top + 2u * leaf.x].w;
+                let clump = arena[(*walk).clump];
+                let facet = load_facet(clump.w);
+                let wanted = (clump.x != (*walk).sieve.own) & layers_meet((*walk).sieve, facet.layers, facet.collides_with);
+                (*walk).node = select(DONE, 1u, wanted);
+            }
+        }
+    }
+    return false;
+}
+
+fn next_obstacle(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> bool {
+    return next_collider(walk, found) || next_skin_facet(walk, found);
+}
+
+// The surface nearest a point at `offset` from where the obstacle began the step, `time` into it.
+fn nearest_surface(obstacle: Obstacle, offset: vec3f, time: f32) -> Surface {
+    if obstacle.collider.kind == MESH {
+        return nearest_on_facet(obstacle.facet, offset, time);
+    }
+    return nearest_on_collider(obstacle.collider, offset, time);
+}

@@ -1,0 +1,153 @@
+// Finds the contacts that may be needed before the next look. The list is in no fixed order, which no sum depends on.
+
+// The end's chain of contacts: in the last round, and so far in this one.
+var<private> earlier: u32;
+var<private> chain: u32;
+
+// Which of the two lists, and of their two counts, is this round's.
+fn this_list() -> u32 {
+    let rounds = (tick.substeps + tick.rooms.round_substeps - 1u) / tick.rooms.round_substeps;
+    return (tick.step * rounds + launch.substep / tick.rooms.round_substeps) % 2u;
+}
+
+fn contact_address(index: u32) -> u32 {
+    return tick.rooms.contacts + (this_list() * tick.rooms.capacity + index) * CONTACT_QUADS;
+}
+
+// Until the next look (s).
+fn look_span() -> f32 {
+    return f32(tick.rooms.round_substeps + 1u) * tick.h;
+}
+
+// The widest gap that may close, along a normal that an end and what it faces move along at `own` and `other`.
+fn closing(own: f32, other: f32, radius: f32) -> f32 {
+    return (max(other - own, 0.0) + 2.0 * SWERVE * max(abs(own), abs(other)) + JOLT * look_span()) * look_span() + SWERVE * radius;
+}
+
+fn engage(party: Party) {
+    if party.kind <= SOLID {
+        arena[tick.rooms.engaged + party.frame].x = tick.step + 1u;
+    }
+}
+
+// One that was there in the last round keeps its memory.
+fn add_contact(key: vec4u) {
+    let index = u32(atomicAdd(&tallies[this_list()], 1));
+    if index >= tick.rooms.capacity {
+        return;
+    }
+    var contact = Contact(key.x, key.y, key.z, key.w, vec3f(), FAR, vec3f(), 0.0, vec2f(), 0u, 0u);
+    for (var address = earlier; address != 0u; address = load_contact(address).next) {
+        if all(arena[address] == key) {
+            contact = load_contact(address);
+            break;
+        }
+    }
+    contact.next = chain;
+    chain = contact_address(index);
+    store_contact(chain, contact);
+}
+
+fn is_held_by(soft: Party, holder: u32) -> bool {
+    var held = false;
+    for (var index = 0u; index < soft.holder_count; index++) {
+        held |= table_word(soft.holders, index) == holder;
+    }
+    return held;
+}
+
+fn is_wanted(key: vec4u, own: Party, theirs: Party, radius: f32) -> bool {
+    if theirs.kind == RIGID {
+        return !is_held_by(own, key.z);
+    }
+    if (own.kind != RIGID) & (key.x != key.z) {
+        return true;
+    }
+    let corners = tables[theirs.triangles + key.w];
+    let a = at_rest(theirs, corners.x);
+    let first = at_rest(theirs, corners.y) - a;
+    let second = at_rest(theirs, corners.z) - a;
+    if own.kind == RIGID {
+        // A facet that is much smaller than a probe is kept out by its vertices.
+        return !is_held_by(theirs, key.x) & (2.0 * max(length(first), length(second)) >= radius);
+    }
+    let offset = at_rest(own, key.y) - a;
+    let at = nearest_on_triangle(offset, first, second);
+    return distance(offset, first * at.x + second * at.y) > NEIGHBOURHOOD * radius + 1e-3 * length(first);
+}
+
+fn find_obstacles(address: u32, party: Party, index: u32, end: End, skins: bool) {
+    let far = end.position + end.velocity * look_span();
+    let margin = end.radius * (1.0 + SWERVE) + (length(end.velocity) * SWERVE + JOLT * look_span()) * look_span();
+    let sieve = Sieve(party.layers, party.collides_with, ONLY_PARTIES, select(address, 0u, has(party, FOLDS)));
+    var walk = walk_new(min(end.position, far), max(end.position, far), margin, sieve, skins);
+    walk.swerve = SWERVE;
+    if (party.kind == RIGID) | !has(party, PUSHES) | (tick.rooms.proxy_count < 2u) {
+        walk.cursor = tick.collider_end;
+    }
+    var obstacle = Obstacle();
+    while next_obstacle(&walk, &obstacle) {
+        let surface = nearest_surface(obstacle, end.position - obstacle.collider.position, now());
+        if surface.distance - end.radius < closing(dot(end.velocity, surface.normal), dot(surface.velocity, surface.normal), end.radius) {
+            let key = vec4u(address, index, obstacle.collider.party, obstacle.piece);
+            let theirs = load_party(key.z);
+            if is_wanted(key, party, theirs, end.radius) {
+                engage(party);
+                engage(theirs);
+                add_contact(key);
+            }
+        }
+    }
+}
+
+// A pair of grains belongs to the one that comes first.
+fn find_grains(address: u32, party: Party, index: u32, end: End) {
+    let home = cell_of(end.position);
+    for (var around = 0; around < 27; around++) {
+        let cell = home + vec3i(around % 3, around / 3 % 3, around / 9) - 1;
+        var next = u32(atomicLoad(&tallies[bucket_of(cell)]));
+        while next != 0u {
+            let number = next - 1u;
+            let other = load_grain(tick.rooms.grains + number * GRAIN_QUADS);
+            let apart = end.position - other.position;
+            let size = safe_length(apart);
+            next = other.next;
+            if (number <= party.first + index) | (size > tick.rooms.cell) | any(cell_of(other.position) != cell) {
+                continue;
+            }
+            let theirs = load_party(other.party);
+            let widest = closing(dot(end.velocity, apart) / size, dot(other.velocity, apart) / size, min(end.radius, other.radius));
+            let meet = layers_meet(Sieve(party.layers, party.collides_with, 0u, 0u), theirs.layers, theirs.collides_with);
+            if meet & (size - end.radius - other.radius < widest) {
+                add_contact(vec4u(address, index, other.party, number - theirs.first));
+            }
+        }
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = this_job(group);
+    let party = load_party(job.party);
+    let skins = has_skin();
+    if has(party, ALWAYS) & (thread == 0u) {
+        engage(party);
+    }
+    if (thread + touch_buffers() >= job.count) | !has(party, COLLIDES) {
+        return;
+    }
+    let index = job.first + thread;
+    let end = load_end(party, index, false);
+    earlier = arena[party.first_mark + index].w;
+    chain = 0u;
+    if end.radius >= 0.0 {
+        find_obstacles(job.party, party, index, end, skins);
+        if (party.kind == GRAINS) & has(party, FOLDS) {
+            find_grains(job.party, party, index, end);
+        }
+    }
+    arena[party.first_mark + index].w = chain;
+}

@@ -1,0 +1,117 @@
+// Moves the proxies, in one workgroup: a thread to a proxy, and a thread to a brace of each colour in turn.
+
+fn take_tallies(at: u32) -> vec3f {
+    return vec3f(vec3i(atomicExchange(&tallies[at], 0), atomicExchange(&tallies[at + 1u], 0), atomicExchange(&tallies[at + 2u], 0)));
+}
+
+fn take_wide(at: u32) -> vec3f {
+    return (take_tallies(at) + take_tallies(at + 3u) * (1.0 / WIDE_SCALE)) * (1.0 / WIDE_SCALE);
+}
+
+// Gives an engaged proxy what its contacts add up to, and notes that for its body.
+fn kick_proxy(number: u32) {
+    var proxy = load_proxy(proxy_address(number));
+    let at = proxy_tally(number);
+    atomicStore(&tallies[at + PROXY_COUNT], 0);
+    let velocity = take_wide(at);
+    let angular = take_wide(at + 6u) * (proxy.reach / proxy.inverse_mass);
+    proxy.pushed = vec4f(velocity, 0.0);
+    proxy.pushed_spin = vec4f(turn_proxy(proxy, angular), 0.0);
+    proxy.velocity += velocity;
+    proxy.spin += proxy.pushed_spin;
+    store_proxy(proxy_address(number), proxy);
+
+    // The rigid substeps that this one overlaps share it, in units of a step over both counts.
+    let bins = tick.rooms.bin_count;
+    let start = (launch.substep - 1u) * bins;
+    let end = launch.substep * bins;
+    for (var bin = start / tick.substeps; bin <= (end - 1u) / tick.substeps; bin++) {
+        let share = f32(min(end, (bin + 1u) * tick.substeps) - max(start, bin * tick.substeps)) / f32(bins);
+        let kick = tick.rooms.bins + 2u * ((number - 1u) * bins + bin);
+        arena[kick] = bitcast<vec4u>(vec4f(arena_vector(kick) + velocity * (share / proxy.inverse_mass), 0.0));
+        arena[kick + 1u] = bitcast<vec4u>(vec4f(arena_vector(kick + 1u) + angular * share, 0.0));
+    }
+}
+
+// Applies an impulse and an angular impulse of a proxy's struts.
+fn brace_proxy(proxy: ptr<function, Proxy>, impulse: vec3f, angular: vec3f) {
+    let linear = impulse * (*proxy).inverse_mass;
+    let spin = vec4f(turn_proxy(*proxy, angular), 0.0);
+    (*proxy).velocity += linear;
+    (*proxy).spin += spin;
+    (*proxy).braced += vec4f(linear, 0.0);
+    (*proxy).braced_spin += spin;
+}
+
+fn along_strut(strut: Strut, linear: vec3f, first: vec4f, second: vec4f) -> f32 {
+    return dot(strut.linear, linear) + dot(strut.second_turn, second.xyz) - dot(strut.first_turn, first.xyz);
+}
+
+fn solve_brace(brace: Brace) {
+    let struts = tick.rooms.bins + 2u * tick.rooms.engaged_count * tick.rooms.bin_count;
+    var a = load_proxy(proxy_address(brace.first));
+    var b = load_proxy(proxy_address(brace.second));
+    var load = 0.0;
+    for (var index = brace.first_strut; index < brace.first_strut + brace.strut_count; index++) {
+        let strut = load_strut(struts + index * STRUT_QUADS);
+        let only_pushes = (strut.lower == 0.0) & (strut.upper > 0.0);
+        let gap = select(0.0, max(strut.gap + along_strut(strut, (b.moved - a.moved).xyz, a.turned, b.turned), 0.0), only_pushes);
+        let wanted = strut.impulse - strut.mass * (along_strut(strut, b.velocity - a.velocity, a.spin, b.spin) + gap / tick.h - strut.speed);
+        let total = min(max(wanted, strut.lower - strut.friction * load), strut.upper + strut.friction * load);
+        let change = total - strut.impulse;
+        arena[struts + index * STRUT_QUADS + 2u].w = bitcast<u32>(total);
+        brace_proxy(&a, strut.linear * -change, strut.first_turn * -change);
+        brace_proxy(&b, strut.linear * change, strut.second_turn * change);
+        load += select(0.0, total, only_pushes);
+    }
+    if a.inverse_mass > 0.0 {
+        store_proxy(proxy_address(brace.first), a);
+    }
+    if b.inverse_mass > 0.0 {
+        store_proxy(proxy_address(brace.second), b);
+    }
+}
+
+fn move_proxy(number: u32) {
+    var proxy = load_proxy(proxy_address(number));
+    proxy.center += proxy.velocity * tick.h;
+    proxy.moved += vec4f(proxy.velocity * tick.h, 0.0);
+    proxy.rotation = normalize(compose(vec4f(proxy.spin.xyz * (0.5 * tick.h), 1.0), proxy.rotation));
+    proxy.turned += proxy.spin * tick.h;
+    proxy.velocity += (proxy.acceleration * tick.h + proxy.braced).xyz;
+    proxy.spin += proxy.braced_spin;
+    store_proxy(proxy_address(number), proxy);
+}
+
+fn advance_proxies(thread: u32) {
+    for (var number = 1u + thread; number <= tick.rooms.engaged_count; number += WORKGROUP_SIZE) {
+        kick_proxy(number);
+    }
+    for (var color = 0u; color < tick.rooms.color_count; color++) {
+        storageBarrier();
+        let braces = tables[tick.rooms.colors + color].xy;
+        for (var index = thread; index < braces.y; index += WORKGROUP_SIZE) {
+            solve_brace(load_brace(braces.x + index));
+        }
+    }
+    storageBarrier();
+    for (var number = 1u + thread; number < tick.rooms.proxy_count; number += WORKGROUP_SIZE) {
+        move_proxy(number);
+    }
+}
+
+// Ends the substep before `launch.substep` for the grains, and for the proxies if there are any, and begins that one.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn advance(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let grain_jobs = launch.job_count - min(tick.rooms.proxy_count, 1u);
+    let collides = has_colliders();
+    let own = thread + touch_buffers();
+    if job_index(group) < grain_jobs {
+        let job = this_job(group);
+        if own < job.count {
+            advance_grain(load_party(job.party), job.first + own, collides);
+        }
+    } else if (job_index(group) < launch.job_count) & (launch.substep > 0u) {
+        advance_proxies(own);
+    }
+}

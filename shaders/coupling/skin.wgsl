@@ -1,0 +1,135 @@
+// Fits the skin to the soft bodies: at the start of a step to where they are going, and at its end to how they did move.
+
+const NO_BOUNDS = Bounds(vec3f(3e38), vec3f(-3e38), 0.0);
+
+// A heap of four children to a node, whose leaves are the threads'. A low corner has the speed, negated, in `w`.
+var<workgroup> lows: array<vec4f, CLUMP_NODES + WORKGROUP_SIZE>;
+var<workgroup> highs: array<vec4f, CLUMP_NODES + WORKGROUP_SIZE>;
+
+fn fold_bounds(thread: u32, own: Bounds) {
+    lows[CLUMP_NODES + thread] = vec4f(own.low, -own.speed);
+    highs[CLUMP_NODES + thread] = vec4f(own.high, 0.0);
+    for (var count = WORKGROUP_SIZE / 4u; count > 0u; count /= 4u) {
+        workgroupBarrier();
+        if thread < count {
+            let node = (count - 1u) / 3u + thread;
+            let child = 4u * node + 1u;
+            lows[node] = min(min(lows[child], lows[child + 1u]), min(lows[child + 2u], lows[child + 3u]));
+            highs[node] = max(max(highs[child], highs[child + 1u]), max(highs[child + 2u], highs[child + 3u]));
+        }
+    }
+    workgroupBarrier();
+}
+
+// Leaves the folded box and speed for the CPU.
+fn report_reach(thread: u32, place: u32) {
+    if (thread == 0u) & (launch.substep == 0u) {
+        arena[tick.rooms.reaches + 2u * place] = bitcast<vec4u>(vec4f(lows[0].xyz, -lows[0].w));
+        arena[tick.rooms.reaches + 2u * place + 1u] = bitcast<vec4u>(highs[0]);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn fit_clumps(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = this_job(group);
+    let party = load_party(job.party);
+    let facets = tick.rooms.facets + job.place * FACET_QUADS;
+    var bounds = NO_BOUNDS;
+    if thread < job.count {
+        let corners = load_corners(party, job.first + thread);
+        var facet = Facet(
+            vec3f(), party.radius, vec3f(), party.grip, vec3f(), party.restitution,
+            vec3f(), party.layers, vec3f(), party.collides_with, vec3f(), party.name,
+        );
+        if launch.substep == 0u {
+            facet = place_facet(facet, corners[0], corners[1]);
+        } else {
+            let start = facet_corners(load_facet(facets + thread * FACET_QUADS));
+            facet = place_facet(facet, start, (corners[0] - start) * (1.0 / tick.dt));
+        }
+        store_facet(facets + thread * FACET_QUADS, facet);
+        bounds = facet_bounds(facet, select(0.0, SWERVE, launch.substep == 0u));
+    }
+    fold_bounds(thread, bounds);
+    report_reach(thread, job_index(group));
+    let clump = tick.rooms.clumps + job_index(group) * CLUMP_QUADS;
+    if thread < CLUMP_NODES {
+        arena[clump + 1u + 2u * thread] = bitcast<vec4u>(lows[thread]);
+        arena[clump + 2u + 2u * thread] = bitcast<vec4u>(highs[thread]);
+    } else if thread == CLUMP_NODES {
+        arena[clump] = vec4u(job.party, job.first, job.count, facets);
+    }
+}
+
+fn arena_vector(address: u32) -> vec3f {
+    return bitcast<vec4f>(arena[address]).xyz;
+}
+
+// Interleaves the low ten bits of a cell's place, so that cells near in order are near in space.
+fn morton_code(position: vec3f) -> u32 {
+    var bits = bitcast<vec3u>(vec3i(clamp(floor(position / tick.rooms.clump_size), vec3f(-1e9), vec3f(1e9)))) & vec3u(0x3ffu);
+    bits = (bits | (bits << vec3u(16u))) & vec3u(0x030000ffu);
+    bits = (bits | (bits << vec3u(8u))) & vec3u(0x0300f00fu);
+    bits = (bits | (bits << vec3u(4u))) & vec3u(0x030c30c3u);
+    bits = (bits | (bits << vec3u(2u))) & vec3u(0x09249249u);
+    return bits.x | (bits.y << 1u) | (bits.z << 2u);
+}
+
+// A bitonic sort of the clumps by their codes, and then their addresses.
+fn sort_clumps(thread: u32) {
+    let rooms = tick.rooms;
+    let size = 1u << (firstLeadingBit(2u * rooms.clump_count - 1u));
+    for (var index = thread; index < size; index += WORKGROUP_SIZE) {
+        let clump = rooms.clumps + min(index, rooms.clump_count - 1u) * CLUMP_QUADS;
+        let code = morton_code(arena_vector(clump + 1u) * 0.5 + arena_vector(clump + 2u) * 0.5);
+        arena[rooms.order + index] = vec4u(select(DONE, code, index < rooms.clump_count), clump, 0u, 0u);
+    }
+    for (var run = 2u; run <= size; run *= 2u) {
+        for (var stride = run / 2u; stride > 0u; stride /= 2u) {
+            storageBarrier();
+            for (var pair = thread; pair < size / 2u; pair += WORKGROUP_SIZE) {
+                let low = 2u * pair - pair % stride;
+                let a = arena[rooms.order + low];
+                let b = arena[rooms.order + low + stride];
+                if ((a.x > b.x) | ((a.x == b.x) & (a.y > b.y))) == ((low & run) == 0u) {
+                    arena[rooms.order + low] = b;
+                    arena[rooms.order + low + stride] = a;
+                }
+            }
+        }
+    }
+    storageBarrier();
+}
+
+fn store_top(node: u32, low: vec3f, high: vec3f, clump: u32) {
+    arena[tick.rooms.top + 2u * node] = vec4u(bitcast<vec3u>(low), clump);
+    arena[tick.rooms.top + 2u * node + 1u] = vec4u(bitcast<vec3u>(high), 1u);
+}
+
+// One workgroup builds the heap over the clumps.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn gather_clumps(@builtin(local_invocation_index) thread: u32) {
+    sort_clumps(thread);
+    let rooms = tick.rooms;
+    let leaves = 3u * rooms.top_leaf + 1u;
+    for (var leaf = thread; leaf < leaves; leaf += WORKGROUP_SIZE) {
+        if leaf < rooms.clump_count {
+            let clump = arena[rooms.order + leaf].y;
+            store_top(rooms.top_leaf + leaf, arena_vector(clump + 1u), arena_vector(clump + 2u), clump);
+        } else {
+            store_top(rooms.top_leaf + leaf, NO_BOUNDS.low, NO_BOUNDS.high, 0u);
+        }
+    }
+    for (var count = leaves / 4u; count > 0u; count /= 4u) {
+        storageBarrier();
+        for (var node = (count - 1u) / 3u + thread; node < (4u * count - 1u) / 3u; node += WORKGROUP_SIZE) {
+            let at = rooms.top + 2u * (4u * node + 1u);
+            let low = min(min(arena_vector(at), arena_vector(at + 2u)), min(arena_vector(at + 4u), arena_vector(at + 6u)));
+            let high = max(max(arena_vector(at + 1u), arena_vector(at + 3u)), max(arena_vector(at + 5u), arena_vector(at + 7u)));
+            store_top(node, low, high, 0u);
+        }
+    }
+}

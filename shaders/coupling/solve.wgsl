@@ -1,0 +1,225 @@
+// Solves all the contacts and pins at once.
+//
+// Each point's mass is split among the contacts that press on it, by their weights, so that none overshoots. Overlap
+// is a stiff spring. Friction starts from its last impulse and from what all contacts did then, so it does not creep.
+
+// A proxy's sums are velocities in two words each: steps of 1/65536 m/s, and steps of 1/65536 of those.
+const WIDE_SCALE = 65536.0;
+const PROXY_COUNT = 12u;
+
+// Up to three ends of a party, or a rigid party's proxy.
+struct Side {
+    party: Party,
+    ends: vec3u,
+    weights: vec3f,
+}
+
+// A side's motion at a point, and the speed that a unit impulse gives it: along the normal, and at most.
+struct Grasp {
+    velocity: vec3f,
+    pushed: vec3f,
+    mobility: vec2f,
+}
+
+fn lone_side(party: Party, end: u32) -> Side {
+    return Side(party, vec3u(end), vec3f(1.0, 0.0, 0.0));
+}
+
+fn other_side(contact: Contact, party: Party) -> Side {
+    if party.kind <= SOLID {
+        return Side(party, tables[party.triangles + contact.piece].xyz, corner_weights(contact.weights));
+    }
+    return lone_side(party, contact.piece);
+}
+
+fn proxy_tally(number: u32) -> u32 {
+    return tick.rooms.proxy_tallies + number * PROXY_TALLIES;
+}
+
+// The spin that an angular impulse gives.
+fn turn_proxy(proxy: Proxy, angular: vec3f) -> vec3f {
+    return mat3x3f(proxy.inertia_x.xyz, proxy.inertia_y.xyz, proxy.inertia_z.xyz) * angular;
+}
+
+fn turning(proxy: Proxy, arm: vec3f, way: vec3f) -> f32 {
+    return dot(cross(arm, way), turn_proxy(proxy, cross(arm, way)));
+}
+
+fn grasp(side: Side, point: vec3f, normal: vec3f) -> Grasp {
+    var sum = Grasp();
+    if side.party.kind == RIGID {
+        let number = proxy_number(side.party);
+        let proxy = load_proxy(proxy_address(number));
+        let arm = point - proxy.center;
+        let most = turning(proxy, arm, vec3f(1.0, 0.0, 0.0)) + turning(proxy, arm, vec3f(0.0, 1.0, 0.0)) + turning(proxy, arm, vec3f(0.0, 0.0, 1.0));
+        let mobility = (vec2f(turning(proxy, arm, normal), most) + proxy.inverse_mass) * f32(atomicLoad(&tallies[proxy_tally(number) + PROXY_COUNT]));
+        return Grasp(proxy.velocity + cross(proxy.spin.xyz, arm), proxy.pushed.xyz + cross(proxy.pushed_spin.xyz, arm), mobility);
+    }
+    for (var corner = 0u; corner < 3u; corner++) {
+        let weight = side.weights[corner];
+        if weight > 0.0 {
+            let end = load_end(side.party, side.ends[corner], true);
+            sum = Grasp(sum.velocity + end.velocity * weight, sum.pushed + end.pushed * weight, sum.mobility + end.mobility * weight);
+        }
+    }
+    return sum;
+}
+
+fn add_tallies(at: u32, values: vec3f) {
+    let whole = vec3i(round(clamp(values, vec3f(-2e9), vec3f(2e9))));
+    atomicAdd(&tallies[at], whole.x);
+    atomicAdd(&tallies[at + 1u], whole.y);
+    atomicAdd(&tallies[at + 2u], whole.z);
+}
+
+fn add_wide(at: u32, velocity: vec3f) {
+    let scaled = velocity * WIDE_SCALE;
+    add_tallies(at, scaled);
+    add_tallies(at + 3u, (scaled - round(scaled)) * WIDE_SCALE);
+}
+
+// Adds a contact's weight to a side if it `counts`, and else its impulse.
+fn deposit(side: Side, counts: bool, point: vec3f, impulse: vec3f) {
+    let party = side.party;
+    if party.kind == RIGID {
+        let proxy = load_proxy(proxy_address(proxy_number(party)));
+        let at = proxy_tally(proxy_number(party));
+        if (proxy.inverse_mass > 0.0) & counts {
+            atomicAdd(&tallies[at + PROXY_COUNT], 1);
+        } else if proxy.inverse_mass > 0.0 {
+            add_wide(at, impulse * proxy.inverse_mass);
+            add_wide(at + 6u, cross(point - proxy.center, impulse) * (proxy.inverse_mass / proxy.reach));
+        }
+        return;
+    }
+    for (var corner = 0u; corner < 3u; corner++) {
+        let end = side.ends[corner];
+        for (var part = 0u; part < select(0u, share_count(party, end), side.weights[corner] > 0.0); part++) {
+            let share = share_of(party, end, part);
+            let weight = share.weight * side.weights[corner];
+            let at = tally_of(party.first_mark + share.slot);
+            if counts {
+                atomicAdd(&tallies[at + 3u], i32(ceil(abs(weight) * WEIGHT_SCALE)));
+            } else if party.kind == GRAINS {
+                add_tallies(at, impulse * (load_grain(grain_address(party, end)).inverse_mass * SPEED_SCALE));
+            } else {
+                add_tallies(at, impulse * (weight * points[party.first + share.slot].inverse_mass * SPEED_SCALE));
+            }
+        }
+    }
+}
+
+// The least speed at which two things may part: a gap may close within the substep, and an overlap is to.
+fn slowest(gap: f32) -> f32 {
+    return min(gap * (-1.0 / tick.h), PARTING_SPEED);
+}
+
+// Whether the second side feels a contact.
+fn is_mutual(own: Party, theirs: Party) -> bool {
+    return has(own, PUSHES) | (theirs.kind == GRAINS);
+}
+
+fn contact_count() -> u32 {
+    return min(u32(atomicLoad(&tallies[this_list()])), tick.rooms.capacity) + touch_buffers();
+}
+
+fn measure_contact(address: u32) {
+    var contact = load_contact(address);
+    let own = load_party(contact.party);
+    let theirs = load_party(contact.other);
+    let end = load_end(own, contact.end, false);
+    let velocity = measure(&contact, own, theirs, end);
+    let speed = dot(velocity, contact.normal);
+    contact.presses = u32(speed < slowest(contact.gap));
+    contact.grip *= f32(contact.presses);
+    store_contact(address, contact);
+    if contact.presses == 0u {
+        return;
+    }
+    deposit(lone_side(own, contact.end), true, vec3f(), vec3f());
+    if is_mutual(own, theirs) {
+        deposit(other_side(contact, theirs), true, vec3f(), vec3f());
+    }
+    if has(own, REPORTS | DIES) & (theirs.kind != GRAINS) & (contact.gap > TOUCH) & (-speed > HIT_SPEED) {
+        let grain = grain_address(own, contact.end);
+        arena[grain + 3u].w = own.flags & DIES;
+        if has(own, REPORTS) {
+            let point = end.position - contact.normal * (end.radius + contact.gap);
+            log_hit(own.name, load_grain(grain).number, theirs.name, point, contact.normal, -speed);
+        }
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn measure_contacts(@builtin(global_invocation_id) id: vec3u) {
+    let count = contact_count();
+    if id.x == 0u {
+        atomicMax(&tallies[MOST_FOUND], atomicLoad(&tallies[this_list()]));
+        atomicStore(&tallies[1u - this_list()], 0);
+    }
+    for (var index = id.x; index < count; index += launch.job_count * WORKGROUP_SIZE) {
+        measure_contact(contact_address(index));
+    }
+    for (var index = id.x; index < tick.rooms.pin_count; index += launch.job_count * WORKGROUP_SIZE) {
+        let pin = load_pin(tick.rooms.pins + index * PIN_QUADS);
+        deposit(lone_side(load_party(pin.party), pin.node), true, vec3f(), vec3f());
+        deposit(lone_side(load_party(pin.holder), 0u), true, vec3f(), vec3f());
+    }
+}
+
+fn solve_contact(address: u32, contact: Contact) {
+    let own = load_party(contact.party);
+    let theirs = load_party(contact.other);
+    let sides = array(lone_side(own, contact.end), other_side(contact, theirs));
+    let normal = contact.normal;
+    let end = load_end(own, contact.end, false);
+    let point = end.position - normal * end.radius;
+    let first = grasp(sides[0], point, normal);
+    let second = grasp(sides[1], point, normal);
+    let mobility = first.mobility + select(vec2f(), second.mobility, is_mutual(own, theirs));
+    if mobility.x <= 0.0 {
+        return;
+    }
+    let velocity = first.velocity - second.velocity;
+    let speed = dot(velocity, normal);
+    let rebound = speed * (-0.5 * (own.restitution + theirs.restitution));
+    let leaving = select(slowest(contact.gap), rebound, (contact.gap > TOUCH) & (speed < -BOUNCE_SPEED) & (rebound > 0.0));
+    let push = max(leaving - speed, 0.0) / mobility.x;
+    var grip = contact.grip - (velocity + (first.pushed - second.pushed)) / mobility.y;
+    grip -= normal * dot(grip, normal);
+    grip *= min(push * own.grip * theirs.grip / (length(grip) + 1e-30), 1.0);
+    arena[address + 1u] = bitcast<vec4u>(vec4f(grip, contact.slack));
+    deposit(sides[0], false, point, normal * push + grip);
+    if is_mutual(own, theirs) {
+        deposit(sides[1], false, point, -(normal * push + grip));
+    }
+}
+
+fn solve_pin(pin: Pin) {
+    let sides = array(lone_side(load_party(pin.party), pin.node), lone_side(load_party(pin.holder), 0u));
+    let proxy = load_proxy(proxy_address(proxy_number(sides[1].party)));
+    let point = proxy.center + rotate(proxy.rotation, pin.arm);
+    let end = load_end(sides[0].party, pin.node, true);
+    let holder = grasp(sides[1], point, vec3f());
+    let error = (end.position - point) / tick.h;
+    let velocity = end.velocity - holder.velocity + error * min(PARTING_SPEED / safe_length(error), 1.0);
+    let mobility = end.mobility + holder.mobility.y;
+    if mobility > 0.0 {
+        deposit(sides[0], false, point, -velocity / mobility);
+        deposit(sides[1], false, point, velocity / mobility);
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn solve_contacts(@builtin(global_invocation_id) id: vec3u) {
+    let count = contact_count();
+    for (var index = id.x; index < count; index += launch.job_count * WORKGROUP_SIZE) {
+        let contact = load_contact(contact_address(index));
+        if contact.presses != 0u {
+            solve_contact(contact_address(index), contact);
+        }
+    }
+    for (var index = id.x; index < tick.rooms.pin_count; index += launch.job_count * WORKGROUP_SIZE) {
+        solve_pin(load_pin(tick.rooms.pins + index * PIN_QUADS));
+    }
+}

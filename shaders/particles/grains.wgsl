@@ -1,0 +1,38 @@
+// Hands particles that push or pile up to the coupling, and takes them back.
+
+fn grain_address(emitter: Emitter, slot: u32) -> u32 {
+    return tick.rooms.grains + (emitter.first_grain + slot) * GRAIN_QUADS;
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn release_grains(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    if job_index(group) >= launch.job_count {
+        return;
+    }
+    let job = load_job(launch.first_job + job_index(group));
+    let emitter = load_emitter(job.emitter);
+    let births = load_births(emitter.births);
+    if ((emitter.flags & GRAINS) == 0u) | (thread >= job.count) {
+        return;
+    }
+    let slot = job.first_slot + thread;
+    let particle = grow_older(job, emitter, births, thread);
+    let flight = take_off(emitter, particle);
+    let size = size_of(emitter, particle.traits);
+    let radius = select(0.0, size * emitter.radius, particle.traits != 0u);
+    let inverse_mass = emitter.inverse_mass / (size * size * size);
+    let number = number_of(emitter, births, slot);
+    let wait = tick.dt - particle.span;
+    let grain = Grain(flight.position, radius, flight.velocity, inverse_mass, flight.acceleration, wait, number, 0u, 0u, 0u);
+    store_grain(grain_address(emitter, slot), grain);
+}
+
+fn collect_grain(job: Job, emitter: Emitter, thread: u32) {
+    let at = place_of(job, thread);
+    let grain = load_grain(grain_address(emitter, job.first_slot + thread));
+    if grain.radius == 0.0 {
+        blocks[at.block].traits[at.lane] = 0u;
+    } else {
+        put_particle(at, grain.position, grain.velocity);
+    }
+}

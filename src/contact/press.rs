@@ -1,0 +1,88 @@
+//! Keeps points that take substeps out of the colliders that they cannot move. The twin of `shaders/contact/press.wgsl`.
+
+use glam::Vec3;
+
+use super::{HIT_SPEED, Obstacle, Piece, Reach, Sieve, TOUCH, Visitor, slide, visit_colliders};
+use crate::lanes::*;
+use crate::points::CpuStep;
+
+/// Overlap is removed at this speed (m/s), and never becomes velocity. Faster would throw a body that starts sunk in.
+pub const PUSH_OUT_SPEED: f32 = 1.0;
+/// A point that lands more slowly (m/s) does not bounce, so that a body can rest.
+pub const BOUNCE_SPEED: f32 = 0.5;
+
+/// What a point collides as.
+#[derive(Clone, Copy)]
+pub struct Ball<S: Simd> {
+    pub radius: F<S>,
+    pub grip: f32,
+    pub restitution: f32,
+    pub sieve: Sieve,
+}
+
+pub struct Mover<S: Simd> {
+    /// From the origin.
+    pub position: V3<S>,
+    pub velocity: V3<S>,
+    /// Of its hardest impact, or 0 (m/s).
+    pub speed: F<S>,
+    pub normal: V3<S>,
+    pub struck: U<S>,
+}
+
+impl<S: Simd> Mover<S> {
+    #[inline(always)]
+    pub fn new(position: V3<S>, velocity: V3<S>) -> Self {
+        let nothing = V3::zero(position.simd());
+        Self { position, velocity, speed: nothing.x, normal: nothing, struck: U::splat(position.simd(), 0) }
+    }
+}
+
+struct Presser<'a, S: Simd> {
+    ball: &'a Ball<S>,
+    mover: &'a mut Mover<S>,
+    origin: Vec3,
+    time: f32,
+    h: f32,
+}
+
+impl<S: Simd> Visitor<S> for Presser<'_, S> {
+    #[inline(always)]
+    fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, near: Mask<S>) {
+        let (simd, ball, mover, finish) = (near.token(), self.ball, &mut *self.mover, obstacle.finish());
+        let surface = obstacle.nearest(mover.position + (self.origin - obstacle.position()), F::splat(simd, self.time));
+        let (gap, normal) = (surface.distance - ball.radius, surface.normal);
+        let relative = mover.velocity - surface.velocity;
+        let speed = relative.dot(normal);
+        let slowest = gap.at_least(0.0) * (-1.0 / self.h);
+        let pressed = near & speed.simd_lt(slowest);
+        if (pressed | (near & gap.simd_lt(0.0))).all_false() {
+            return;
+        }
+        let (arrives, rebound) =
+            (pressed & gap.simd_gt(TOUCH), speed * (-0.5 * (ball.restitution + finish.restitution)));
+        let leaving = (arrives & speed.simd_lt(-BOUNCE_SPEED) & rebound.simd_gt(0.0)).select(rebound, slowest);
+        let along = slide(relative, normal, (leaving - speed) * (ball.grip * finish.grip));
+        mover.velocity = (along + normal * leaving + surface.velocity).or(pressed, mover.velocity);
+        mover.position += normal * (-gap).at_least(0.0).at_most(PUSH_OUT_SPEED * self.h).only(near);
+        let hardest = arrives & (-speed).simd_gt(mover.speed.at_least(HIT_SPEED));
+        (mover.speed, mover.normal) = (hardest.select(-speed, mover.speed), normal.or(hardest, mover.normal));
+        mover.struck = hardest.select(U::splat(simd, finish.name), mover.struck);
+    }
+}
+
+/// Leaves `lanes` of `mover` with velocities that do not cross a collider in the substep that begins `time` into the step.
+#[inline(always)]
+pub fn press<S: Simd>(
+    step: &CpuStep<'_>,
+    ball: &Ball<S>,
+    origin: Vec3,
+    time: f32,
+    lanes: Mask<S>,
+    mover: &mut Mover<S>,
+) {
+    // The box allows for a turn of the velocity by one collider into the next.
+    let (start, speed, h) = (mover.position + origin, mover.velocity.abs(), step.tick.h);
+    let reach = Reach::new(start, start, (speed.x + speed.y + speed.z) * h + (ball.radius + TOUCH), lanes);
+    visit_colliders(step.colliders, step.tick.dt, &reach, &ball.sieve, &mut Presser { ball, mover, origin, time, h });
+}

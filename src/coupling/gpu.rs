@@ -1,0 +1,270 @@
+//! The coupling on the device, and the order of all the dispatches of a step.
+
+use rustc_hash::FxHashMap;
+
+use super::Coupling;
+use super::layout::Layout;
+use super::records::{self, Brace, Contact, Job, Party, Pin, Proxy, Strut};
+use super::sightings::Pending;
+use crate::base::Result;
+use crate::gpu::shader::{Shader, wgsl};
+use crate::gpu::{Access, Arena, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Quad, Readback, Recorder, quads};
+use crate::particles::Particles;
+use crate::points::{COMMON_BINDINGS, GpuStep, Rooms, Tick};
+use crate::soft::{Landmark, SoftBodies};
+use crate::{contact, points, soft};
+
+const QUAD_BYTES: u64 = size_of::<Quad>() as u64;
+/// The sums of a proxy: two words for each part of a kick, then its contacts.
+const PROXY_TALLIES: u32 = 16;
+/// The tally that holds the most contacts that any round has found.
+const MOST_FOUND: u64 = 2;
+/// The contacts leave this share of a binding for the proxies.
+const PROXY_SHARE: u64 = 8;
+/// The most workgroups that share the contacts out.
+const CONTACT_GROUPS: u32 = 1024;
+
+pub fn shader() -> Shader {
+    macro_rules! constants {
+        ($shader:expr, $($name:ident),*) => { $shader$(.constant(stringify!($name), records::$name))* };
+    }
+    let shader = Shader::new("coupling")
+        .with(points::declare)
+        .with(contact::declare)
+        .with(contact::declare_hits)
+        .declare::<soft::records::Point>()
+        .declare::<soft::records::Frame>()
+        .record::<Party>("tables")
+        .record::<Job>("tables")
+        .record::<Pin>("tables")
+        .record::<Brace>("tables")
+        .stored::<Contact>()
+        .stored::<Proxy>()
+        .stored::<Strut>()
+        .constant("LANDMARK_QUADS", quads::<Landmark>())
+        .constant("PROXY_TALLIES", PROXY_TALLIES)
+        .constant("MOST_FOUND", MOST_FOUND as u32);
+    let shader = constants!(shader, SOLID, GRAINS, RIGID, COLLIDES, PUSHES, FOLDS, CLOSED, REPORTS, DIES, ALWAYS, NODE);
+    constants!(shader, NO_PROXY, JOLT, SWERVE, NEIGHBOURHOOD, EASING_SPEED, PARTING_SPEED, FAR)
+        .file(wgsl!("coupling/ends.wgsl"))
+        .file(wgsl!("coupling/skin.wgsl"))
+        .file(wgsl!("coupling/grains.wgsl"))
+        .file(wgsl!("coupling/find.wgsl"))
+        .file(wgsl!("coupling/measure.wgsl"))
+        .file(wgsl!("coupling/solve.wgsl"))
+        .file(wgsl!("coupling/proxies.wgsl"))
+}
+
+pub struct Passes {
+    gpu: Gpu,
+    bindings: Bindings,
+    kernels: Option<Kernels>,
+    launches: Launches,
+    arena: wgpu::Buffer,
+    tallies: wgpu::Buffer,
+    /// The layout that all this was made for.
+    planned: Option<u64>,
+    capacity: u32,
+    /// The step that the contacts in the arena are ready for.
+    next_step: Option<u64>,
+}
+
+fn storage(gpu: &Gpu, label: &str, bytes: u64) -> wgpu::Buffer {
+    use wgpu::BufferUsages as Usage;
+    gpu.buffer(label, bytes.max(256), Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)
+}
+
+/// Makes `buffer` hold `bytes`, keeping what is in it.
+fn grow(gpu: &Gpu, buffer: &mut wgpu::Buffer, what: &str, bytes: u64) -> Result<()> {
+    if bytes > buffer.size() {
+        gpu.check_binding(what, bytes)?;
+        let (larger, mut encoder) = (
+            storage(gpu, what, (bytes + bytes / 16).next_multiple_of(QUAD_BYTES).min(gpu.largest_binding())),
+            gpu.encoder(),
+        );
+        encoder.copy_buffer_to_buffer(buffer, 0, &larger, 0, buffer.size());
+        gpu.queue().submit([encoder.finish()]);
+        *buffer = larger;
+    }
+    Ok(())
+}
+
+impl Passes {
+    fn new(gpu: &Gpu) -> Self {
+        let accesses = [&COMMON_BINDINGS[..], &[Access::Read, Access::Read, Access::ReadWrite]].concat();
+        Self {
+            gpu: gpu.clone(),
+            bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
+            kernels: None,
+            launches: Launches::new(gpu),
+            arena: storage(gpu, "contacts", 0),
+            tallies: storage(gpu, "tallies", 0),
+            planned: None,
+            capacity: 0,
+            next_step: None,
+        }
+    }
+
+    /// There are two sections for each substep and for the step's end: before the soft bodies' part of it, and after.
+    fn plan(&mut self, layout: &Layout, substeps: u32, room: f32) -> Result<()> {
+        let (gpu, rooms) = (&self.gpu, layout.rooms);
+        let free = (gpu.largest_binding() - gpu.largest_binding() / PROXY_SHARE) / QUAD_BYTES;
+        let fit = free.min(u32::MAX.into()).saturating_sub(rooms.contacts.into()) / u64::from(2 * quads::<Contact>());
+        self.capacity = ((layout.contact_count as f32 * room) as u64).min(fit) as u32;
+        let end = u64::from(rooms.contacts) + u64::from(self.capacity) * u64::from(2 * quads::<Contact>());
+        grow(gpu, &mut self.arena, "contacts", end * QUAD_BYTES)?;
+
+        let mut sections: Vec<_> = (0..2 * (substeps + 1)).map(|_| Vec::new()).collect();
+        let mut add = |section: u32, entry: &str, first: u32, count: u32| {
+            if count > 0 {
+                let pipeline =
+                    self.kernels.get_or_insert_with(|| Kernels::new(gpu, &shader(), &self.bindings)).get(gpu, entry);
+                sections[section as usize].push(Dispatch {
+                    pipeline,
+                    launch: Launch { substep: section / 2, ..Launch::new(first, count) },
+                    group: 0,
+                });
+            }
+        };
+        let [clumps, ends, grains] = [&layout.clumps, &layout.ends, &layout.grains].map(|jobs| jobs.len() as u32);
+        add(0, "fit_clumps", layout.clumps.start, clumps);
+        if rooms.coupled != 0 {
+            add(0, "gather_clumps", 0, clumps.min(1));
+            for substep in 0..=substeps {
+                if substep < substeps && substep % rooms.round_substeps == 0 {
+                    let is_needed = rooms.bucket_count > 0 || layout.needs.pushes_bodies;
+                    add(2 * substep, "sort_grains", layout.grains.start, grains * u32::from(is_needed));
+                    add(2 * substep, "find_contacts", layout.ends.start, ends);
+                }
+                // The workgroup after the grains' moves the proxies.
+                add(2 * substep + 1, "advance", layout.grains.start, grains + u32::from(!layout.rigid.is_empty()));
+                if substep < substeps {
+                    add(2 * substep + 1, "measure_contacts", 0, ends.min(CONTACT_GROUPS));
+                    add(2 * substep + 1, "solve_contacts", 0, ends.min(CONTACT_GROUPS));
+                }
+            }
+        }
+        if layout.needs.landings {
+            add(2 * substeps + 1, "fit_clumps", layout.clumps.start, clumps);
+            add(2 * substeps + 1, "gather_clumps", 0, clumps.min(1));
+        }
+        self.launches.plan(gpu, sections);
+        (self.planned, self.next_step) = (Some(layout.serial), None);
+        Ok(())
+    }
+}
+
+impl Coupling {
+    /// Builds the pipelines and plans the dispatches, if that is not done. `room` scales the room for contacts.
+    pub fn prepare_gpu(&mut self, gpu: &Gpu, substeps: u32, room: f32) -> Result<()> {
+        let mut passes = self.passes.take().filter(|passes| passes.gpu.is(gpu)).unwrap_or_else(|| Passes::new(gpu));
+        if passes.planned != Some(self.layout().serial) {
+            passes.plan(self.layout(), substeps, room)?;
+        }
+        self.passes = Some(passes);
+        Ok(())
+    }
+
+    /// Gives the device this step's proxies, and says where they are. Also gives the arena and the tallies.
+    pub fn upload(&mut self, tick: &mut Tick) -> Result<[wgpu::Buffer; 2]> {
+        let passes = self.passes.as_mut().expect("the path prepares the coupling before it uses it");
+        let (gpu, rooms, stage) = (&passes.gpu, &mut tick.rooms, &self.stage);
+        (rooms.capacity, rooms.proxies) = (passes.capacity, rooms.contacts + passes.capacity * 2 * quads::<Contact>());
+        grow(
+            gpu,
+            &mut passes.tallies,
+            "tallies",
+            4 * u64::from(rooms.proxy_tallies + rooms.proxy_count * PROXY_TALLIES),
+        )?;
+        if rooms.proxy_count > 0 {
+            let mut tail = Arena::default();
+            tail.extend(&stage.proxies);
+            rooms.bins = rooms.proxies + tail.extend(&stage.kicks);
+            tail.extend(&stage.struts);
+            let start = u64::from(rooms.proxies) * QUAD_BYTES;
+            grow(gpu, &mut passes.arena, "contacts", start + u64::from(tail.end()) * QUAD_BYTES)?;
+            gpu.queue().write_buffer(&passes.arena, start, bytemuck::cast_slice(&tail.0));
+        }
+        if tick.substeps > 0 && passes.next_step.replace(self.step + 1) != Some(self.step) {
+            let mut encoder = gpu.encoder();
+            encoder.clear_buffer(&passes.arena, 0, Some(u64::from(rooms.grains) * QUAD_BYTES));
+            encoder.clear_buffer(&passes.tallies, 0, None);
+            gpu.queue().submit([encoder.finish()]);
+        }
+        Ok([passes.arena.clone(), passes.tallies.clone()])
+    }
+
+    fn recorder(&mut self, step: &GpuStep<'_>, soft: &mut SoftBodies) -> Result<Recorder<'_>> {
+        let Some(passes) = self.passes.as_mut().filter(|passes| passes.kernels.is_some()) else {
+            return Ok(Recorder::default());
+        };
+        let (tables, points, frames) =
+            (self.tables.buffer(step.gpu)?, soft.points.buffer(step.gpu)?, soft.frames.buffer(step.gpu)?);
+        let buffers = step.buffers(&passes.launches.uniforms.buffer, &tables, &[&points, &frames, step.hits]);
+        Ok(passes.launches.recorder(smallvec::smallvec![passes.bindings.group(step.gpu, 0, &buffers)]))
+    }
+
+    /// Submits a step of all the points. Gives the submission, and how many dispatches it has.
+    pub fn step_gpu(
+        &mut self,
+        step: &GpuStep<'_>,
+        tick: &Tick,
+        particles: &mut Particles,
+        soft: &mut SoftBodies,
+    ) -> Result<(wgpu::SubmissionIndex, u32)> {
+        let mut encoder = step.gpu.encoder();
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+        let particles = particles.recorder(step)?;
+        let mut dispatches = particles.record(&mut pass, 0);
+        if tick.substeps > 0 {
+            let (own, soft) = (self.recorder(step, soft)?, soft.recorder(step)?);
+            for substep in 0..=tick.substeps {
+                dispatches += own.record(&mut pass, 2 * substep);
+                dispatches += soft.record(&mut pass, substep);
+                dispatches += own.record(&mut pass, 2 * substep + 1);
+            }
+        }
+        dispatches += particles.record(&mut pass, 1);
+        drop(pass);
+        let is_read = tick.substeps > 0 && (self.layout().needs.pushes_bodies || !self.stage.kicks.is_empty());
+        Ok((
+            if is_read {
+                self.submit_and_read(step, &tick.rooms, encoder)
+            } else {
+                step.gpu.queue().submit([encoder.finish()])
+            },
+            dispatches,
+        ))
+    }
+
+    fn submit_and_read(
+        &mut self,
+        step: &GpuStep<'_>,
+        rooms: &Rooms,
+        mut encoder: wgpu::CommandEncoder,
+    ) -> wgpu::SubmissionIndex {
+        let (pushers, reach_count) = (self.layout().pushers.clone(), self.layout().reach_count);
+        let (reaches, kicks) = (2 * reach_count as u64 * QUAD_BYTES, size_of_val(&self.stage.kicks[..]) as u64);
+        let staging = Readback::staging(step.gpu, reaches + kicks, self.sightings.spare.pop());
+        encoder.copy_buffer_to_buffer(step.arena, u64::from(rooms.reaches) * QUAD_BYTES, &staging, 0, reaches);
+        encoder.copy_buffer_to_buffer(step.arena, u64::from(rooms.bins) * QUAD_BYTES, &staging, reaches, kicks);
+        let submission = step.gpu.queue().submit([encoder.finish()]);
+        let read = Readback::start(step.gpu, staging, reaches + kicks, submission.clone());
+        self.sightings.note(self.step, FxHashMap::default(), Some(Pending { read, pushers, reach_count }));
+        submission
+    }
+
+    /// If the device has had to leave contacts out, how many times the room that it has they would have taken.
+    pub fn overflow(&self) -> Result<Option<f32>> {
+        let Some(passes) = self.passes.as_ref().filter(|passes| passes.capacity > 0 && passes.next_step.is_some())
+        else {
+            return Ok(None);
+        };
+        let mut most = 0;
+        let copy = |encoder: &mut wgpu::CommandEncoder, staging: &wgpu::Buffer| {
+            encoder.copy_buffer_to_buffer(&passes.tallies, 4 * MOST_FOUND, staging, 0, 4)
+        };
+        passes.gpu.read_back(4, copy, |bytes| most = bytemuck::pod_read_unaligned::<u32>(bytes))?;
+        Ok((most > passes.capacity).then(|| most as f32 / passes.capacity as f32))
+    }
+}

@@ -1,0 +1,189 @@
+//! The coupling as the kernels see it.
+
+use glam::{Quat, Vec2, Vec3, Vec4};
+
+use crate::gpu::Address;
+use crate::gpu::shared::shared;
+
+pub const SOFT: u32 = 0;
+/// A soft body whose vertices ride on cells.
+pub const SOLID: u32 = 1;
+pub const GRAINS: u32 = 2;
+pub const RIGID: u32 = 3;
+
+pub const COLLIDES: u32 = 1;
+/// It moves the soft and rigid bodies that it touches.
+pub const PUSHES: u32 = 2;
+/// It collides with itself.
+pub const FOLDS: u32 = 4;
+/// It has an inside, which other soft bodies are let out of.
+pub const CLOSED: u32 = 8;
+pub const REPORTS: u32 = 16;
+pub const DIES: u32 = 32;
+/// It is engaged in every step.
+pub const ALWAYS: u32 = 64;
+
+/// Set in an index that means a node of a solid, and not a landmark.
+pub const NODE: u32 = 1 << 31;
+/// A rigid party's proxy in a step in which it has none. Proxy 0 is all that does not move.
+pub const NO_PROXY: u32 = u32::MAX;
+
+/// Things may meet although their velocities do not say so: by this acceleration (m/s²)...
+pub const JOLT: f32 = 30.0;
+/// ...or by changing by this share of their speed.
+pub const SWERVE: f32 = 0.25;
+/// A vertex does not touch a facet of its own body that is within this many thicknesses of it at rest.
+pub const NEIGHBOURHOOD: f32 = 3.0;
+/// The overlap that a contact is found with is removed at this speed (m/s), so that what is born overlapping does not burst.
+pub const EASING_SPEED: f32 = 0.3;
+/// Any other overlap is removed at up to this speed (m/s).
+pub const PARTING_SPEED: f32 = 5.0;
+/// A length (m) that no gap or overlap has.
+pub const FAR: f32 = 1e20;
+
+shared! {
+    /// A soft body, an emitter of grains, or a rigid body. Its *ends* are its vertices, its grains, or its probes.
+    pub struct Party {
+        pub kind: u32,
+        pub flags: u32,
+        /// Its first point or grain; or its place in the list of proxies' numbers.
+        pub first: u32,
+        pub first_mark: u32,
+        pub frame: u32,
+        /// Its vertices at rest, or its probes: balls about its centre of mass, in its axes.
+        pub vertices: Address,
+        pub triangles: Address,
+        pub name: u32,
+        /// As a collider's.
+        pub extent: Vec3,
+        /// A soft body's thickness, or a collider's rounding (m).
+        pub radius: f32,
+        /// Of a rigid body's shape, from its centre of mass.
+        pub origin: Vec3,
+        pub shape: u32,
+        pub grip: f32,
+        pub restitution: f32,
+        pub layers: u32,
+        pub collides_with: u32,
+        /// The rigid parties that it is pinned to.
+        pub holders: Address,
+        pub holder_count: u32,
+        pub spare: Vec2,
+    }
+}
+
+shared! {
+    /// Up to a workgroup of one party's ends or facets.
+    pub struct Job {
+        pub party: Address,
+        pub first: u32,
+        pub count: u32,
+        /// Of its first facet among all of them; or of a job of grains, among the reaches.
+        pub place: u32,
+    }
+}
+
+shared! {
+    pub struct Pin {
+        pub party: Address,
+        pub node: u32,
+        pub holder: Address,
+        pub spare: u32,
+        /// From the holder's centre of mass, in its axes.
+        pub arm: Vec3,
+        pub more_spare: u32,
+    }
+}
+
+shared! {
+    /// An end of one party, and a grain, a facet or a collider of another that it may touch.
+    pub struct Contact {
+        pub party: Address,
+        pub end: u32,
+        pub other: Address,
+        pub piece: u32,
+        /// The impulse of friction in the last substep (N·s).
+        pub grip: Vec3,
+        /// The overlap that is still let be (m).
+        pub slack: f32,
+        /// Toward the end. It is zero until the contact is first measured, and then remembers which side the end is on.
+        pub normal: Vec3,
+        /// With the slack (m).
+        pub gap: f32,
+        /// How far along a facet's two edges it is.
+        pub weights: Vec2,
+        /// On the device, the end's next contact, or 0.
+        pub next: Address,
+        /// Whether it pushes in this substep.
+        pub presses: u32,
+    }
+}
+
+shared! {
+    /// A rigid body for one step. The points push this, and the body itself is given their impulses afterwards.
+    pub struct Proxy {
+        pub center: Vec3,
+        pub inverse_mass: f32,
+        pub rotation: Quat,
+        pub velocity: Vec3,
+        pub reach: f32,
+        /// The rest have 0 in `w`.
+        pub spin: Vec4,
+        pub acceleration: Vec4,
+        /// The columns of its inverse inertia.
+        pub inertia_x: Vec4,
+        pub inertia_y: Vec4,
+        pub inertia_z: Vec4,
+        /// What points did to its velocity and spin in the last substep.
+        pub pushed: Vec4,
+        pub pushed_spin: Vec4,
+        /// What its struts did, which is their warm start.
+        pub braced: Vec4,
+        pub braced_spin: Vec4,
+        /// Since the step began.
+        pub moved: Vec4,
+        pub turned: Vec4,
+    }
+}
+
+impl Proxy {
+    /// The spin that an angular impulse gives.
+    #[inline]
+    pub fn turn(&self, angular: Vec3) -> Vec4 {
+        self.inertia_x * angular.x + self.inertia_y * angular.y + self.inertia_z * angular.z
+    }
+
+    /// Applies an impulse and an angular impulse of its struts.
+    pub fn brace(&mut self, linear: Vec3, angular: Vec3) {
+        let (linear, angular) = (linear * self.inverse_mass, self.turn(angular));
+        (self.velocity, self.spin) = (self.velocity + linear, self.spin + angular);
+        (self.braced, self.braced_spin) = (self.braced + linear.extend(0.0), self.braced_spin + angular);
+    }
+}
+
+shared! {
+    /// One direction in which a rigid contact or a joint holds two proxies.
+    pub struct Strut {
+        pub linear: Vec3,
+        pub mass: f32,
+        pub first_turn: Vec3,
+        pub gap: f32,
+        pub second_turn: Vec3,
+        /// In the last substep.
+        pub impulse: f32,
+        pub lower: f32,
+        pub upper: f32,
+        pub friction: f32,
+        pub speed: f32,
+    }
+}
+
+shared! {
+    /// The struts between two proxies.
+    pub struct Brace {
+        pub first: u32,
+        pub second: u32,
+        pub first_strut: u32,
+        pub strut_count: u32,
+    }
+}

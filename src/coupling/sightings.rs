@@ -1,0 +1,140 @@
+//! Where the points were two steps ago, which is how the CPU knows which bodies they may push without waiting for the
+//! device. The CPU path goes by the same delay.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+
+use super::Things;
+use super::records::JOLT;
+use crate::base::Result;
+use crate::forces::ForceKind;
+use crate::geometry::Aabb;
+use crate::gpu::{Quad, Readback};
+use crate::particles::{self, EmitterId, Source};
+use crate::soft::SoftId;
+
+const DELAY: u64 = 2;
+/// A box is widened by this many steps of its top speed: the delay, the step itself, and one to spare...
+const STEPS_AHEAD: f32 = 4.0;
+/// ...and by this (m).
+const MARGIN: f32 = 0.02;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Who {
+    Soft(SoftId),
+    Emitter(EmitterId),
+}
+
+/// The box around some points, and their top speed.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub bounds: Aabb,
+    pub speed: f32,
+}
+
+impl Extent {
+    pub const EMPTY: Self = Self { bounds: Aabb::EMPTY, speed: 0.0 };
+    const UNKNOWN: Self = Self { bounds: Aabb::EVERYTHING, speed: 0.0 };
+
+    fn union(self, other: Self) -> Self {
+        Self { bounds: self.bounds.union(other.bounds), speed: self.speed.max(other.speed) }
+    }
+}
+
+/// A read of two quads for each reach, and then the kicks.
+pub struct Pending {
+    pub read: Readback,
+    pub pushers: Arc<[(Who, Range<usize>)]>,
+    pub reach_count: usize,
+}
+
+struct Sighting {
+    step: u64,
+    seen: FxHashMap<Who, Extent>,
+    pending: Option<Pending>,
+}
+
+#[derive(Default)]
+pub struct Sightings {
+    recent: VecDeque<Sighting>,
+    /// Buffers that have been read.
+    pub spare: Vec<wgpu::Buffer>,
+}
+
+/// Where an emitter may make particles in these steps, and how fast.
+fn nozzle(live: &particles::Live) -> Option<Extent> {
+    let def = &live.def;
+    let goes_on =
+        def.looping || def.reset_after.is_some() || live.clock.born < def.count.into() || live.clock.steps <= DELAY;
+    let local = match &def.source {
+        Source::Spread(spread) => Aabb::around(Vec3::ZERO, *spread),
+        Source::Inside(shape) => shape.bounds(),
+    };
+    let bursts =
+        def.forces.iter().map(|force| if let ForceKind::Burst { speed, .. } = force.kind { speed.abs() } else { 0.0 });
+    let mut bounds = local.placed(def.position, def.rotation).grown(2.0 * def.radius);
+    let mut speed = (def.velocity.length() + bursts.sum::<f32>()) * (1.0 + def.speed_variance);
+    if let Some(carrier) = live.mount.as_ref().map(|mount| mount.carrier) {
+        bounds = bounds.placed(carrier.position - carrier.rotation * carrier.anchor, carrier.rotation);
+        speed += carrier.velocity.length();
+    }
+    goes_on.then_some(Extent { bounds, speed })
+}
+
+impl Sightings {
+    pub fn note(&mut self, step: u64, seen: FxHashMap<Who, Extent>, pending: Option<Pending>) {
+        self.recent.retain(|sighting| sighting.step + DELAY > step);
+        self.recent.push_back(Sighting { step, seen, pending });
+    }
+
+    /// Waits for the read of `step`, if it is still to come, and gives the kicks in it.
+    pub fn receive(&mut self, step: u64) -> Result<Vec<Quad>> {
+        let Some(sighting) = self.recent.iter_mut().find(|sighting| sighting.step == step) else {
+            return Ok(Vec::new());
+        };
+        let Some(Pending { read, pushers, reach_count }) = sighting.pending.take() else { return Ok(Vec::new()) };
+        let (mut quads, staging) = read.finish::<Quad>()?;
+        self.spare.push(staging);
+        let extent = |[low, high]: &[Quad; 2]| Extent {
+            bounds: Aabb { min: low.truncate(), max: high.truncate() },
+            speed: low.w,
+        };
+        let of =
+            |own: &Range<usize>| quads.as_chunks().0[own.clone()].iter().map(extent).fold(Extent::EMPTY, Extent::union);
+        sighting.seen = pushers.iter().map(|(who, own)| (*who, of(own))).collect();
+        Ok(quads.split_off(2 * reach_count))
+    }
+
+    /// The boxes that `pushers` stay within during `step`.
+    pub fn regions(
+        &mut self,
+        step: u64,
+        pushers: impl Iterator<Item = Who>,
+        things: &Things<'_>,
+        dt: f32,
+    ) -> Result<Vec<Aabb>> {
+        let then = step.wrapping_sub(DELAY);
+        self.receive(then)?;
+        let seen = self.recent.iter().find(|sighting| sighting.step == then).map(|sighting| &sighting.seen);
+        let extents = pushers.flat_map(|who| {
+            let (is_new, source) = match who {
+                Who::Emitter(id) => {
+                    (things.particles.emitters[id].clock.steps < DELAY, nozzle(&things.particles.emitters[id]))
+                }
+                Who::Soft(id) => {
+                    let live = &things.soft.bodies[id];
+                    let speed = live.def.velocity.length() + live.def.spin.length() * live.topology.diagonal;
+                    let is_new = step - live.first_step < DELAY;
+                    (is_new, is_new.then(|| Extent { bounds: live.start.grown(live.thickness()), speed }))
+                }
+            };
+            [source, (!is_new).then(|| seen.and_then(|seen| seen.get(&who).copied()).unwrap_or(Extent::UNKNOWN))]
+        });
+        let widened = |extent: Extent| extent.bounds.grown(STEPS_AHEAD * dt * (extent.speed + JOLT * dt) + MARGIN);
+        Ok(extents.flatten().map(widened).filter(|region| !region.is_empty()).collect())
+    }
+}

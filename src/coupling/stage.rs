@@ -1,0 +1,141 @@
+//! The proxies of one step: of the bodies that points may push, of what those touch, and of what that rests on.
+
+use std::ops::Range;
+
+use glam::{Quat, Vec3};
+use rustc_hash::FxHashMap;
+
+use super::layout::Layout;
+use super::records::{Brace, NO_PROXY, Proxy, Strut};
+use crate::rigid::{self, Bodies, Body, BodyId, Kick, Motion};
+
+#[derive(Default)]
+pub struct Stage {
+    /// The world, the engaged bodies, and then the others.
+    pub proxies: Vec<Proxy>,
+    /// The proxy of each rigid party.
+    pub numbers: Vec<u32>,
+    pub struts: Vec<Strut>,
+    /// The braces of a colour share no proxy that can move.
+    pub braces: Vec<Brace>,
+    pub colors: Vec<Range<usize>>,
+    /// For each engaged body, one for each rigid substep.
+    pub kicks: Vec<Kick>,
+    places: FxHashMap<BodyId, u32>,
+}
+
+/// One that `yields` can be pushed. It has taken the acceleration of the first substep of `h` seconds.
+fn proxy(body: &Body, yields: bool, h: f32) -> Proxy {
+    let ([velocity, spin], share) = (body.motion_now(), f32::from(yields));
+    let (inertia, acceleration) = (body.tensor(body.inverse_moments * share), body.acceleration * share);
+    Proxy {
+        center: body.center,
+        inverse_mass: body.inverse_mass * share,
+        rotation: body.rotation,
+        velocity: velocity + acceleration * h,
+        reach: body.reach,
+        spin: spin.extend(0.0),
+        acceleration: acceleration.extend(0.0),
+        inertia_x: inertia.x_axis.extend(0.0),
+        inertia_y: inertia.y_axis.extend(0.0),
+        inertia_z: inertia.z_axis.extend(0.0),
+        ..Proxy::default()
+    }
+}
+
+impl Stage {
+    pub fn engaged_count(&self, bins: u32) -> u32 {
+        self.kicks.len() as u32 / bins
+    }
+
+    /// Whether points meet a body by way of its proxy in this step.
+    pub fn is_pushed(layout: &Layout, bodies: &Bodies, id: BodyId) -> bool {
+        bodies.engaged().binary_search(&id).is_ok() || layout.held.binary_search(&id).is_ok()
+    }
+
+    fn place(&mut self, bodies: &Bodies, id: Option<BodyId>, yields: bool, h: f32) -> u32 {
+        let Some((id, body)) = id.map(|id| (id, &bodies.store[id])).filter(|(_, body)| body.motion != Motion::Static)
+        else {
+            return 0;
+        };
+        *self.places.entry(id).or_insert_with(|| {
+            self.proxies.push(proxy(body, yields && body.is_dynamic() && body.place().is_some(), h));
+            self.proxies.len() as u32 - 1
+        })
+    }
+
+    /// For the step that `bodies` have begun, in substeps of `h` seconds.
+    pub fn set(&mut self, layout: &Layout, bodies: &Bodies, h: f32) {
+        let engaged = bodies.engaged();
+        self.proxies.clear();
+        self.proxies.push(Proxy { rotation: Quat::IDENTITY, reach: 1.0, ..Proxy::default() });
+        self.places.clear();
+        self.kicks.clear();
+        self.kicks.resize(engaged.len() * bodies.substeps() as usize, Kick::default());
+        engaged.iter().for_each(|&id| _ = self.place(bodies, Some(id), true, h));
+        let mut braces = Vec::new();
+        if !engaged.is_empty() {
+            let neighbours = bodies.neighbours(|id| engaged.binary_search(&id).is_ok());
+            neighbours.into_iter().for_each(|id| _ = self.place(bodies, Some(id), true, h));
+            braces = bodies.braces(|id| {
+                self.places.get(&id).is_some_and(|&place| self.proxies[place as usize].inverse_mass > 0.0)
+            });
+        }
+        self.brace(bodies, &braces, h);
+        self.numbers.clear();
+        for &id in &layout.rigid {
+            let is_met = !bodies.store[id].is_dynamic() || Self::is_pushed(layout, bodies, id);
+            let number = if is_met { self.place(bodies, Some(id), false, h) } else { NO_PROXY };
+            self.numbers.push(number);
+        }
+    }
+
+    /// Makes the struts, colours the braces, and gives the proxies what those held in the last step.
+    fn brace(&mut self, bodies: &Bodies, braces: &[rigid::Brace], h: f32) {
+        let (mut colored, mut used, mut next_own) = (Vec::new(), FxHashMap::<u32, u64>::default(), u64::BITS);
+        self.struts.clear();
+        for brace in braces {
+            let ends = brace.ids.map(|id| self.place(bodies, id, false, h));
+            let moving = ends.into_iter().filter(|&end| self.proxies[end as usize].inverse_mass > 0.0);
+            let mut color = moving.clone().fold(0, |taken, end| taken | used.get(&end).unwrap_or(&0)).trailing_ones();
+            moving.for_each(|end| *used.entry(end).or_default() |= 1u64.checked_shl(color).unwrap_or(0));
+            if color == u64::BITS {
+                (color, next_own) = (next_own, next_own + 1);
+            }
+            let (first_strut, strut_count) = (self.struts.len() as u32, brace.struts.len() as u32);
+            colored.push((color, Brace { first: ends[0], second: ends[1], first_strut, strut_count }));
+            for strut in &brace.struts {
+                let (linear, turns, impulse) = (strut.along.linear, strut.along.angular, strut.force * h);
+                let mut mobility = 0.0;
+                for (end, turn, sign) in [(ends[0], turns[0], -1.0), (ends[1], turns[1], 1.0)] {
+                    let proxy = &mut self.proxies[end as usize];
+                    mobility +=
+                        proxy.inverse_mass * linear.length_squared() + Vec3::dot(turn, proxy.turn(turn).truncate());
+                    proxy.brace(linear * (sign * impulse), turn * (sign * impulse));
+                }
+                let (mass, [lower, upper]) =
+                    (if mobility > 0.0 { mobility.recip() } else { 0.0 }, strut.limits.map(|limit| limit * h));
+                let (gap, friction, speed) = (strut.gap, strut.friction, strut.speed);
+                self.struts.push(Strut {
+                    linear,
+                    mass,
+                    first_turn: turns[0],
+                    gap,
+                    second_turn: turns[1],
+                    impulse,
+                    lower,
+                    upper,
+                    friction,
+                    speed,
+                });
+            }
+        }
+        colored.sort_by_key(|(color, _)| *color);
+        self.colors.clear();
+        self.braces.clear();
+        for alike in colored.chunk_by(|a, b| a.0 == b.0) {
+            self.colors.push(self.braces.len()..self.braces.len() + alike.len());
+            self.braces.extend(alike.iter().map(|(_, brace)| *brace));
+        }
+    }
+}

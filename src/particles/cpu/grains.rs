@@ -1,0 +1,47 @@
+//! Hands particles that push or pile up to the coupling, and takes them back. The twin of `shaders/particles/grains.wgsl`.
+
+use glam::Vec3;
+
+use crate::contact::Grain;
+use crate::lanes::LANES;
+use crate::particles::records::{Births, Block, Emitter, varied};
+
+fn lane_of([x, y, z]: &[[f32; LANES]; 3], lane: usize) -> Vec3 {
+    Vec3::new(x[lane], y[lane], z[lane])
+}
+
+/// What the step has worked out for a block.
+pub struct Release {
+    pub first_slot: u32,
+    pub accelerations: [[f32; LANES]; 3],
+    /// How far into the step each is born (s).
+    pub waits: [f32; LANES],
+}
+
+pub fn release(emitter: &Emitter, births: &Births, found: &Release, block: &Block, grains: &mut [Grain; LANES]) {
+    for (lane, grain) in grains.iter_mut().enumerate() {
+        let size = varied(block.traits[lane] >> 16, emitter.size_variance);
+        *grain = Grain {
+            position: lane_of(&block.position, lane),
+            radius: if block.traits[lane] == 0 { 0.0 } else { size * emitter.radius },
+            velocity: lane_of(&block.velocity, lane),
+            inverse_mass: emitter.inverse_mass / (size * size * size),
+            acceleration: lane_of(&found.accelerations, lane),
+            wait: found.waits[lane],
+            number: births.number_of(emitter, found.first_slot + lane as u32),
+            ..Grain::default()
+        };
+    }
+}
+
+pub fn collect(grains: &[Grain; LANES], block: &mut Block) {
+    for (lane, grain) in grains.iter().enumerate() {
+        if grain.radius == 0.0 {
+            block.traits[lane] = 0;
+            continue;
+        }
+        for axis in 0..3 {
+            (block.position[axis][lane], block.velocity[axis][lane]) = (grain.position[axis], grain.velocity[axis]);
+        }
+    }
+}

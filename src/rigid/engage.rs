@@ -1,0 +1,152 @@
+//! What the rigid world does for the points that push it: it keeps the bodies near them awake, says what holds those
+//! bodies, and takes their impulses.
+
+use glam::{Vec3, Vec4};
+use smallvec::SmallVec;
+
+use super::body::Activity;
+use super::narrow::Manifold;
+use super::solver::{Jacobian, Law, Link};
+use super::{Bodies, BodyId};
+use crate::geometry::Aabb;
+
+/// Where points may push bodies in a step, and the bodies that they are pinned to.
+#[derive(Default)]
+pub struct Pushers {
+    pub regions: Vec<Aabb>,
+    pub held: Vec<BodyId>,
+}
+
+/// An impulse and an angular impulse about the centre of mass.
+pub type Kick = [Vec4; 2];
+
+/// One direction in which a contact or a joint holds two bodies. Its values are forces or torques.
+#[derive(Clone, Copy)]
+pub struct Strut {
+    pub along: Jacobian,
+    /// What it held at the end of the last step.
+    pub force: f32,
+    pub limits: [f32; 2],
+    /// Widens the limits by this times the load on the struts before it that only push.
+    pub friction: f32,
+    /// How far it can close before it holds (m).
+    pub gap: f32,
+    /// The speed that it aims for.
+    pub speed: f32,
+}
+
+/// A manifold or a link, as it is at the start of a step.
+pub struct Brace {
+    pub ids: [Option<BodyId>; 2],
+    pub struts: SmallVec<[Strut; 7]>,
+}
+
+impl Strut {
+    fn firm(along: Jacobian, force: f32) -> Self {
+        Self { along, force, limits: [f32::MIN, f32::MAX], friction: 0.0, gap: 0.0, speed: 0.0 }
+    }
+
+    fn steady(along: Jacobian, force: f32) -> Self {
+        Self { limits: [force; 2], ..Self::firm(along, force) }
+    }
+}
+
+/// `rate` is the substeps a second that the impulses are of.
+fn manifold_struts(manifold: &Manifold, friction: f32, rate: f32) -> SmallVec<[Strut; 7]> {
+    let (normal, (first, second)) = (manifold.normal, manifold.normal.any_orthonormal_pair());
+    let points = manifold.points().iter().map(|point| Strut {
+        limits: [0.0, f32::MAX],
+        gap: point.separation.max(0.0),
+        ..Strut::firm(Jacobian::at(point.arms, normal), point.impulse * rate)
+    });
+    let rubbing = |along, force, friction| Strut { limits: [0.0; 2], friction, ..Strut::firm(along, force) };
+    let slides = [first, second]
+        .map(|axis| rubbing(Jacobian::at(manifold.arms, axis), manifold.grip.dot(axis) * rate, friction));
+    let spread = manifold.points().iter().map(|point| point.arms[0].distance(manifold.arms[0])).sum::<f32>();
+    let twist =
+        rubbing(Jacobian::about(normal), manifold.drag.dot(normal) * rate, friction * spread / manifold.count as f32);
+    points.chain(slides).chain([twist]).collect()
+}
+
+fn link_struts(link: &Link, rate: f32) -> SmallVec<[Strut; 7]> {
+    let (arms, hold, impulses) = (link.holds.map(|hold| hold.arm), link.holds[0], link.impulses);
+    let along = |axes: [Vec3; 3], strut: fn(Jacobian, f32) -> Strut| {
+        (0..3).map(move |index| strut(Jacobian::at(arms, axes[index]), impulses.linear[index] * rate))
+    };
+    match link.law {
+        Law::Spring { .. } => {
+            along([(link.offset + arms[1] - arms[0]).normalize_or_zero(); 3], Strut::steady).take(1).collect()
+        }
+        Law::Tyre(tyre) => along(tyre.axes, Strut::steady).collect(),
+        Law::Ball => along(Vec3::AXES, Strut::firm).collect(),
+        Law::Hinge { motor, .. } => {
+            let across = [hold.reference, hold.axis.cross(hold.reference)];
+            let across = across.map(|axis| Strut::firm(Jacobian::about(axis), impulses.angular.dot(axis) * rate));
+            let (stops, (speed, torque)) =
+                ((impulses.axial.x + impulses.axial.y) * rate, motor.map_or((0.0, 0.0), |m| (m.speed, m.torque)));
+            let axial = Strut::firm(Jacobian::about(hold.axis), impulses.axial.element_sum() * rate);
+            [Strut { limits: [stops - torque, stops + torque], speed, ..axial }]
+                .into_iter()
+                .chain(across)
+                .chain(along(Vec3::AXES, Strut::firm))
+                .collect()
+        }
+    }
+}
+
+impl Bodies {
+    pub(super) fn wake_for(&mut self, pushers: &Pushers) {
+        let sleeps = |body: &super::Body| matches!(body.activity, Activity::Asleep(_));
+        pushers.regions.iter().for_each(|region| self.wake_within(region, sleeps));
+        for &id in &pushers.held {
+            if sleeps(&self.store[id]) {
+                self.wake(id);
+            }
+        }
+    }
+
+    /// Lists the bodies that points may push in this step. They do not sleep.
+    pub(super) fn engage(&mut self, pushers: &Pushers) {
+        let mut engaged = pushers.held.clone();
+        if !pushers.regions.is_empty() {
+            self.refresh_trees();
+        }
+        pushers.regions.iter().for_each(|region| self.broad.overlapping(&self.store, region, |id| engaged.push(id)));
+        engaged.retain(|&id| self.store[id].is_dynamic() && self.store[id].place().is_some());
+        engaged.sort_unstable();
+        engaged.dedup();
+        engaged.iter().for_each(|&id| self.store[id].still_for = 0.0);
+        self.engaged = engaged;
+    }
+
+    /// The dynamic bodies that points may push in the step that is begun, in order.
+    pub fn engaged(&self) -> &[BodyId] {
+        &self.engaged
+    }
+
+    /// The substeps in a step. An engaged body takes a `Kick` in each.
+    pub fn substeps(&self) -> u32 {
+        self.substeps
+    }
+
+    /// The bodies of every contact and link that has one that `wanted` picks.
+    pub fn neighbours(&self, wanted: impl Fn(BodyId) -> bool) -> Vec<BodyId> {
+        let touching = self.pairs.iter().filter(|pair| !pair.manifolds.is_empty()).map(|pair| pair.ids.map(Some));
+        let all = touching.chain(self.ties.iter().map(|tie| tie.ids));
+        all.filter(|ids| ids.iter().flatten().any(|&id| wanted(id))).flatten().flatten().collect()
+    }
+
+    /// Every contact and link of the bodies that `wanted` picks.
+    pub fn braces(&self, wanted: impl Fn(BodyId) -> bool) -> Vec<Brace> {
+        let (rate, mut braces) = (self.substeps as f32 / self.environment.dt(), Vec::new());
+        for pair in self.pairs.iter().filter(|pair| !pair.manifolds.is_empty() && pair.ids.into_iter().any(&wanted)) {
+            let friction =
+                pair.ids.map(|id| self.environment.grip(&self.store[id].build.def.material)).iter().product();
+            let brace = |manifold| Brace { ids: pair.ids.map(Some), struts: manifold_struts(manifold, friction, rate) };
+            braces.extend(pair.manifolds.iter().map(brace));
+        }
+        let ties = self.ties.iter().filter(|tie| tie.ids.into_iter().flatten().any(&wanted));
+        braces.extend(ties.map(|tie| Brace { ids: tie.ids, struts: link_struts(&tie.link, rate) }));
+        braces
+    }
+}
