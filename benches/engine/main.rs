@@ -2,8 +2,10 @@
 //! run, and holds their ratio against a target. It exits with 1 if any target is missed.
 
 mod accuracy;
+mod balloons;
 mod boxes;
 mod cloth;
+mod contact;
 mod loading;
 mod methods;
 mod model;
@@ -21,6 +23,10 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("particles", particles::run),
     ("cloth", cloth::run),
     ("model", model::run),
+    ("balloons", balloons::run),
+    ("grains", contact::grains),
+    ("heap", contact::heap),
+    ("colliders", contact::colliders),
     ("boxes", boxes::run),
     ("spheres", spheres::run),
     ("methods", methods::run),

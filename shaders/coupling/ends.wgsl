@@ -71,7 +71,7 @@ fn share_of(party: Party, end: u32, corner: u32) -> Share {
 }
 
 fn weight_at(mark: u32) -> f32 {
-    return f32(atomicLoad(&tallies[tally_of(mark) + 3u])) * (1.0 / WEIGHT_SCALE);
+    return max(f32(atomicLoad(&tallies[tally_of(mark) + 3u])) * (1.0 / WEIGHT_SCALE), LEAST_WEIGHT);
 }
 
 // Its mobility is found only if it is to be `split`, since the weights are still being added up while contacts are measured.

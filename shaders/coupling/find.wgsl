@@ -141,7 +141,7 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     }
     let index = job.first + thread;
     let end = load_end(party, index, false);
-    earlier = arena[party.first_mark + index].w;
+    earlier = arena[party.first_head + index].w;
     chain = 0u;
     if end.radius >= 0.0 {
         find_obstacles(job.party, party, index, end, skins);
@@ -149,5 +149,5 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
             find_grains(job.party, party, index, end);
         }
     }
-    arena[party.first_mark + index].w = chain;
+    arena[party.first_head + index].w = chain;
 }

@@ -80,7 +80,7 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     }
     point = accelerate(body, ambient, point);
     fill_tile(thread, point);
-    point.velocity = solve_springs(body, load_patch(job.address), thread);
+    point.velocity = solve_springs(body, load_patch(job.address), launch.substep, thread);
     store_point(body, slot, point);
 }
 
@@ -97,7 +97,7 @@ fn later_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
         slot = topology_word(body.topology + piece.slots, thread);
     }
     fill_tile(thread, load_point(body, slot));
-    let velocity = solve_springs(body, piece, thread);
+    let velocity = solve_springs(body, piece, launch.substep, thread);
     if thread < piece.slot_count {
         points[body.first_point + slot].velocity = velocity;
     }

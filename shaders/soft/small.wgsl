@@ -39,7 +39,7 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     for (var substep = launch.substep; substep < end; substep++) {
         point = accelerate(body, ambient, point);
         fill_tile(thread, point);
-        point.velocity = solve_springs(body, piece, thread);
+        point.velocity = solve_springs(body, piece, substep, thread);
         if has(body, GAS | MATCHING) {
             let gradient = volume_gradient(body, thread, point);
             let sums = sum_support(body, thread, support_terms(frame.rotation, rest, gradient, point));

@@ -18,10 +18,10 @@ fn solve_spring(body: Body, batch: u32, lane: u32) {
 }
 
 // The tile must be filled. Gives this thread's point its new velocity.
-fn solve_springs(body: Body, piece: Patch, thread: u32) -> vec3f {
+fn solve_springs(body: Body, piece: Patch, substep: u32, thread: u32) -> vec3f {
     let color_count = select(0u, piece.color_count, has(body, SPRINGS));
     for (var color = 0u; color < color_count; color++) {
-        let springs = load_span(body.topology + piece.colors + color);
+        let springs = load_span(body.topology + piece.colors + select(color, color_count - 1u - color, is_backward(body, substep)));
         if thread < springs.count {
             solve_spring(body, body.topology + springs.address + thread / 8u * BATCH_QUADS, thread % 8u);
         }

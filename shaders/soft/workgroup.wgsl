@@ -29,6 +29,11 @@ fn has(body: Body, flags: u32) -> bool {
     return (body.flags & flags) != 0u;
 }
 
+// Whether a substep takes the colours in reverse.
+fn is_backward(body: Body, substep: u32) -> bool {
+    return has(body, ALTERNATES) && (tick.step * tick.substeps + substep) % 2u == 1u;
+}
+
 // A slot's offset from the centre of mass at rest, and its share of the mass.
 fn load_rest(body: Body, slot: u32) -> vec4f {
     if slot >= body.slot_count {

@@ -58,6 +58,7 @@ impl Facet {
 
 /// How far along the edges `first` and `second` the point of a triangle nearest to `offset` is, and whether that is
 /// straight under it.
+#[inline]
 pub fn nearest_on_triangle(offset: Vec3, first: Vec3, second: Vec3) -> (Vec2, bool) {
     let normal = first.cross(second);
     let (area, u, v) = (normal.length_squared(), offset.cross(second).dot(normal), first.cross(offset).dot(normal));

@@ -39,6 +39,7 @@ impl Sieve {
 pub struct Piece {
     pub party: Address,
     pub index: u32,
+    pub is_facet: bool,
 }
 
 pub trait Visitor<S: Simd> {
@@ -132,7 +133,7 @@ pub fn visit_colliders<S: Simd>(
             continue;
         }
         if collider.kind != MESH {
-            visitor.visit(collider, Piece { party: collider.party, index: 0 }, near);
+            visitor.visit(collider, Piece { party: collider.party, index: 0, is_facet: false }, near);
             continue;
         }
         vectorized!(near.token(), {
@@ -140,7 +141,7 @@ pub fn visit_colliders<S: Simd>(
             while let Some((index, near)) = inner.next_leaf(table, &mut cursor, collider.tree_end) {
                 visitor.visit(
                     &facet_of(collider, Arena::get(table, index), dt),
-                    Piece { party: collider.party, index },
+                    Piece { party: collider.party, index, is_facet: true },
                     near,
                 );
             }
@@ -171,7 +172,7 @@ pub fn visit_skin<S: Simd>(
                     let Aabb { min, max } = bounds(facet);
                     let near = reach.meets(min, max);
                     if near.any_true() {
-                        visitor.visit(facet, Piece { party: clump.party, index }, near);
+                        visitor.visit(facet, Piece { party: clump.party, index, is_facet: true }, near);
                     }
                 }
             }

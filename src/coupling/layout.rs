@@ -122,6 +122,7 @@ impl Draft {
                 flags: COLLIDES | PUSHES,
                 first: self.rigid.len() as u32,
                 first_mark: self.marks as u32,
+                first_head: self.marks as u32,
                 origin: -body.local_center,
                 vertices,
                 name,
@@ -163,6 +164,7 @@ impl Draft {
                     ]),
                 first: live.points.start as u32,
                 first_mark: live.points.start as u32,
+                first_head: if topology.solid.is_some() { self.marks } else { live.points.start } as u32,
                 frame: live.frames.start as u32,
                 vertices,
                 triangles,
@@ -176,6 +178,8 @@ impl Draft {
                 holder_count: holders.len() as u32,
                 ..Party::default()
             };
+            self.marks +=
+                if party.kind == SOLID && needs.coupled_rate.is_some() { facets.vertex_count as usize } else { 0 };
             let party = self.arena.push(party);
             let pin = |(grip, holder): (&crate::soft::Grip, _)| Pin {
                 party,
@@ -212,6 +216,7 @@ impl Draft {
                     ]),
                 first: grains.start as u32,
                 first_mark: (self.marks + grains.start) as u32,
+                first_head: (self.marks + grains.start) as u32,
                 name: run.id.name(),
                 grip: environment.grip(&def.material),
                 restitution: def.material.restitution,

@@ -38,6 +38,8 @@ pub const NEIGHBOURHOOD: f32 = 3.0;
 pub const EASING_SPEED: f32 = 0.3;
 /// Any other overlap is removed at up to this speed (m/s).
 pub const PARTING_SPEED: f32 = 5.0;
+/// A point's contacts count as at least this weight. One that hardly touches it, beside a pin, would otherwise fling it.
+pub const LEAST_WEIGHT: f32 = 0.3;
 /// A length (m) that no gap or overlap has.
 pub const FAR: f32 = 1e20;
 
@@ -68,7 +70,9 @@ shared! {
         /// The rigid parties that it is pinned to.
         pub holders: Address,
         pub holder_count: u32,
-        pub spare: Vec2,
+/// The mark that lists its first end's contacts. Only a solid's differs from `first_mark`.
+pub first_head: u32,
+pub spare: u32,
     }
 }
 

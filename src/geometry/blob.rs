@@ -52,8 +52,15 @@ impl TriMesh {
         check::not_negative("blend", blend).and(check::range("resolution", resolution, 4..=MOST_CELLS))?;
         let balls =
             limbs.iter().flat_map(|limb| [0, 1].map(|end| Aabb::around(limb.ends[end], Vec3::splat(limb.radii[end]))));
-        let bounds = balls.fold(Aabb::EMPTY, Aabb::union).grown(blend / 4.0);
+        let bounds = balls.fold(Aabb::EMPTY, Aabb::union).grown(if limbs.len() > 1 { blend / 4.0 } else { 0.0 });
         let side = bounds.size().max_element() / resolution as f32;
+        let thinnest = limbs.iter().map(|limb| limb.radii[0].max(limb.radii[1])).fold(f32::MAX, f32::min);
+        let needed = (bounds.size().max_element() / thinnest).ceil();
+        check::that(
+            side <= thinnest,
+            "resolution",
+            format_args!("must be at least {needed} to keep a limb of radius {thinnest}"),
+        )?;
         let counts = (bounds.size() / side).as_uvec3() + 4;
         let corner = bounds.center() - (counts - 1).as_vec3() * (side / 2.0);
         let place = |index: u32| UVec3::new(index % counts.x, index / counts.x % counts.y, index / counts.x / counts.y);
@@ -81,7 +88,6 @@ impl TriMesh {
             });
             triangles.extend(if here < 0.0 { [[a, b, c], [a, c, d]] } else { [[a, c, b], [a, d, c]] });
         }
-        check::that(!triangles.is_empty(), "resolution", "is too low to find any limb")?;
         Self::new(&sums.iter().map(|sum| sum.truncate() / sum.w).collect::<Vec<_>>(), &triangles)
     }
 }

@@ -1,6 +1,7 @@
 //! Covers a closed mesh with the cells of a grid, and says where in them each of its vertices lies.
 
 use glam::{UVec3, Vec3};
+use rustc_hash::FxHashMap;
 
 use super::{TriMesh, voxels};
 
@@ -9,6 +10,9 @@ const LEAST_FILL: f32 = 0.15;
 /// A point of the surface belongs to the cell that is this far (in cells) inside it, so that a face on the border
 /// between two cells does not claim the empty one.
 const INSET: f32 = 1e-3;
+
+/// The landmarks are at least this many to the longest side, and two to a cell.
+const LANDMARKS: u32 = 16;
 
 pub struct Cell {
     pub place: UVec3,
@@ -34,6 +38,14 @@ pub struct Lattice {
     pub homes: Vec<Home>,
     /// The faces that have a cell on one side only.
     pub hull: Vec<[u32; 3]>,
+}
+
+/// A coarse surface that collides in the mesh's place.
+#[derive(Default)]
+pub struct Skin {
+    /// Points of the mesh's faces, each with where it is at rest.
+    pub landmarks: Vec<(Home, Vec3)>,
+    pub triangles: Vec<[u32; 3]>,
 }
 
 fn corner(index: usize) -> UVec3 {
@@ -65,6 +77,66 @@ impl Grid {
         (self.scaled(point) - normal * INSET).as_uvec3().min(self.counts - 1)
     }
 
+    /// Cuts each face into triangles no longer than a cell, and gives `visit` their corners, the cell under each, and the normal.
+    fn each_piece(&self, mesh: &TriMesh, mut visit: impl FnMut([(Vec3, UVec3); 3], Vec3)) {
+        for [a, b, c] in mesh.faces() {
+            let (u, v) = (b - a, c - a);
+            let steps = (u.abs().max(v.abs()).max((c - b).abs()) / self.cell_size).max_element().ceil().max(1.0);
+            let (normal, middle) = (u.cross(v).normalize_or_zero(), (a + b + c) / 3.0);
+            let corner = |(i, j): (u32, u32)| {
+                let point = a + (u * i as f32 + v * j as f32) / steps;
+                (point, self.under(point, normal + (point - middle).normalize_or_zero()))
+            };
+            for (i, j) in (0..steps as u32).flat_map(|i| (0..steps as u32 - i).map(move |j| (i, j))) {
+                visit([(i, j), (i + 1, j), (i, j + 1)].map(corner), normal);
+                if i + j + 1 < steps as u32 {
+                    visit([(i + 1, j), (i + 1, j + 1), (i, j + 1)].map(corner), normal);
+                }
+            }
+        }
+    }
+
+    /// Moves each corner of those triangles to the outermost one in its part of its cell. `numbers` are the cells'.
+    fn skin(&self, mesh: &TriMesh, numbers: &[u32]) -> Skin {
+        let parts = LANDMARKS.div_ceil(self.counts.max_element()).max(2);
+        let home = |(point, place): (Vec3, UVec3)| Home {
+            cell: numbers[Self::index(self.counts, place)],
+            within: self.scaled(point) - place.as_vec3(),
+        };
+        let key = |home: Home| {
+            (
+                home.cell,
+                (home.within * parts as f32).as_uvec3().min(UVec3::splat(parts - 1)).dot(UVec3::new(
+                    1,
+                    1 << 8,
+                    1 << 16,
+                )),
+            )
+        };
+        let (mut found, mut skin, mut outward) = (FxHashMap::default(), Skin::default(), Vec::new());
+        self.each_piece(mesh, |corners, normal| {
+            let [a, b, c] = corners.map(|corner| {
+                let number = *found.entry(key(home(corner))).or_insert(outward.len());
+                if number == outward.len() {
+                    outward.push(Vec3::ZERO);
+                    skin.landmarks.push((home(corner), corner.0));
+                }
+                outward[number] += normal;
+                number as u32
+            });
+            skin.triangles.extend((a != b && b != c && c != a).then_some([a, b, c]));
+        });
+        self.each_piece(mesh, |corners, _| {
+            for corner in corners {
+                let number = found[&key(home(corner))];
+                if (corner.0 - skin.landmarks[number].1).dot(outward[number]) > 0.0 {
+                    skin.landmarks[number] = (home(corner), corner.0);
+                }
+            }
+        });
+        skin
+    }
+
     /// How full each cell is. Every cell that the surface passes has some, so that thin parts stay joined.
     fn fills(&self, mesh: &TriMesh, normals: &[Vec3]) -> Vec<f32> {
         let split: u32 = if self.counts.max_element() <= 32 { 4 } else { 2 };
@@ -72,26 +144,19 @@ impl Grid {
         for voxel in voxels::inside(mesh, self.counts * split) {
             fills[Self::index(self.counts, voxel / split)] += (split.pow(3) as f32).recip();
         }
-        let mut touch = |point, normal| {
-            let fill: &mut f32 = &mut fills[Self::index(self.counts, self.under(point, normal))];
+        let mut touch = |place| {
+            let fill: &mut f32 = &mut fills[Self::index(self.counts, place)];
             *fill = fill.max(LEAST_FILL);
         };
-        mesh.vertices.iter().zip(normals).for_each(|(&vertex, &normal)| touch(vertex, normal));
-        for [a, b, c] in mesh.faces() {
-            let (u, v) = (b - a, c - a);
-            let steps = (2.0 * (u.abs().max(v.abs()) / self.cell_size).max_element()) as u32 + 1;
-            let normal = u.cross(v).normalize_or_zero();
-            for (i, j) in (0..steps).flat_map(|i| (0..steps - i).map(move |j| (i as f32, j as f32))) {
-                touch(a + (u * (i + 0.33) + v * (j + 0.33)) / steps as f32, normal);
-            }
-        }
+        mesh.vertices.iter().zip(normals).for_each(|(&vertex, &normal)| touch(self.under(vertex, normal)));
+        self.each_piece(mesh, |corners, _| corners.into_iter().for_each(|(_, place)| touch(place)));
         fills
     }
 }
 
 impl Lattice {
     /// With `resolution` cells along the mesh's longest side.
-    pub fn new(mesh: &TriMesh, resolution: u32) -> Self {
+    pub fn new(mesh: &TriMesh, resolution: u32) -> (Self, Skin) {
         let (bounds, normals) = (mesh.bounds(), mesh.vertex_normals());
         let size = bounds.size();
         let counts = (size / size.max_element() * resolution as f32).round().as_uvec3().max(UVec3::ONE);
@@ -127,27 +192,7 @@ impl Lattice {
             let place = grid.under(vertex, normal);
             Home { cell: cell_numbers[Grid::index(counts, place)], within: grid.scaled(vertex) - place.as_vec3() }
         };
-        Self {
-            cell_size: grid.cell_size,
-            nodes,
-            cells,
-            homes: mesh.vertices.iter().zip(&normals).map(home).collect(),
-            hull,
-        }
-    }
-
-    /// A few of the mesh's vertices that stand for all: the outermost in each eighth of a cell. Each vertex gets its own.
-    pub fn landmarks(&self, mesh: &TriMesh) -> Vec<u32> {
-        let eighth = |home: &Home| home.cell as usize * 8 + home.within.cmpge(Vec3::splat(0.5)).bitmask() as usize;
-        let mut outward = vec![Vec3::ZERO; self.cells.len() * 8];
-        self.homes.iter().zip(mesh.vertex_normals()).for_each(|(home, normal)| outward[eighth(home)] += normal);
-        let mut best = vec![(f32::NEG_INFINITY, 0); outward.len()];
-        for (vertex, home) in (0..).zip(&self.homes) {
-            let height = (home.within * self.cell_size).dot(outward[eighth(home)]);
-            if height > best[eighth(home)].0 {
-                best[eighth(home)] = (height, vertex);
-            }
-        }
-        self.homes.iter().map(|home| best[eighth(home)].1).collect()
+        let homes = mesh.vertices.iter().zip(&normals).map(home).collect();
+        (Self { cell_size: grid.cell_size, nodes, cells, homes, hull }, grid.skin(mesh, &cell_numbers))
     }
 }

@@ -1,11 +1,12 @@
 //! Text as a solid mesh, in the typeface Hack.
 
-use glam::{Vec2, Vec3};
+use glam::Vec2;
 use skrifa::instance::{LocationRef, Size};
 use skrifa::outline::OutlinePen;
 use skrifa::{FontRef, MetadataProvider};
 
 use super::TriMesh;
+use super::outline::{extrude, fill};
 use crate::base::{Invalid, check};
 
 const MOST_CHARACTERS: usize = 1000;
@@ -55,46 +56,6 @@ impl OutlinePen for Contours {
     fn close(&mut self) {}
 }
 
-fn sides(contour: &[Vec2]) -> impl Iterator<Item = (Vec2, Vec2)> {
-    contour.iter().copied().zip(contour.iter().copied().cycle().skip(1))
-}
-
-fn encloses(contour: &[Vec2], point: Vec2) -> bool {
-    let crosses = |&(a, b): &(Vec2, Vec2)| {
-        (a.y > point.y) != (b.y > point.y) && ((b - a).perp_dot(point - a) > 0.0) == (b.y > a.y)
-    };
-    sides(contour).filter(crosses).count() % 2 == 1
-}
-
-/// The filled part of a glyph, as anticlockwise triangles. TrueType winds an outline clockwise, and a hole the other way.
-fn fill(contours: &[Vec<Vec2>]) -> Vec<[Vec2; 3]> {
-    let (holes, outlines): (Vec<_>, Vec<_>) =
-        contours.iter().partition(|contour| sides(contour).map(|(a, b)| a.perp_dot(b)).sum::<f32>() > 0.0);
-    let mut triangles = Vec::new();
-    for outline in outlines {
-        let (mut points, mut starts) = (outline.clone(), Vec::new());
-        for hole in holes.iter().filter(|hole| hole.iter().all(|&point| encloses(outline, point))) {
-            starts.push(points.len());
-            points.extend(*hole);
-        }
-        let flat: Vec<f64> = points.iter().flat_map(|point| point.as_dvec2().to_array()).collect();
-        for corners in earcutr::earcut(&flat, &starts, 2).unwrap_or_default().as_chunks().0 {
-            let [a, b, c] = corners.map(|index| points[index]);
-            triangles.push(if (b - a).perp_dot(c - a) > 0.0 { [a, b, c] } else { [a, c, b] });
-        }
-    }
-    triangles
-}
-
-/// The walls and both faces of `flat`, made `depth` thick along z.
-fn extrude(flat: &[[Vec2; 3]], depth: f32) -> Vec<[Vec3; 3]> {
-    let (front, back) = (|point: Vec2| point.extend(depth / 2.0), |point: Vec2| point.extend(-depth / 2.0));
-    let edges: Vec<_> = flat.iter().flat_map(|corners| sides(corners)).collect();
-    let rim = edges.iter().filter(|&&(a, b)| !edges.contains(&(b, a)));
-    let walls = rim.flat_map(|&(a, b)| [[front(a), back(a), back(b)], [front(a), back(b), front(b)]]);
-    flat.iter().flat_map(|&[a, b, c]| [[a, b, c].map(front), [a, c, b].map(back)]).chain(walls).collect()
-}
-
 impl TriMesh {
     /// Solid letters that face +z, with capitals `height` metres tall and `depth` thick. Each line is centred on
     /// x = 0, and the last stands on y = 0.
@@ -119,6 +80,6 @@ impl TriMesh {
             }
         }
         check::that(!corners.is_empty(), "text", "has nothing to show")?;
-        Self::new(&corners, (0..corners.len() as u32).collect::<Vec<_>>().as_chunks().0)
+        Self::from_corners(&corners)
     }
 }

@@ -10,6 +10,7 @@ pub(crate) mod lattice;
 mod lettering;
 mod mesh;
 mod octree;
+mod outline;
 mod repair;
 mod shape;
 mod tessellate;

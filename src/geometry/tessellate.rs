@@ -89,7 +89,7 @@ fn circle(angle: f32) -> Vec2 {
 }
 
 /// Turns a profile of (radius, height), which rises on the outside, around y.
-fn revolve(profile: &[Vec2], around: u32, closed: bool) -> TriMesh {
+pub fn revolve(profile: &[Vec2], around: u32, closed: bool) -> TriMesh {
     let ring = |point: &Vec2| {
         let point = *point;
         (0..around)

@@ -72,6 +72,8 @@ pub struct Body {
     pub spin: Vec3,
     /// By everything but contacts and joints, in this step (m/s²).
     pub acceleration: Vec3,
+    /// By those, in the last step (m/s²).
+    pub support: Vec3,
     /// How long it has been nearly still (s).
     pub still_for: f32,
     pub activity: Activity,
@@ -170,6 +172,7 @@ impl Body {
             velocity: def.velocity,
             spin: def.spin,
             acceleration: Vec3::ZERO,
+            support: Vec3::ZERO,
             still_for: 0.0,
             activity: Activity::Fixed,
             motion,

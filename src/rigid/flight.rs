@@ -64,7 +64,10 @@ pub fn accelerate(level: Level, forces: &Forces<'_>, bodies: &mut Store, ids: &[
         let (air, through_air) = (body.air, body.velocity - felt.air);
         let drag = through_air.length() * air.quadratic_drag + air.drag;
         let gain = air.drag_gain / (drag * dt * air.drag_gain + 1.0);
-        body.acceleration = (felt.acceleration + air.gravity - through_air * drag) * gain;
+        // That softens every force, so it is given back for the part that something bears: a body at rest has its whole weight.
+        let pull = felt.acceleration + air.gravity;
+        body.acceleration =
+            (pull - through_air * drag) * gain + body.support.clamp_length_max(pull.length()) * (gain - 1.0);
     }
 }
 
@@ -74,7 +77,7 @@ impl Body {
         let gained = self.acceleration * dt;
         let moved = Move { shift: (self.velocity + gained * 0.5) * dt, swing: self.swing_in(dt) };
         self.center += moved.shift;
-        self.velocity += gained;
+        (self.velocity, self.support) = (self.velocity + gained, Vec3::ZERO);
         match self.top() {
             _ if self.spin == Vec3::ZERO => {}
             None => self.rotation = (turn_by(self.spin * dt) * self.rotation).normalize(),

@@ -118,7 +118,7 @@ impl Bodies {
     pub fn hash(&self, hasher: &mut xxhash_rust::xxh3::Xxh3) {
         use bytemuck::{bytes_of, cast_slice};
         for body in self.store.values() {
-            hasher.update(bytes_of(&[body.center, body.velocity, body.spin]));
+            hasher.update(bytes_of(&[body.center, body.velocity, body.spin, body.support]));
             hasher.update(cast_slice(&body.rotation.to_array()));
             hasher.update(bytes_of(&[body.still_for, f32::from(body.place().is_some())]));
             body.load.iter().for_each(|load| hasher.update(bytes_of(&**load)));

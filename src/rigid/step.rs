@@ -89,6 +89,7 @@ impl Bodies {
                 if surprise.min(shift.length()) > body.depth {
                     knocked.push((id, body.heart()));
                 }
+                body.support = (velocity - body.velocity) / dt - body.acceleration;
                 (body.center, body.rotation, body.velocity, body.spin) =
                     (body.center + shift, rotation, velocity, spin);
                 self.stirs[id].last = Move { shift, swing: body.swing * angle.length() };

@@ -56,17 +56,25 @@ const KINDS: &[(&str, Reader)] = &[
             UVec2::from_array(table.get_with("resolution", one_or_each)?.unwrap_or(DEFAULT_TERRAIN_POINTS));
         let (height, wavelength) = (table.need("height")?, table.or("wavelength", size.min_element() / 4.0)?);
         let mesh = TriMesh::terrain(size, resolution, height, wavelength, table.or("seed", 0)?);
-        Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.into()))
+        made(table, mesh)
     }),
     ("blob", |table, _| {
         let (limbs, blend) = (table.need::<Vec<Limb>>("limbs")?, table.or("blend", 0.0)?);
         let mesh = TriMesh::blob(&limbs, blend, table.or("resolution", DEFAULT_BLOB_CELLS)?);
-        Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.into()))
+        made(table, mesh)
+    }),
+    ("prism", |table, _| {
+        let mesh = TriMesh::prism(&table.need::<Vec<Vec2>>("outline")?, table.need("depth")?);
+        made(table, mesh)
+    }),
+    ("lathe", |table, _| {
+        let mesh = TriMesh::lathe(&table.need::<Vec<Vec2>>("outline")?);
+        made(table, mesh)
     }),
     ("text", |table, _| {
         let (text, height) = (table.need::<String>("text")?, table.or("height", DEFAULT_TEXT_HEIGHT)?);
         let mesh = TriMesh::text(&text, height, table.or("depth", height / 8.0)?);
-        Ok(Shape::Mesh(mesh.map_err(|invalid| table.node.blame(invalid))?.into()))
+        made(table, mesh)
     }),
     ("sheet", |table, _| {
         let size = Vec2::from_array(table.need_with("size", one_or_each)?);
@@ -85,6 +93,10 @@ const KINDS: &[(&str, Reader)] = &[
         Ok(Shape::Points { positions, springs: table.or("springs", Vec::<[u32; 2]>::new())?.into() })
     }),
 ];
+
+fn made(table: &Table<'_>, mesh: Result<TriMesh, crate::base::Invalid>) -> Read<Shape> {
+    mesh.map(|mesh| Shape::Mesh(mesh.into())).map_err(|invalid| table.node.blame(invalid))
+}
 
 impl FromNode for Limb {
     fn read(node: &Node) -> Read<Self> {

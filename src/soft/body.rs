@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::Vec4;
 
-use super::records::{Body, COLLIDES, FIELDS, FREE, Frame, Point, SOLID, SPRINGS, STAGED, TETHERED};
+use super::records::{ALTERNATES, Body, COLLIDES, FIELDS, FREE, Frame, Point, SOLID, SPRINGS, STAGED, TETHERED};
 use super::substeps::{Response, Vibration};
 use super::support::plan::{self, Action, Plan};
 use super::topology::Topology;
@@ -118,7 +118,15 @@ impl Live {
             key: "stiffness",
             response: Response::Softens { chosen: self.def.stiffness.is_some() },
         });
-        springs.into_iter().chain(self.plans.iter().filter_map(|plan| plan.vibration))
+        let own = self.plans.iter().filter_map(|plan| plan.vibration);
+        // A pressure acts after a solid's sweep, which must then be resolved as finely as springs are.
+        let pressed = self.topology.solid.is_some()
+            && self.def.support.iter().filter(|support| support.needs_closed_surface()).count() > 1;
+        let finer = own
+            .clone()
+            .filter(move |_| pressed)
+            .map(|vibration| Vibration { response: Response::Softens { chosen: false }, ..vibration });
+        springs.into_iter().chain(own).chain(finer)
     }
 
     /// m.
@@ -138,6 +146,7 @@ impl Live {
             (COLLIDES, def.material.collides),
             (FREE, !self.pinned),
             (TETHERED, !self.tethers.is_empty()),
+            (ALTERNATES, def.support.iter().any(|support| support.needs_closed_surface())),
             (SOLID, topology.solid.is_some()),
         ];
         let mut body = Body {

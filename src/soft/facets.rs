@@ -2,8 +2,9 @@
 
 use glam::{UVec4, Vec3, Vec4};
 
-use super::topology::{Solid, Topology};
+use super::topology::Topology;
 use crate::geometry::Aabb;
+use crate::geometry::lattice::Home;
 use crate::gpu::Arena;
 
 /// A vertex of a solid.
@@ -26,23 +27,6 @@ pub struct Facets {
     pub spacing: f32,
 }
 
-/// The landmarks, and the triangles that are left when each point is moved to its own.
-fn coarsen(topology: &Topology, solid: &Solid) -> (Vec<Landmark>, Vec<[u32; 3]>) {
-    let (mut landmarks, mut numbers) = (Vec::new(), vec![0; solid.landmarks.len()]);
-    for (point, home) in
-        solid.lattice.homes.iter().enumerate().filter(|(point, _)| solid.landmarks[*point] as usize == *point)
-    {
-        numbers[point] = landmarks.len() as u32;
-        let (rest, corners) =
-            (topology.rest()[topology.slots[point] as usize], solid.lattice.cells[home.cell as usize].corners);
-        landmarks.push(Landmark { rest, within: home.within.extend(0.0), corners });
-    }
-    let moved = |slot: u32| numbers[solid.landmarks[slot as usize - topology.slot_count()] as usize];
-    let triangles =
-        topology.triangles.iter().map(|face| face.map(moved)).filter(|[a, b, c]| a != b && b != c && c != a);
-    (landmarks, triangles.collect())
-}
-
 fn bisect(triangles: &mut [(Vec3, [u32; 3])]) {
     if triangles.len() > 4 {
         let axis = Aabb::of(triangles.iter().map(|(center, _)| *center)).size().max_position();
@@ -59,7 +43,13 @@ impl Facets {
         let mut vertices = Arena::default();
         let (rest, mut triangles): (Vec<Vec4>, _) = match &topology.solid {
             Some(solid) => {
-                let (landmarks, triangles) = coarsen(topology, solid);
+                let landmark = |&(home, rest): &(Home, Vec3)| Landmark {
+                    rest: rest.extend(0.0),
+                    within: home.within.extend(0.0),
+                    corners: solid.lattice.cells[home.cell as usize].corners,
+                };
+                let (landmarks, triangles): (Vec<_>, _) =
+                    (solid.skin.landmarks.iter().map(landmark).collect(), solid.skin.triangles.clone());
                 vertices.extend(&landmarks);
                 (landmarks.iter().map(|landmark| landmark.rest).collect(), triangles)
             }

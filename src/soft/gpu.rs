@@ -44,6 +44,7 @@ fn stages(name: &'static str) -> Shader {
         .constant("STIFFENING", motion::STIFFENING)
         .constant("LARGEST_TURN", matching::LARGEST_TURN)
         .constant("SMALL", records::SMALL)
+        .constant("ALTERNATES", records::ALTERNATES)
         .constant("SUM_QUADS", SUM_QUADS)
         .constant("SLOT_QUADS", SLOT_QUADS)
         .file(wgsl!("soft/workgroup.wgsl"))

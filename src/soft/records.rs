@@ -47,6 +47,9 @@ pub const STAGED: u32 = 128;
 pub const SOLID: u32 = 256;
 /// One workgroup takes it through any step in which it touches no other party.
 pub const SMALL: u32 = 512;
+/// Every other substep sweeps its springs and cells backward. One order alone twists a body that is under stress, by as
+/// much as the other twists it back; a balloon would spin itself up.
+pub const ALTERNATES: u32 = 1024;
 
 shared! {
     /// What stays the same about a body.

@@ -13,7 +13,7 @@ use super::network::Network;
 use super::patches::{self, PATCH_POINTS, Patch as Cut};
 use super::records::{Batch, Patch, Span};
 use super::rings::push_rings;
-use crate::geometry::lattice::Lattice;
+use crate::geometry::lattice::{Lattice, Skin};
 use crate::geometry::{Aabb, Shape, TriMesh};
 use crate::gpu::{Address, Arena, Quad, quads};
 use crate::lanes::LANES;
@@ -32,8 +32,7 @@ pub enum Structure {
 /// The cells that a solid's surface rides on. Their corners are slots.
 pub struct Solid {
     pub lattice: Lattice,
-    /// For each of the shape's points, the one that collides in its place.
-    pub landmarks: Vec<u32>,
+    pub skin: Skin,
 }
 
 pub struct Topology {
@@ -64,7 +63,8 @@ pub struct Topology {
     pub rings: Address,
     /// Where each round's `Patch` records are.
     pub rounds: Vec<Range<Address>>,
-    /// The first patches of the first round, eight at a time, for as long as the eight are alike.
+    /// The first patches of the first round, eight at a time, for as long as the eight are alike. A closed
+    /// surface has none, since they are not swept backward.
     pub twins: Vec<Twins>,
 }
 
@@ -98,8 +98,8 @@ impl Topology {
         let volume = if open_edges == 0 { enclosed(&own) } else { 0.0 };
         let mut solid = match (structure, &own.surface) {
             (Structure::Solid(resolution), Some(mesh)) if volume > 0.0 => {
-                let lattice = Lattice::new(mesh, resolution);
-                Some(Solid { landmarks: lattice.landmarks(mesh), lattice })
+                let (lattice, skin) = Lattice::new(mesh, resolution);
+                Some(Solid { lattice, skin })
             }
             _ => None,
         };
@@ -140,7 +140,12 @@ impl Topology {
             diagonal: Aabb::of(own.positions.iter().copied()).size().length(),
             rings: push_rings(&mut arena, rest.len(), &[&triangles, hull].concat()),
             rounds: cuts.iter().map(|round| push_round(&mut arena, &rest, round)).collect(),
-            twins: cuts[0].as_chunks().0.iter().map_while(|eight| Twins::new(&rest, eight)).collect(),
+            twins: cuts[0]
+                .as_chunks()
+                .0
+                .iter()
+                .map_while(|eight| Twins::new(&rest, eight).filter(|_| volume == 0.0))
+                .collect(),
             quads: arena.0,
             slots,
             springs,

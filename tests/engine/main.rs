@@ -7,6 +7,8 @@ mod harness;
 
 mod cloth;
 mod commands;
+mod contact;
+mod coupling;
 mod joints;
 mod meshes;
 mod particles;
@@ -34,6 +36,8 @@ fn main() -> std::process::ExitCode {
         soft::tests,
         support::tests,
         cloth::tests,
+        contact::tests,
+        coupling::tests,
         meshes::tests,
         window::tests,
     ];

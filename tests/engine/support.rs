@@ -159,8 +159,26 @@ tests!(
             near(end.velocity, DVec3::ZERO, 0.01);
         }
 
-        fn crushed_flat_or_pulled_long_it_recovers(backend: &Backend) {
-            for stretch in ["[1, 0.01, 1]", "[6, 1, 1]"] {
+        fn an_inflated_body_does_not_spin_itself_up(backend: &Backend) {
+            for under in ["", "'tetrahedra', "] {
+                let balloon = format!(
+                    "soft = {{ shape = {BALL}, support = [{under}{{ method = 'pressure-gas', volume_ratio = 1.5 }}] }}"
+                );
+                let mut world = start(backend, &[WEIGHTLESS, &balloon]);
+                let id = world.run(1.0).soft_bodies()[0];
+                let momentum: Vec3 =
+                    world.soft(id).unwrap().nodes().map(|node| node.position.cross(node.velocity) * node.mass).sum();
+                assert!(momentum.length() < 0.3, "{under}{momentum}");
+            }
+        }
+
+        fn a_solid_of_twelve_triangles_stands_on_its_whole_face(backend: &Backend) {
+            let cube = "soft = { shape = { kind = 'box', size = 1, resolution = 2 }, position = [0, 0.51, 0], support = 'tetrahedra', drag = 10 }";
+            near(start(backend, &[VACUUM, FLOOR, cube]).run(0.6).first_soft().center.y, 0.507, 0.004);
+        }
+
+        fn crushed_or_pulled_long_it_recovers(backend: &Backend) {
+            for stretch in ["[1, 0.01, 1]", "[6, 1, 1]", "[0.05, 0.05, 0.05]"] {
                 let balls = row(
                     ["shape-clusters", "tetrahedra"].into_iter(),
                     BALL,

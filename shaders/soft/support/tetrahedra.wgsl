@@ -36,7 +36,8 @@ fn solve_tetrahedron(corners: vec4u, middle: bool, gains: vec3f, values: vec4f, 
     let edges = mat3x3f(edge(corners.x, corners.y), edge(corners.x, corners.z), edge(corners.x, corners.w));
     let f = scale_columns(mix_edges(middle, edges), gains);
     let cofactors = mat3x3f(cross(f[1], f[2]), cross(f[2], f[0]), cross(f[0], f[1]));
-    let shears = spread(middle, gains, f - cofactors);
+    let kept = min(2.0 - sqrt(SHRUNK / (dot(f[0], f[0]) + dot(f[1], f[1]) + dot(f[2], f[2]) + TINY)), 1.0);
+    let shears = spread(middle, gains, f * kept - cofactors);
     let swells = spread(middle, gains, cofactors);
 
     let w = vec4f(
@@ -58,6 +59,12 @@ fn solve_tetrahedron(corners: vec4u, middle: bool, gains: vec3f, values: vec4f, 
     cell[corners.y].velocity -= forces[1] * (reach * w.y);
     cell[corners.z].velocity -= forces[2] * (reach * w.z);
     cell[corners.w].velocity -= forces[3] * (reach * w.w);
+}
+
+// The tetrahedron whose square corner this is.
+fn solve_corner(corner: u32, per_side: vec3f, values: vec4f, volume: f32) {
+    let gains = select(per_side, -per_side, (vec3u(corner) & vec3u(1u, 2u, 4u)) != vec3u());
+    solve_tetrahedron(vec4u(corner) ^ vec4u(0u, 1u, 2u, 4u), false, gains, values, volume);
 }
 
 fn corner_weight(corner: u32, within: vec3f) -> f32 {
@@ -102,11 +109,20 @@ fn solve_cell(work: Work, sweep: u32, cells: u32, lane: u32) {
     if sweep < COLORS {
         let volume = data_number(work, cells + 16u, lane);
         let per_side = work.plan.more.xyz * vec3f(select(1.0, -1.0, countOneBits(sweep) % 2u == 1u), 1.0, 1.0);
-        solve_tetrahedron(vec4u(0u, 1u, 2u, 4u), false, per_side, work.plan.values, volume);
-        solve_tetrahedron(vec4u(3u, 2u, 1u, 7u), false, per_side * vec3f(-1.0, -1.0, 1.0), work.plan.values, volume);
-        solve_tetrahedron(vec4u(5u, 4u, 7u, 1u), false, per_side * vec3f(-1.0, 1.0, -1.0), work.plan.values, volume);
-        solve_tetrahedron(vec4u(6u, 7u, 4u, 2u), false, per_side * vec3f(1.0, -1.0, -1.0), work.plan.values, volume);
-        solve_tetrahedron(vec4u(7u, 1u, 2u, 4u), true, per_side * 0.5, work.plan.values, volume);
+        let values = work.plan.values;
+        if is_backward(work.body, launch.substep) {
+            solve_tetrahedron(vec4u(7u, 1u, 2u, 4u), true, per_side * 0.5, values, volume);
+            solve_corner(6u, per_side, values, volume);
+            solve_corner(5u, per_side, values, volume);
+            solve_corner(3u, per_side, values, volume);
+            solve_corner(0u, per_side, values, volume);
+        } else {
+            solve_corner(0u, per_side, values, volume);
+            solve_corner(3u, per_side, values, volume);
+            solve_corner(5u, per_side, values, volume);
+            solve_corner(6u, per_side, values, volume);
+            solve_tetrahedron(vec4u(7u, 1u, 2u, 4u), true, per_side * 0.5, values, volume);
+        }
     } else {
         let rows = data(work, cells + CELL_QUADS - 1u).xy;
         for (var row = rows.x; row < rows.x + 8u * rows.y && data_number(work, row + 6u, lane) > 0.0; row += 8u) {
@@ -122,9 +138,14 @@ fn sweep_count(work: Work) -> u32 {
     return select(COLORS, 2u * COLORS, has_colliders() & has(work.body, COLLIDES));
 }
 
+fn sweep_at(work: Work, turn: u32) -> u32 {
+    return select(turn, COLORS - 1u - turn, is_backward(work.body, launch.substep) && turn < COLORS);
+}
+
 fn sweep_all(work: Work, thread: u32) {
     let sweeps = sweep_count(work);
-    for (var sweep = 0u; sweep < sweeps; sweep++) {
+    for (var turn = 0u; turn < sweeps; turn++) {
+        let sweep = sweep_at(work, turn);
         let cells = data(work, sweep).xy;
         for (var index = thread; index < cells.y; index += WORKGROUP_SIZE) {
             solve_cell(work, sweep, cells.x + index / 8u * CELL_QUADS, index % 8u);
@@ -134,10 +155,11 @@ fn sweep_all(work: Work, thread: u32) {
 }
 
 fn sweep_one(work: Work, thread: u32) {
-    let cells = data(work, work.stage).xy;
+    let sweep = sweep_at(work, work.stage);
+    let cells = data(work, sweep).xy;
     let index = slot_of(work, thread);
     if (work.stage < sweep_count(work)) & (index < cells.y) {
-        solve_cell(work, work.stage, cells.x + index / 8u * CELL_QUADS, index % 8u);
+        solve_cell(work, sweep, cells.x + index / 8u * CELL_QUADS, index % 8u);
     }
 }
 

@@ -174,7 +174,7 @@ impl Coupling {
             }));
         }
         let keys = crate::base::sort::by_index(
-            keys.iter().map(|&key| (ends.party(key[0]).first_mark + key[1], key)),
+            keys.iter().map(|&key| (ends.party(key[0]).first_head + key[1], key)),
             |(mark, _)| *mark,
         );
         for party in keys.iter().flat_map(|(_, key)| [key[0], key[2]]).map(|party| ends.party(party)) {

@@ -26,6 +26,8 @@ const TASK: usize = 512;
 #[derive(Clone, Copy, Default)]
 struct Spot {
     end: End,
+    /// Where it would be at the substep's end.
+    ahead: Vec3,
     party: Address,
     index: u32,
     /// The summed weight of its contacts.
@@ -147,6 +149,13 @@ impl Tie {
             Side::Spot(spot) => spots[spot as usize].end,
             _ => ends.load(ends.party(contact.party), contact.end, 0.0),
         };
+        if let (Side::Facet(corners), 0.0, 0) = (self.sides[1], contact.slack, contact.presses) {
+            // Most contacts are far from touching, which their last normal shows at a fraction of the cost.
+            let (ahead, thickness) = (end.position + end.velocity * h, end.radius + ends.party(contact.other).radius);
+            if corners.iter().all(|&spot| (ahead - spots[spot as usize].ahead).dot(contact.normal) > 1.05 * thickness) {
+                return;
+            }
+        }
         match self.sides[1] {
             _ if end.radius < 0.0 => contact.gap = FAR,
             Side::Spot(other) => measure::against_grain(contact, &end, &spots[other as usize].end),
@@ -225,11 +234,17 @@ impl Solver {
     /// Replaces the contacts with those of `keys`, which are in order of their marks. One that was there before keeps its memory.
     pub fn renew(&mut self, tables: &[Quad], stage: &Stage, marks: &mut [Mark], rooms: &Rooms, keys: &[(u32, Key)]) {
         let Self { spots, ties, old, pins, .. } = self;
-        let mark_of = |address: Address, end: u32| party(tables, address).first_mark + (end & !NODE);
+        let mark_of = |address: Address, end: u32| {
+            if end < NODE {
+                party(tables, address).first_head + end
+            } else {
+                party(tables, address).first_mark + (end - NODE)
+            }
+        };
         spots.drain(..).for_each(|spot| marks[mark_of(spot.party, spot.index) as usize].spot = 0);
         let mut spot_of = |address: Address, index: u32| {
             let place = &mut marks[mark_of(address, index) as usize].spot;
-            if *place == 0 || index >= NODE {
+            if *place == 0 {
                 spots.push(Spot { party: address, index, ..Spot::default() });
                 *place = spots.len() as u32;
             }
@@ -269,8 +284,10 @@ impl Solver {
     fn measure(&mut self, step: &CpuStep<'_>, ends: &Ends<'_>, time: f32) {
         in_tasks(&mut self.spots, 2 * TASK, &|_, spots| {
             for spot in spots {
+                let end = ends.load(ends.party(spot.party), spot.index, time);
                 *spot = Spot {
-                    end: ends.load(ends.party(spot.party), spot.index, time),
+                    end,
+                    ahead: end.position + end.velocity * step.tick.h,
                     party: spot.party,
                     index: spot.index,
                     ..Spot::default()
@@ -355,7 +372,7 @@ impl Coupling {
             each_share(tables, party, spot.index, |slot, weight| {
                 spot.mobility += weight.abs()
                     * points[party.first as usize + slot].inverse_mass
-                    * cpu.marks[party.first_mark as usize + slot].weight;
+                    * cpu.marks[party.first_mark as usize + slot].weight.max(LEAST_WEIGHT);
             });
         }
         Ok(())

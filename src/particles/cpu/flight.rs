@@ -41,6 +41,15 @@ impl<S: Simd> Flight<S> {
         self.velocity += gained;
         self.left -= time;
     }
+
+    /// A parabola lies within the triangle of its ends and the meeting of their tangents.
+    #[inline(always)]
+    fn bounds(&self) -> [V3<S>; 2] {
+        let (start, half) = (self.position, self.left * 0.5);
+        let apex = start + self.velocity * half;
+        let end = apex + (self.velocity + self.acceleration * self.left) * half;
+        [start.min(apex).min(end), start.max(apex).max(end)]
+    }
 }
 
 struct Hit<S: Simd> {
@@ -54,6 +63,9 @@ struct Hit<S: Simd> {
     /// The acceleration of the surface there, as the collider turns.
     swerve: V3<S>,
     struck: U<S>,
+    /// How many obstacles are near, a facet counting as two; and the box that they were looked for in.
+    company: F<S>,
+    searched: [V3<S>; 2],
 }
 
 struct Sweeper<'a, S: Simd> {
@@ -65,7 +77,8 @@ struct Sweeper<'a, S: Simd> {
 
 impl<S: Simd> Visitor<S> for Sweeper<'_, S> {
     #[inline(always)]
-    fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, lanes: Mask<S>) {
+    fn visit(&mut self, obstacle: &impl Obstacle, piece: Piece, lanes: Mask<S>) {
+        self.hit.company += F::splat(lanes.token(), if piece.is_facet { 2.0 } else { 1.0 }).only(lanes);
         sweep(self.dt, self.ball, self.flight, obstacle, lanes, &mut self.hit);
     }
 }
@@ -134,7 +147,10 @@ fn first_hit<S: Simd>(
 ) -> Hit<S> {
     let (zero, nothing) = (F::splat(lanes.token(), 0.0), V3::zero(lanes.token()));
     let surface = Surface { distance: zero, normal: nothing, velocity: nothing };
+    let [low, high] = flight.bounds();
     let hit = Hit {
+        company: zero,
+        searched: [low, high],
         found: Mask::splat(lanes.token(), false),
         time: flight.left,
         surface,
@@ -143,11 +159,6 @@ fn first_hit<S: Simd>(
         swerve: surface.velocity,
         struck: U::splat(lanes.token(), 0),
     };
-    // A parabola lies within the triangle of its ends and the meeting of their tangents.
-    let (start, half) = (flight.position, flight.left * 0.5);
-    let apex = start + flight.velocity * half;
-    let end = apex + (flight.velocity + flight.acceleration * flight.left) * half;
-    let (low, high) = (start.min(apex).min(end), start.max(apex).max(end));
     let (dt, reach) = (step.tick.dt, Reach::new(low, high, ball.radius + TOUCH, lanes));
     let mut sweeper = Sweeper { dt, ball, flight, hit };
     visit_colliders(step.colliders, dt, &reach, &ball.sieve, &mut sweeper);
@@ -191,6 +202,16 @@ fn respond<S: Simd>(dt: f32, hit: &Hit<S>, flight: &mut Flight<S>, support: &mut
     *support = normal.or(lying, *support);
 }
 
+/// Whether a particle that has just met something has no need to look again: nothing else is near, that does not turn,
+/// and its new way is within what was searched.
+#[inline(always)]
+fn is_clear<S: Simd>(hit: &Hit<S>, flight: &Flight<S>) -> Mask<S> {
+    let [low, high] = flight.bounds();
+    let beyond = (hit.searched[0] - low).max(high - hit.searched[1]);
+    let is_within = beyond.x.at_least(beyond.y).at_least(beyond.z).simd_lt(0.5 * TOUCH);
+    hit.company.simd_lt(1.5) & is_within & hit.swerve.dot(hit.swerve).simd_eq(0.0)
+}
+
 /// Reports the lanes that have struck something hard, and gives those that this kills.
 #[inline(always)]
 fn strike<S: Simd>(passage: &Passage<'_>, ball: &Ball<S>, hit: &Hit<S>, flight: &Flight<S>) -> Mask<S> {
@@ -230,7 +251,12 @@ pub fn fly<S: Simd>(passage: &Passage<'_>, ball: &Ball<S>, flight: &mut Flight<S
             killed |= strike(passage, ball, &hit, flight);
         }
         respond(passage.step.tick.dt, &hit, flight, &mut support);
-        lanes = hit.found & !killed;
+        let clear = hit.found & is_clear(&hit, flight);
+        flight.advance(flight.left.only(clear));
+        lanes = hit.found & !killed & !clear;
+        if lanes.all_false() {
+            break;
+        }
         if bounce == MOST_BOUNCES {
             flight.position += hit.surface.velocity * flight.left;
         }

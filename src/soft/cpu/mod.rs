@@ -21,7 +21,7 @@ use self::work::Work;
 use super::SoftBodies;
 use super::body::Live;
 use super::patches::PATCH_POINTS;
-use super::records::{Body, Frame, GAS, MATCHING, Point, SPRINGS};
+use super::records::{ALTERNATES, Body, Frame, GAS, MATCHING, Point, SPRINGS};
 use super::support::plan::{Action, When};
 use super::topology::Topology;
 use crate::base::Result;
@@ -51,6 +51,8 @@ pub struct Context<'a> {
     pub step: &'a CpuStep<'a>,
     pub body: &'a Body,
     pub topology: &'a Topology,
+    /// Whether this substep takes the colours in reverse.
+    pub backward: bool,
     forces: Forces<'a>,
     tethers: &'a [Quad],
 }
@@ -94,6 +96,7 @@ impl SoftBodies {
                 forces: Forces::new(tables, body.forces, step.tick.step, step.tick.time),
                 topology: &live.topology,
                 tethers: &live.tethers,
+                backward: false,
             };
             let mut scratch = self.scratch.remove(id).unwrap_or_default();
             frames[live.frames.clone()].clone_into(&mut scratch.frames);
@@ -157,6 +160,8 @@ impl Task<'_> {
     /// Ends what came `before`, and takes `substep` as far as the hold that is still to be applied.
     fn substep(&mut self, before: &Before, substep: u32) -> Option<hold::Hold> {
         let Context { step, body, topology, .. } = self.context;
+        self.context.backward =
+            body.flags & ALTERNATES != 0 && ((step.tick.step & step.tick.substeps) ^ substep) & 1 == 1;
         self.first_round(before, substep);
         if substep == step.tick.substeps {
             self.run_stages(When::AfterStep, substep);

@@ -36,7 +36,8 @@ fn solve_colors<S: Simd>(simd: S, context: Context<'_>, patch: &Patch, points: &
     let (quads, softness, h) = (&context.topology.quads, context.body.softness, context.step.tick.h);
     let zero = F::splat(simd, 0.0);
     let mut pulls = [Pull { spans: [zero; 4], impulses: zero }; COLOR_BATCHES];
-    for color in Arena::slice::<Span>(quads, patch.colors, patch.color_count) {
+    let mut colors = Arena::slice::<Span>(quads, patch.colors, patch.color_count).iter();
+    while let Some(color) = if context.backward { colors.next_back() } else { colors.next() } {
         let batches: &[Batch] = Arena::slice(quads, color.address, color.count.div_ceil(LANES as u32));
         for (batch, pull) in batches.iter().zip(&mut pulls) {
             *pull = measure(simd, batch, softness, h, points);

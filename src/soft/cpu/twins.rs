@@ -1,7 +1,7 @@
 //! Solves eight patches whose springs run alike, as in a sheet or a rope, with a patch in each lane.
 //!
 //! Nothing is gathered for a spring, which makes this several times as fast as `springs.rs`. It does the same
-//! arithmetic in the same order, so the bits are the same.
+//! arithmetic in the same order.
 
 use super::Context;
 use super::points::{Points, Rows};

@@ -26,6 +26,7 @@ const DEFAULT_CLUSTERS: u32 = 8;
 const MOST_CLUSTERS: u32 = 1024;
 /// A cluster reaches this many times as far as the farthest point that is nearest to it. Less leaves hinges.
 const OVERLAP: f32 = 1.5;
+const LEAST_REACH: f32 = 1.1;
 /// Rounds of moving each centre to the middle of its points.
 const SETTLINGS: usize = 8;
 
@@ -80,7 +81,14 @@ fn cover(points: &[Vec3], count: usize) -> Vec<(Vec3, f32)> {
     for (home, squared) in points.iter().map(|&point| nearest(&centers, point)) {
         reaches[home] = Some(reaches[home].unwrap_or(0.0).max(OVERLAP * squared.sqrt()));
     }
-    centers.into_iter().zip(reaches).filter_map(|(center, reach)| Some((center, reach?))).collect()
+    // A cluster of one point would hold nothing, so each also reaches past the next one's centre.
+    let next =
+        |center: Vec3| centers.iter().map(|other| other.distance(center)).filter(|&apart| apart > 0.0).reduce(f32::min);
+    centers
+        .iter()
+        .zip(reaches)
+        .filter_map(|(&center, reach)| Some((center, reach?.max(LEAST_REACH * next(center).unwrap_or(0.0)))))
+        .collect()
 }
 
 impl Method for Clusters {

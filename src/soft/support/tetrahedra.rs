@@ -23,6 +23,8 @@ use crate::soft::topology::Solid;
 const DEFAULT_MODULUS: f32 = 60.0;
 const DEFAULT_POISSON: f32 = 0.4;
 const DEFAULT_RESOLUTION: u32 = 8;
+/// Where |F|² is under this, a spring pushes it back up. Without one, a solid that is squeezed from all sides collapses to a point.
+const SHRUNK: f32 = 1.5;
 const COLORS: usize = 8;
 /// One workgroup takes a solid of up to this many cells through all its sweeps. A larger one takes a dispatch a sweep.
 const WORKGROUP_CELLS: usize = 8192;
@@ -33,7 +35,12 @@ const KERNEL: Kernel = Kernel {
     after_step: solve::ride,
     ..Kernel::new(
         "tetrahedra",
-        |shader| shader.constant("CELL_QUADS", quads::<Cells>()).file(wgsl!("soft/support/tetrahedra.wgsl")),
+        |shader| {
+            shader
+                .constant("SHRUNK", SHRUNK)
+                .constant("CELL_QUADS", quads::<Cells>())
+                .file(wgsl!("soft/support/tetrahedra.wgsl"))
+        },
         &["sweep_all", "sweep_one", "ride"],
         solve::sweep_all,
     )
@@ -100,7 +107,7 @@ fn tables(solid: &Solid) -> (Vec<Quad>, u32) {
         false => home.within,
     };
     let mut landmarks = vec![Vec::new(); cells.len()];
-    for (_, home) in (0..).zip(homes).filter(|(point, _)| solid.landmarks[*point as usize] == *point) {
+    for (home, _) in &solid.skin.landmarks {
         landmarks[home.cell as usize].push(within(home).extend(1.0));
     }
     let (mut arena, mut places) = (Arena(vec![Quad::ZERO; 2 * COLORS]), vec![0; cells.len()]);
@@ -174,7 +181,9 @@ impl Method for Tetrahedra {
         let young = self.young.unwrap_or(DEFAULT_MODULUS * build.weight() / topology.volume * topology.size());
         let shear = young / (2.0 * (1.0 + poisson));
         let (data, list) = tables(solid);
-        let sweep = |sweep: usize| Stage::over("sweep_one", Arena::get::<Span>(&data, sweep as u32).count as usize);
+        let count = |sweep: usize| Arena::get::<Span>(&data, sweep as u32).count as usize;
+        let sweep =
+            |sweep: usize| Stage::over("sweep_one", count(sweep).max((COLORS - 1).checked_sub(sweep).map_or(0, count)));
         let mut stages = match solid.lattice.cells.len() <= WORKGROUP_CELLS {
             true => vec![Stage::over("sweep_all", 1)],
             false => (0..2 * COLORS).map(sweep).collect(),
@@ -209,7 +218,9 @@ fn energy(reading: &Reading<'_>) -> f64 {
         let deformation = edges(&|slot| reading.position(slot)) * at_rest.inverse();
         let (squares, swelling) =
             (deformation.to_cols_array().map(|x| x * x).iter().sum::<f64>(), deformation.determinant() - 1.0);
-        let density = shear * (0.5 * (squares - 3.0) - swelling) + 0.5 * (lame + shear) * swelling * swelling;
+        let density = shear
+            * (0.5 * (squares - 3.0 + (f64::from(SHRUNK).sqrt() - squares.sqrt()).max(0.0).powi(2)) - swelling)
+            + 0.5 * (lame + shear) * swelling * swelling;
         density * at_rest.determinant().abs() / 6.0
     };
     let of_cell = |cell: &Cell| {

@@ -3,7 +3,7 @@
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::{COLORS, Cells, Landmarks, Rider, TETRAHEDRA, gains, is_mirrored};
+use super::{COLORS, Cells, Landmarks, Rider, SHRUNK, TETRAHEDRA, gains, is_mirrored};
 use crate::base::tasks::in_tasks;
 use crate::geometry::lattice::corner_weights;
 use crate::gpu::Arena;
@@ -50,7 +50,8 @@ fn solve_tetrahedron<S: Simd, const INDEX: usize>(
         mix(middle, [edge(&cell[a], &cell[b], h), edge(&cell[a], &cell[c], h), edge(&cell[a], &cell[d], h)]);
     let (x, y, z) = (x * gains.x, y * gains.y, z * gains.z);
     let cofactors = [y.cross(z), z.cross(x), x.cross(y)];
-    let shears = spread(middle, gains, [x - cofactors[0], y - cofactors[1], z - cofactors[2]]);
+    let kept = (2.0 - (SHRUNK / (x.dot(x) + y.dot(y) + z.dot(z) + TINY)).sqrt()).at_most(1.0);
+    let shears = spread(middle, gains, [x * kept - cofactors[0], y * kept - cofactors[1], z * kept - cofactors[2]]);
     let swells = spread(middle, gains, cofactors);
 
     let (w, squares) =
@@ -114,11 +115,10 @@ fn solve_cells<S: Simd>(simd: S, work: &Work<'_>, sweep: usize, cells: &Cells, s
     if sweep < COLORS {
         let (values, volume, h) = (work.plan.values, F::load_array_ref(simd, &cells.volumes), work.h());
         let per_side = work.plan.more.truncate() * Vec3::ONE.with_x(if is_mirrored(sweep) { -1.0 } else { 1.0 });
-        solve_tetrahedron::<S, 0>(&mut cell, values, per_side, volume, h);
-        solve_tetrahedron::<S, 1>(&mut cell, values, per_side, volume, h);
-        solve_tetrahedron::<S, 2>(&mut cell, values, per_side, volume, h);
-        solve_tetrahedron::<S, 3>(&mut cell, values, per_side, volume, h);
-        solve_tetrahedron::<S, 4>(&mut cell, values, per_side, volume, h);
+        macro_rules! solve {
+            ($($index:literal)*) => {{ $(solve_tetrahedron::<S, $index>(&mut cell, values, per_side, volume, h);)* }};
+        }
+        if work.context.backward { solve!(4 3 2 1 0) } else { solve!(0 1 2 3 4) }
     } else {
         for landmarks in Arena::slice(&work.plan.data, cells.landmarks.address, cells.landmarks.count) {
             touch(work, landmarks, &mut cell);
@@ -140,6 +140,7 @@ pub fn sweep_all(work: &mut Work<'_>) {
     let collides = work.context.body.flags & COLLIDES != 0 && !step.colliders.is_empty();
     let mut solved = bytemuck::Zeroable::zeroed();
     for sweep in 0..if collides { 2 * COLORS } else { COLORS } {
+        let sweep = if work.context.backward && sweep < COLORS { COLORS - 1 - sweep } else { sweep };
         let span: &Span = Arena::get(&plan.data, sweep as u32);
         let batches: &[Cells] = Arena::slice(&plan.data, span.address, span.count.div_ceil(LANES as u32));
         let solve = |work: &Work<'_>, cells: &Cells, solved: &mut _| {

@@ -1,0 +1,91 @@
+//! Meshes from flat outlines, drawn out along z or turned around y.
+
+use glam::{Vec2, Vec3};
+
+use super::{TriMesh, tessellate};
+use crate::base::Invalid;
+use crate::base::check::{self, Checked};
+
+const MOST_POINTS: usize = 1000;
+/// The faces around a lathe's axis.
+const SEGMENTS: u32 = 48;
+
+fn sides(contour: &[Vec2]) -> impl Iterator<Item = (Vec2, Vec2)> {
+    contour.iter().copied().zip(contour.iter().copied().cycle().skip(1))
+}
+
+/// Twice what it encloses; negative if it runs clockwise.
+fn area(contour: &[Vec2]) -> f32 {
+    sides(contour).map(|(a, b)| a.perp_dot(b)).sum()
+}
+
+fn encloses(contour: &[Vec2], point: Vec2) -> bool {
+    let crosses = |&(a, b): &(Vec2, Vec2)| {
+        (a.y > point.y) != (b.y > point.y) && ((b - a).perp_dot(point - a) > 0.0) == (b.y > a.y)
+    };
+    sides(contour).filter(crosses).count() % 2 == 1
+}
+
+/// What `contours` enclose, as anticlockwise triangles. An outline runs clockwise, as in TrueType, and a hole the other way.
+pub(super) fn fill(contours: &[Vec<Vec2>]) -> Vec<[Vec2; 3]> {
+    let (holes, outlines): (Vec<_>, Vec<_>) = contours.iter().partition(|contour| area(contour) > 0.0);
+    let mut triangles = Vec::new();
+    for outline in outlines {
+        let (mut points, mut starts) = (outline.clone(), Vec::new());
+        for hole in holes.iter().filter(|hole| hole.iter().all(|&point| encloses(outline, point))) {
+            starts.push(points.len());
+            points.extend(*hole);
+        }
+        let flat: Vec<f64> = points.iter().flat_map(|point| point.as_dvec2().to_array()).collect();
+        for corners in earcutr::earcut(&flat, &starts, 2).unwrap_or_default().as_chunks().0 {
+            let [a, b, c] = corners.map(|index| points[index]);
+            triangles.push(if (b - a).perp_dot(c - a) > 0.0 { [a, b, c] } else { [a, c, b] });
+        }
+    }
+    triangles
+}
+
+/// The walls and both faces of `flat`, made `depth` thick along z.
+pub(super) fn extrude(flat: &[[Vec2; 3]], depth: f32) -> Vec<[Vec3; 3]> {
+    let (front, back) = (|point: Vec2| point.extend(depth / 2.0), |point: Vec2| point.extend(-depth / 2.0));
+    let edges: Vec<_> = flat.iter().flat_map(|corners| sides(corners)).collect();
+    let rim = edges.iter().filter(|&&(a, b)| !edges.contains(&(b, a)));
+    let walls = rim.flat_map(|&(a, b)| [[front(a), back(a), back(b)], [front(a), back(b), front(b)]]);
+    flat.iter().flat_map(|&[a, b, c]| [[a, b, c].map(front), [a, c, b].map(back)]).chain(walls).collect()
+}
+
+fn check_outline(outline: &[Vec2], fewest: usize) -> Checked {
+    check::that(
+        (fewest..=MOST_POINTS).contains(&outline.len()),
+        "outline",
+        format_args!("needs from {fewest} to {MOST_POINTS} points"),
+    )?;
+    outline.iter().try_for_each(|point| check::vector("outline", point.extend(0.0)))
+}
+
+impl TriMesh {
+    /// A mesh of each three `corners`.
+    pub(super) fn from_corners(corners: &[Vec3]) -> Result<Self, Invalid> {
+        Self::new(corners, (0..corners.len() as u32).collect::<Vec<_>>().as_chunks().0)
+    }
+
+    /// A polygon in the x-y plane, made `depth` thick along z.
+    pub fn prism(outline: &[Vec2], depth: f32) -> Result<Self, Invalid> {
+        check_outline(outline, 3).and(check::length("depth", depth))?;
+        let flat = fill(
+            &[outline.to_vec(), outline.iter().rev().copied().collect()]
+                .into_iter()
+                .filter(|way| area(way) < 0.0)
+                .collect::<Vec<_>>(),
+        );
+        check::that(!flat.is_empty(), "outline", "encloses nothing")?;
+        Self::from_corners(extrude(&flat, depth).as_flattened())
+    }
+
+    /// A line of (radius, height) points, turned around y. It is closed if it starts and ends on the axis, or at one point.
+    pub fn lathe(outline: &[Vec2]) -> Result<Self, Invalid> {
+        check_outline(outline, 2)?;
+        let TriMesh { vertices, triangles } = tessellate::revolve(outline, SEGMENTS, false);
+        Self::new(&vertices, &triangles).map_err(|_| Invalid::new("outline", "makes no surface"))
+    }
+}
