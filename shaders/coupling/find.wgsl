@@ -68,8 +68,12 @@ fn is_wanted(key: vec4u, own: Party, theirs: Party, radius: f32) -> bool {
     let first = at_rest(theirs, corners.y) - a;
     let second = at_rest(theirs, corners.z) - a;
     if own.kind == RIGID {
+        // What cannot move would fight a pin for ever.
+        let at = theirs.first + corners.xyz;
+        let is_pinned = theirs.kind != SOLID && min(min(points[at.x].inverse_mass, points[at.y].inverse_mass), points[at.z].inverse_mass) == 0.0;
+        let is_stuck = is_pinned & (load_proxy(proxy_address(proxy_number(own))).inverse_mass == 0.0);
         // A facet that is much smaller than a probe is kept out by its vertices.
-        return !is_held_by(theirs, key.x) & (2.0 * max(length(first), length(second)) >= radius);
+        return !is_stuck & !is_held_by(theirs, key.x) & (2.0 * max(length(first), length(second)) >= radius);
     }
     let offset = at_rest(own, key.y) - a;
     let at = nearest_on_triangle(offset, first, second);

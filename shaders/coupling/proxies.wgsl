@@ -8,13 +8,20 @@ fn take_wide(at: u32) -> vec3f {
     return (take_tallies(at) + take_tallies(at + 3u) * (1.0 / WIDE_SCALE)) * (1.0 / WIDE_SCALE);
 }
 
+// The angular impulse that resists a proxy's spin while points press on it with `impulse`.
+fn resist_rolling(proxy: Proxy, impulse: vec3f) -> vec3f {
+    let rate = safe_length(proxy.spin.xyz);
+    let axis = proxy.spin.xyz / rate;
+    return -axis * min(proxy.rolling_arm * length(impulse), rate / (dot(axis, turn_proxy(proxy, axis)) + 1e-30));
+}
+
 // Gives an engaged proxy what its contacts add up to, and notes that for its body.
 fn kick_proxy(number: u32) {
     var proxy = load_proxy(proxy_address(number));
     let at = proxy_tally(number);
     atomicStore(&tallies[at + PROXY_COUNT], 0);
     let velocity = take_wide(at);
-    let angular = take_wide(at + 6u) * (proxy.reach / proxy.inverse_mass);
+    let angular = take_wide(at + 6u) * (proxy.reach / proxy.inverse_mass) + resist_rolling(proxy, velocity / proxy.inverse_mass);
     proxy.pushed = vec4f(velocity, 0.0);
     proxy.pushed_spin = vec4f(turn_proxy(proxy, angular), 0.0);
     proxy.velocity += velocity;
@@ -78,7 +85,7 @@ fn move_proxy(number: u32) {
     proxy.moved += vec4f(proxy.velocity * tick.h, 0.0);
     proxy.rotation = normalize(compose(vec4f(proxy.spin.xyz * (0.5 * tick.h), 1.0), proxy.rotation));
     proxy.turned += proxy.spin * tick.h;
-    proxy.velocity += (proxy.acceleration * tick.h + proxy.braced).xyz;
+    proxy.velocity += proxy.acceleration * tick.h + proxy.braced.xyz;
     proxy.spin += proxy.braced_spin;
     store_proxy(proxy_address(number), proxy);
 }

@@ -47,6 +47,7 @@ pub struct Layout {
     /// The bodies that pins are on.
     pub held: Vec<BodyId>,
     pub has_probes: bool,
+    pub has_friction: bool,
     pub mark_count: usize,
     pub frame_count: usize,
     pub contact_count: usize,
@@ -273,6 +274,7 @@ impl Layout {
             reach_count: draft.clumps.len() + draft.grains.len(),
             held: draft.rigid.iter().copied().filter(|id| held.contains(id)).collect(),
             has_probes: !draft.probes.is_empty(),
+            has_friction: environment.effects.friction,
             movers: draft.movers,
             pushers: draft.pushers.into(),
             rigid: draft.rigid,

@@ -131,9 +131,11 @@ shared! {
         pub rotation: Quat,
         pub velocity: Vec3,
         pub reach: f32,
+pub acceleration: Vec3,
+/// The torque that resists its rolling on points, over the force between them (m).
+pub rolling_arm: f32,
         /// The rest have 0 in `w`.
         pub spin: Vec4,
-        pub acceleration: Vec4,
         /// The columns of its inverse inertia.
         pub inertia_x: Vec4,
         pub inertia_y: Vec4,
@@ -155,6 +157,12 @@ impl Proxy {
     #[inline]
     pub fn turn(&self, angular: Vec3) -> Vec4 {
         self.inertia_x * angular.x + self.inertia_y * angular.y + self.inertia_z * angular.z
+    }
+
+    /// The angular impulse that resists its spin while points press on it with `impulse`.
+    pub fn resist_rolling(&self, impulse: Vec3) -> Vec3 {
+        let (axis, rate) = self.spin.truncate().normalize_and_length();
+        -axis * (self.rolling_arm * impulse.length()).min(rate / (axis.dot(self.turn(axis).truncate()) + 1e-30))
     }
 
     /// Applies an impulse and an angular impulse of its struts.

@@ -9,6 +9,9 @@ use super::layout::Layout;
 use super::records::{Brace, NO_PROXY, Proxy, Strut};
 use crate::rigid::{self, Bodies, Body, BodyId, Kick, Motion};
 
+/// What gives way under a round body resists its rolling by at least this, as cloth does a billiard ball's.
+const LEAST_ROLLING_RESISTANCE: f32 = 0.01;
+
 #[derive(Default)]
 pub struct Stage {
     /// The world, the engaged bodies, and then the others.
@@ -35,7 +38,7 @@ fn proxy(body: &Body, yields: bool, h: f32) -> Proxy {
         velocity: velocity + acceleration * h,
         reach: body.reach,
         spin: spin.extend(0.0),
-        acceleration: acceleration.extend(0.0),
+        acceleration,
         inertia_x: inertia.x_axis.extend(0.0),
         inertia_y: inertia.y_axis.extend(0.0),
         inertia_z: inertia.z_axis.extend(0.0),
@@ -72,7 +75,13 @@ impl Stage {
         self.places.clear();
         self.kicks.clear();
         self.kicks.resize(engaged.len() * bodies.substeps() as usize, Kick::default());
-        engaged.iter().for_each(|&id| _ = self.place(bodies, Some(id), true, h));
+        for (id, body) in engaged.iter().map(|&id| (id, &bodies.store[id])) {
+            let place = self.place(bodies, Some(id), true, h) as usize;
+            if layout.held.binary_search(&id).is_err() {
+                let least = LEAST_ROLLING_RESISTANCE * (body.reach - body.swing);
+                self.proxies[place].rolling_arm = body.build.rolling_arm.max(least) * f32::from(layout.has_friction);
+            }
+        }
         let mut braces = Vec::new();
         if !engaged.is_empty() {
             let neighbours = bodies.neighbours(|id| engaged.binary_search(&id).is_ok());

@@ -12,7 +12,7 @@ use crate::contact::{
     Obstacle, Parties, Piece, Reach, Sieve, Skin, Visitor, nearest_on_triangle, visit_colliders, visit_skin,
 };
 use crate::coupling::Coupling;
-use crate::coupling::records::{COLLIDES, FOLDS, GRAINS, JOLT, Job, NEIGHBOURHOOD, PUSHES, Party, RIGID, SWERVE};
+use crate::coupling::records::{COLLIDES, FOLDS, GRAINS, JOLT, Job, NEIGHBOURHOOD, PUSHES, Party, RIGID, SOFT, SWERVE};
 use crate::gpu::{Address, Arena};
 use crate::lanes::*;
 use crate::points::CpuStep;
@@ -55,8 +55,13 @@ fn is_wanted(ends: &Ends<'_>, [party, end, other, piece]: Key, radius: f32) -> b
     }
     let [a, b, c] = ends.corners(theirs, piece).map(|vertex| ends.at_rest(theirs, vertex));
     if own.kind == RIGID {
+        // What cannot move would fight a pin for ever.
+        let is_pinned =
+            |vertex: &u32| theirs.kind == SOFT && ends.points[(theirs.first + vertex) as usize].inverse_mass == 0.0;
+        let is_stuck = ends.proxy(own).is_some_and(|proxy| proxy.inverse_mass == 0.0)
+            && ends.corners(theirs, piece).iter().any(is_pinned);
         // A facet that is much smaller than a probe is kept out by its vertices.
-        return !is_held_by(ends, theirs, party) && 2.0 * a.distance(b).max(a.distance(c)) >= radius;
+        return !is_stuck && !is_held_by(ends, theirs, party) && 2.0 * a.distance(b).max(a.distance(c)) >= radius;
     }
     let offset = ends.at_rest(own, end) - a;
     let (at, _) = nearest_on_triangle(offset, b - a, c - a);

@@ -35,6 +35,7 @@ pub fn advance(stage: &mut Stage, shoves: &mut [Shove], tick: Tick, substep: u32
     let (h, bins, substeps) = (tick.h, tick.rooms.bin_count, tick.substeps);
     for (number, (proxy, shove)) in stage.proxies.iter_mut().zip(shoves).enumerate() {
         let Shove { linear, angular, .. } = std::mem::take(shove);
+        let angular = angular + proxy.resist_rolling(linear);
         (proxy.pushed, proxy.pushed_spin) = ((linear * proxy.inverse_mass).extend(0.0), proxy.turn(angular));
         (proxy.velocity, proxy.spin) = (proxy.velocity + proxy.pushed.truncate(), proxy.spin + proxy.pushed_spin);
         if (1..=tick.rooms.engaged_count as usize).contains(&number) {
@@ -52,7 +53,7 @@ pub fn advance(stage: &mut Stage, shoves: &mut [Shove], tick: Tick, substep: u32
         (proxy.center, proxy.moved) = (proxy.center + proxy.velocity * h, proxy.moved + proxy.velocity.extend(0.0) * h);
         proxy.rotation = (Quat::from_vec4((proxy.spin * (0.5 * h)).with_w(1.0)) * proxy.rotation).normalize();
         proxy.turned += proxy.spin * h;
-        proxy.velocity += (proxy.acceleration * h + proxy.braced).truncate();
+        proxy.velocity += proxy.acceleration * h + proxy.braced.truncate();
         proxy.spin += proxy.braced_spin;
     }
 }
