@@ -74,5 +74,7 @@ fn nearest_on_facet(facet: Facet, start: vec3f, time: f32) -> Surface {
     // Just past an edge the face goes on, so that a point slides over the seam to the next.
     let over = (at.z > 0.0) | (has_face(first, second) & (distance - abs(height) < min(distance * 0.1, SEAM)));
     let out = select(away * (1.0 / distance), select(face, -face, height < 0.0), over);
-    return Surface(distance - facet.rounding, out, facet.velocity + facet.first_rate * at.x + facet.second_rate * at.y);
+    let turning = (cross(facet.first_rate, second) + cross(first, facet.second_rate)) * inverseSqrt(max(dot(normal, normal), 1e-37));
+    let tilt = select(vec3f(), (turning - face * dot(face, turning)) * select(1.0, -1.0, height < 0.0), over);
+    return Surface(distance - facet.rounding, out, facet.velocity + facet.first_rate * at.x + facet.second_rate * at.y, tilt);
 }

@@ -18,6 +18,11 @@ struct Mover {
     struck: u32,
 }
 
+// Whether a gap closes to a touch in this substep, fast enough to bounce.
+fn is_arriving(gap: f32, speed: f32) -> bool {
+    return (gap > TOUCH) & (gap + speed * tick.h <= TOUCH) & (speed < -BOUNCE_SPEED);
+}
+
 // Gives the point a velocity that does not cross a collider in the substep that begins `time` into the step.
 fn press(ball: Ball, origin: vec3f, time: f32, position: vec3f, velocity: vec3f) -> Mover {
     var mover = Mover(position, velocity, 0.0, vec3f(), 0u);
@@ -32,12 +37,13 @@ fn press(ball: Ball, origin: vec3f, time: f32, position: vec3f, velocity: vec3f)
         let relative = mover.velocity - surface.velocity;
         let speed = dot(relative, surface.normal);
         let slowest = max(gap, 0.0) * (-1.0 / tick.h);
-        if speed < slowest {
+        let arrives = is_arriving(gap, speed);
+        if arrives | (speed < slowest) {
             let rebound = speed * (-0.5 * (ball.restitution + collider.restitution));
-            let leaving = select(slowest, rebound, (gap > TOUCH) & (speed < -BOUNCE_SPEED) & (rebound > 0.0));
+            let leaving = select(max(slowest, speed), rebound, arrives & (rebound > 0.0));
             let along = slide(relative, surface.normal, (leaving - speed) * (ball.grip * collider.grip));
             mover.velocity = along + surface.normal * leaving + surface.velocity;
-            if (gap > TOUCH) & (-speed > max(mover.speed, HIT_SPEED)) {
+            if arrives & (-speed > max(mover.speed, HIT_SPEED)) {
                 mover = Mover(mover.position, mover.velocity, -speed, surface.normal, collider.name);
             }
         }

@@ -8,12 +8,14 @@ struct Surface {
     distance: f32,
     normal: vec3f,
     velocity: vec3f,
+    // How fast a facet's normal turns (1/s).
+    tilt: vec3f,
 }
 
 // The surface nearest a point at `offset` from where the collider began the step, `time` into it.
 fn nearest_on_collider(collider: Collider, offset: vec3f, time: f32) -> Surface {
     if collider.kind == PLANE {
-        return Surface(dot(offset, collider.extent), collider.extent, vec3f());
+        return Surface(dot(offset, collider.extent), collider.extent, vec3f(), vec3f());
     }
     let arm = offset - collider.velocity * time;
     var rotation = collider.rotation;
@@ -32,7 +34,7 @@ fn nearest_on_collider(collider: Collider, offset: vec3f, time: f32) -> Surface 
     let away = select(face, outside * (1.0 / clearance), deepest > 1e-9 && past_face);
     let normal = rotate(rotation, select(away, -away, local < vec3f()));
     let distance = clearance + min(deepest, 0.0) - collider.rounding;
-    return Surface(distance, normal, collider.velocity + cross(collider.spin, arm - normal * distance));
+    return Surface(distance, normal, collider.velocity + cross(collider.spin, arm - normal * distance), vec3f());
 }
 
 // The part of `velocity` along the surface, after Coulomb friction has taken up to `budget` (m/s) from it.

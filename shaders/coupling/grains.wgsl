@@ -59,8 +59,12 @@ fn advance_grain(party: Party, slot: u32, collides: bool) {
         if has(party, REPORTS) & (mover.speed > 0.0) {
             log_hit(party.name, grain.number, mover.struck, grain.position - mover.normal * grain.radius, mover.normal, mover.speed);
         }
-        if (grain.died != 0u) | (has(party, DIES) & (mover.speed > 0.0)) {
+        // It stays for one more substep, in which it hands over the rest of its momentum.
+        let died = max(grain.died, u32(has(party, DIES) & (mover.speed > 0.0)));
+        if (died == 2u) | ((died == 1u) & (launch.substep == tick.substeps)) {
             grain.radius = 0.0;
+        } else if died == 1u {
+            arena[address + 3u].w = 2u;
         }
     }
     if launch.substep < tick.substeps {

@@ -130,7 +130,7 @@ fn measure_contact(address: u32) {
     let end = load_end(own, contact.end, false);
     let velocity = measure(&contact, own, theirs, end);
     let speed = dot(velocity, contact.normal);
-    contact.presses = u32(speed < slowest(contact.gap));
+    contact.presses = u32((speed < slowest(contact.gap)) | is_arriving(contact.gap, speed));
     contact.grip *= f32(contact.presses);
     store_contact(address, contact);
     if contact.presses == 0u {
@@ -140,13 +140,22 @@ fn measure_contact(address: u32) {
     if is_mutual(own, theirs) {
         deposit(other_side(contact, theirs), true, vec3f(), vec3f());
     }
-    if has(own, REPORTS | DIES) & (theirs.kind != GRAINS) & (contact.gap > TOUCH) & (-speed > HIT_SPEED) {
-        let grain = grain_address(own, contact.end);
-        arena[grain + 3u].w = own.flags & DIES;
-        if has(own, REPORTS) {
-            let point = end.position - contact.normal * (end.radius + contact.gap);
-            log_hit(own.name, load_grain(grain).number, theirs.name, point, contact.normal, -speed);
+}
+
+// Reports a grain's impact, and marks it to die. It meets several facets at once, and only the nearest counts.
+fn strike(own: Party, theirs: Party, contact: Contact, point: vec3f, speed: f32) {
+    for (var address = arena[own.first_head + contact.end].w; address != 0u; address = load_contact(address).next) {
+        let rival = load_contact(address);
+        let is_nearer = (rival.gap < contact.gap) | ((rival.gap == contact.gap) & (rival.piece < contact.piece));
+        if (rival.other == contact.other) & (rival.presses != 0u) & is_nearer {
+            return;
         }
+    }
+    let address = grain_address(own, contact.end);
+    let grain = load_grain(address);
+    arena[address + 3u].w = max(grain.died, u32(has(own, DIES)));
+    if has(own, REPORTS) {
+        log_hit(own.name, grain.number, theirs.name, point - contact.normal * contact.gap, contact.normal, speed);
     }
 }
 
@@ -182,8 +191,12 @@ fn solve_contact(address: u32, contact: Contact) {
     }
     let velocity = first.velocity - second.velocity;
     let speed = dot(velocity, normal);
+    let arrives = is_arriving(contact.gap, speed);
+    if has(own, REPORTS | DIES) & (theirs.kind != GRAINS) & arrives & (-speed > HIT_SPEED) {
+        strike(own, theirs, contact, point, -speed);
+    }
     let rebound = speed * (-0.5 * (own.restitution + theirs.restitution));
-    let leaving = select(slowest(contact.gap), rebound, (contact.gap > TOUCH) & (speed < -BOUNCE_SPEED) & (rebound > 0.0));
+    let leaving = select(slowest(contact.gap), rebound, arrives & (rebound > 0.0));
     let push = max(leaving - speed, 0.0) / mobility.x;
     var grip = contact.grip - (velocity + (first.pushed - second.pushed)) / mobility.y;
     grip -= normal * dot(grip, normal);
@@ -201,8 +214,7 @@ fn solve_pin(pin: Pin) {
     let point = proxy.center + rotate(proxy.rotation, pin.arm);
     let end = load_end(sides[0].party, pin.node, true);
     let holder = grasp(sides[1], point, vec3f());
-    let error = (end.position - point) / tick.h;
-    let velocity = end.velocity - holder.velocity + error * min(PARTING_SPEED / safe_length(error), 1.0);
+    let velocity = end.velocity - holder.velocity + (end.position - point) / tick.h;
     let mobility = end.mobility + holder.mobility.y;
     if mobility > 0.0 {
         deposit(sides[0], false, point, -velocity / mobility);

@@ -39,7 +39,9 @@ fn sweep(ball: Ball, flight: Flight, obstacle: Obstacle, hit: ptr<function, Hit>
         let left = (*hit).time - time;
         let relative = velocity - surface.velocity;
         let speed = dot(relative, surface.normal);
-        let pull = dot(flight.acceleration, surface.normal);
+        // A surface that tilts closes on what moves along it (Coriolis).
+        let veer = dot(relative, surface.tilt) * 2.0;
+        let pull = dot(flight.acceleration, surface.normal) + veer;
         let sizes = abs(relative) + abs(flight.acceleration) * left;
         let room = max(gap, 0.0) + (sizes.x + sizes.y + sizes.z) * left * GRAZE + 1e-9;
         let ends_inside = room + (speed + pull * left * 0.5) * left < 0.0;
@@ -50,8 +52,8 @@ fn sweep(ball: Ball, flight: Flight, obstacle: Obstacle, hit: ptr<function, Hit>
         }
         if overlaps | ((gap <= TOUCH) & (speed <= 0.0)) | (advances == MOST_ADVANCES) {
             let restitution = (ball.restitution + collider.restitution) * 0.5;
-            let swerve = cross(collider.spin, surface.velocity - collider.velocity);
-            let met = Surface(gap, surface.normal, surface.velocity);
+            let swerve = cross(collider.spin, surface.velocity - collider.velocity) - surface.normal * min(veer, 0.0);
+            let met = Surface(gap, surface.normal, surface.velocity, surface.tilt);
             *hit = Hit(true, time, met, ball.grip * collider.grip, restitution, swerve, collider.name);
             return;
         }

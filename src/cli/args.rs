@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use pliant::glam::UVec2;
 use pliant::{Backend, Error, Gpu, Override, PathChoice, Scene, World};
 
-use super::{Outcome, bench, check, render, run, view};
+use super::{Outcome, bench, check, compare, render, run, sweep, view};
 
 /// How long a scene runs if nothing says (s).
 const DEFAULT_SECONDS: f64 = 5.0;
@@ -37,6 +37,10 @@ pub enum Command {
     Render(render::Render),
     /// Time the CPU path against the GPU path
     Bench(bench::Bench),
+    /// Put support methods through the same trials, side by side
+    Compare(compare::Compare),
+    /// Run a scene with every combination of some values
+    Sweep(sweep::Sweep),
     /// Validate a scene, or describe a mesh
     Check(check::Check),
     /// List the built-in scenes
@@ -56,7 +60,7 @@ pub struct Format {
 pub struct Changes {
     /// Replace a value of the scene, as in world.step_rate=120 or jelly.support.0.frequency=4
     #[arg(long = "set", value_name = "PATH=VALUE")]
-    overrides: Vec<Override>,
+    pub overrides: Vec<Override>,
 }
 
 impl Changes {
@@ -65,7 +69,7 @@ impl Changes {
     }
 }
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Debug)]
 pub struct Length {
     /// Time to simulate [default: the scene's `duration`, or 5]
     #[arg(long, value_name = "S", value_parser = seconds, conflicts_with = "steps", allow_negative_numbers = true)]

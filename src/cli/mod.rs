@@ -3,11 +3,14 @@
 mod args;
 mod bench;
 mod check;
+mod compare;
 mod info;
 mod output;
 mod record;
 mod render;
+mod report;
 mod run;
+mod sweep;
 mod view;
 
 use std::process::ExitCode;
@@ -52,6 +55,8 @@ fn perform(Arguments { command, view, threads }: Arguments) -> Outcome {
         Command::Run(args) => run::run(&args),
         Command::Render(args) => render::render(&args),
         Command::Bench(args) => bench::bench(&args),
+        Command::Compare(args) => compare::compare(&args),
+        Command::Sweep(args) => sweep::sweep(&args),
         Command::Check(args) => check::check(&args),
         Command::List(format) => info::list(format),
         Command::Adapters(format) => info::adapters(format),

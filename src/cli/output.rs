@@ -34,8 +34,12 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(what: impl Display, steps: u64) -> Self {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} steps, {eta} left");
-        let bar = ProgressBar::with_draw_target(Some(steps), ProgressDrawTarget::hidden());
+        Self::of(what, steps, "steps")
+    }
+
+    pub fn of(what: impl Display, count: u64, unit: &str) -> Self {
+        let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {{pos}}/{{len}} {unit}, {{eta}} left"));
+        let bar = ProgressBar::with_draw_target(Some(count), ProgressDrawTarget::hidden());
         let bar = bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(what.to_string());
         Self { bar, hidden_since: Some(Instant::now()) }
     }

@@ -115,7 +115,9 @@ impl Obstacle for Facet {
         let (distance, height) = (away.safe_length(), offset.dot(face));
         // Just past an edge the face goes on, so that a point slides over the seam to the next.
         let over = inside | (has_face & (distance - height.abs()).simd_lt((distance * 0.1).at_most(SEAM)));
+        let turning = (first_rate.cross(second) + first.cross(second_rate)) * per_area.sqrt().copysign(height);
         Surface {
+            tilt: (turning - face * face.dot(turning)).only(over),
             distance: distance - self.rounding,
             normal: (face * F::splat(simd, 1.0).copysign(height)).or(over, away * (1.0 / distance)),
             velocity: velocity + first_rate * u + second_rate * v,

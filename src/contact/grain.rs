@@ -24,7 +24,7 @@ shared! {
         /// On the device, 1 more than the index of the next grain in its bucket of the grid.
         pub next: u32,
         pub party: Address,
-        /// Whether an impact has killed it.
+        /// 1 in the substep in which an impact kills it, and 2 in the next.
         pub died: u32,
     }
 }

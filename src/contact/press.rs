@@ -55,13 +55,13 @@ impl<S: Simd> Visitor<S> for Presser<'_, S> {
         let relative = mover.velocity - surface.velocity;
         let speed = relative.dot(normal);
         let slowest = gap.at_least(0.0) * (-1.0 / self.h);
-        let pressed = near & speed.simd_lt(slowest);
+        let arrives = near & gap.simd_gt(TOUCH) & (gap + speed * self.h).simd_le(TOUCH) & speed.simd_lt(-BOUNCE_SPEED);
+        let pressed = arrives | (near & speed.simd_lt(slowest));
         if (pressed | (near & gap.simd_lt(0.0))).all_false() {
             return;
         }
-        let (arrives, rebound) =
-            (pressed & gap.simd_gt(TOUCH), speed * (-0.5 * (ball.restitution + finish.restitution)));
-        let leaving = (arrives & speed.simd_lt(-BOUNCE_SPEED) & rebound.simd_gt(0.0)).select(rebound, slowest);
+        let rebound = speed * (-0.5 * (ball.restitution + finish.restitution));
+        let leaving = (arrives & rebound.simd_gt(0.0)).select(rebound, slowest.at_least(speed));
         let along = slide(relative, normal, (leaving - speed) * (ball.grip * finish.grip));
         mover.velocity = (along + normal * leaving + surface.velocity).or(pressed, mover.velocity);
         mover.position += normal * (-gap).at_least(0.0).at_most(PUSH_OUT_SPEED * self.h).only(near);

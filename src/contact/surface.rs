@@ -61,6 +61,8 @@ pub struct Surface<S: Simd> {
     pub distance: F<S>,
     pub normal: V3<S>,
     pub velocity: V3<S>,
+    /// How fast a facet's normal turns (1/s).
+    pub tilt: V3<S>,
 }
 
 #[inline(always)]
@@ -69,7 +71,7 @@ fn nearest_on_collider<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) 
     let zero = V3::zero(simd);
     if collider.kind == PLANE {
         let normal = V3::splat(simd, collider.extent);
-        return Surface { distance: offset.dot(normal), normal, velocity: zero };
+        return Surface { distance: offset.dot(normal), normal, velocity: zero, tilt: zero };
     }
     let (velocity, spin) = (V3::splat(simd, collider.velocity), V3::splat(simd, collider.spin));
     let arm = offset - velocity * time;
@@ -96,7 +98,7 @@ fn nearest_on_collider<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) 
         normal += normal.turn(axis, w);
     }
     let distance = clearance + deepest.at_most(0.0) - collider.rounding;
-    Surface { distance, normal, velocity: velocity + spin.cross(arm - normal * distance) }
+    Surface { distance, normal, velocity: velocity + spin.cross(arm - normal * distance), tilt: zero }
 }
 
 /// The part of `velocity` along the surface, after Coulomb friction has taken up to `budget` (m/s) from it.

@@ -8,7 +8,9 @@ use super::records::{self, Brace, Contact, Job, Party, Pin, Proxy, Strut};
 use super::sightings::Pending;
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
-use crate::gpu::{Access, Arena, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Quad, Readback, Recorder, quads};
+use crate::gpu::{
+    Access, Arena, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Quad, Readback, Recorder, Tape, quads,
+};
 use crate::particles::Particles;
 use crate::points::{COMMON_BINDINGS, GpuStep, Rooms, Tick};
 use crate::soft::{Landmark, SoftBodies};
@@ -209,23 +211,22 @@ impl Coupling {
         &mut self,
         step: &GpuStep<'_>,
         tick: &Tick,
+        mut tape: Tape<'_>,
         particles: &mut Particles,
         soft: &mut SoftBodies,
     ) -> Result<(wgpu::SubmissionIndex, u32)> {
-        let mut encoder = step.gpu.encoder();
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
         let particles = particles.recorder(step)?;
-        let mut dispatches = particles.record(&mut pass, 0);
+        particles.record(&mut tape, 0);
         if tick.substeps > 0 {
             let (own, soft) = (self.recorder(step, soft)?, soft.recorder(step)?);
             for substep in 0..=tick.substeps {
-                dispatches += own.record(&mut pass, 2 * substep);
-                dispatches += soft.record(&mut pass, substep);
-                dispatches += own.record(&mut pass, 2 * substep + 1);
+                own.record(&mut tape, 2 * substep);
+                soft.record(&mut tape, substep);
+                own.record(&mut tape, 2 * substep + 1);
             }
         }
-        dispatches += particles.record(&mut pass, 1);
-        drop(pass);
+        particles.record(&mut tape, 1);
+        let (dispatches, encoder) = (tape.dispatches, tape.finish());
         let is_read = tick.substeps > 0 && (self.layout().needs.pushes_bodies || !self.stage.kicks.is_empty());
         Ok((
             if is_read {

@@ -37,7 +37,7 @@ pub const NEIGHBOURHOOD: f32 = 3.0;
 /// The overlap that a contact is found with is removed at this speed (m/s), so that what is born overlapping does not burst.
 pub const EASING_SPEED: f32 = 0.3;
 /// Any other overlap is removed at up to this speed (m/s).
-pub const PARTING_SPEED: f32 = 5.0;
+pub const PARTING_SPEED: f32 = 50.0;
 /// A point's contacts count as at least this weight. One that hardly touches it, beside a pin, would otherwise fling it.
 pub const LEAST_WEIGHT: f32 = 0.3;
 /// A length (m) that no gap or overlap has.

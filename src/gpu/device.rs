@@ -122,7 +122,10 @@ impl Gpu {
             max_texture_dimension_2d: offered.max_texture_dimension_2d,
             ..wgpu::Limits::default().or_worse_values_from(&offered)
         };
-        let descriptor = wgpu::DeviceDescriptor { label: Some("pliant"), required_limits, ..Default::default() };
+        // Only the benchmark uses timestamps, and it does without them.
+        let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
+        let descriptor =
+            wgpu::DeviceDescriptor { label: Some("pliant"), required_limits, required_features, ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
             Error::NoAdapter(format!("the adapter {} could not be opened: {error}", adapter.get_info().name))
         })?;

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use super::bindings::UNIFORM_STRIDE;
 use super::shader::Shader;
 use super::shared::uniform;
-use super::{Address, Bindings, Gpu, Uniform};
+use super::tape::Pipeline;
+use super::{Address, Bindings, Gpu, Tape, Uniform};
 
 /// Threads in a workgroup: the most that WebGPU guarantees.
 pub const WORKGROUP_SIZE: u32 = 256;
@@ -37,7 +38,7 @@ impl Launch {
 pub struct Kernels {
     module: wgpu::ShaderModule,
     layout: wgpu::PipelineLayout,
-    built: Vec<(String, wgpu::ComputePipeline)>,
+    built: Vec<Pipeline>,
 }
 
 impl Kernels {
@@ -50,11 +51,11 @@ impl Kernels {
         Self { module: shader.compile(gpu), layout, built: Vec::new() }
     }
 
-    pub fn get(&mut self, gpu: &Gpu, entry: &str) -> wgpu::ComputePipeline {
-        if let Some((_, pipeline)) = self.built.iter().find(|(name, _)| name == entry) {
+    pub fn get(&mut self, gpu: &Gpu, entry: &str) -> Pipeline {
+        if let Some(pipeline) = self.built.iter().find(|pipeline| *pipeline.name == *entry) {
             return pipeline.clone();
         }
-        let pipeline = gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        let raw = gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(entry),
             layout: Some(&self.layout),
             module: &self.module,
@@ -66,14 +67,13 @@ impl Kernels {
             },
             cache: None,
         });
-        self.built.push((entry.to_owned(), pipeline.clone()));
-        pipeline
+        self.built.push_mut(Pipeline { name: entry.into(), raw }).clone()
     }
 }
 
 /// A kernel, what it is to do, and which of its owner's bind groups it uses.
 pub struct Dispatch {
-    pub pipeline: wgpu::ComputePipeline,
+    pub pipeline: Pipeline,
     pub launch: Launch,
     pub group: usize,
 }
@@ -116,15 +116,14 @@ pub struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
-    /// Records a section, if there is one, and says how many dispatches it has.
-    pub fn record(&self, pass: &mut wgpu::ComputePass<'_>, section: u32) -> u32 {
-        let Some(&end) = self.ends.get(section as usize) else { return 0 };
+    /// Records a section, if there is one.
+    pub fn record(&self, tape: &mut Tape<'_>, section: u32) {
+        let Some(&end) = self.ends.get(section as usize) else { return };
         let start = section.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
         for (index, Dispatch { pipeline, launch, group }) in (start as u32..).zip(&self.dispatches[start..end]) {
-            pass.set_pipeline(pipeline);
+            let pass = tape.next(pipeline);
             pass.set_bind_group(0, &self.groups[*group], &[index * UNIFORM_STRIDE]);
             pass.dispatch_workgroups(launch.row_length, launch.job_count.div_ceil(launch.row_length), 1);
         }
-        (end - start) as u32
     }
 }

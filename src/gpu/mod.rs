@@ -9,6 +9,7 @@ mod ranges;
 mod readback;
 pub(crate) mod shader;
 pub(crate) mod shared;
+mod tape;
 
 pub(crate) use arena::{Address, Arena, Quad, quads};
 pub(crate) use bindings::{Access, Bindings, UNIFORM_STRIDE, Uniform};
@@ -17,3 +18,4 @@ pub(crate) use kernels::{Dispatch, Kernels, Launch, Launches, Recorder, WORKGROU
 pub(crate) use mirror::Mirror;
 pub(crate) use ranges::Ranges;
 pub(crate) use readback::Readback;
+pub(crate) use tape::{Stopwatch, Tape};

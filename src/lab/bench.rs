@@ -1,14 +1,12 @@
 //! Times a world's steps, and measures how far two paths drift apart.
 
-use std::time::Instant;
-
 use serde::Serialize;
 
 use crate::base::Result;
 use crate::world::World;
 
 /// How long finished steps took.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Timing {
     /// The median (ms).
@@ -19,19 +17,21 @@ pub struct Timing {
     pub dispatches: u32,
 }
 
-/// Takes `steps` steps, at least one, and waits for each to finish. `after_step` is called off the clock.
-pub fn time_steps(world: &mut World, steps: u64, mut after_step: impl FnMut()) -> Result<Timing> {
-    world.prepare().and_then(|()| world.wait())?;
-    let mut times = Vec::new();
-    for _ in 0..steps.max(1) {
-        let start = Instant::now();
-        world.step().and_then(|()| world.wait())?;
-        times.push(start.elapsed().as_secs_f64() * 1e3);
-        after_step();
+impl Timing {
+    /// Of steps that took these `times` (ms), which it sorts.
+    pub fn of(times: &mut [f64], dispatches: u32) -> Self {
+        times.sort_unstable_by(f64::total_cmp);
+        let within = |share: f64| {
+            times.get(((times.len() as f64 * share).ceil() as usize).max(1) - 1).copied().unwrap_or(f64::NAN)
+        };
+        Self { step_ms: within(0.5), step_ms_p95: within(0.95), dispatches }
     }
-    times.sort_unstable_by(f64::total_cmp);
-    let within = |share: f64| times[((times.len() as f64 * share).ceil() as usize).max(1) - 1];
-    Ok(Timing { step_ms: within(0.5), step_ms_p95: within(0.95), dispatches: world.dispatches() })
+}
+
+/// Takes a step, waits for it to finish, and gives the time that that took (ms).
+pub fn time_step(world: &mut World) -> Result<f64> {
+    world.prepare().and_then(|()| world.wait())?;
+    super::costs::time_ms(|| world.step().and_then(|()| world.wait()))
 }
 
 /// The largest distance (m) between the same particle or soft point in two worlds that were built alike.

@@ -1,5 +1,15 @@
-//! Measurements of the engine itself.
+//! Measurements of the engine itself: of its speed, and of its support methods.
 
 mod bench;
+mod costs;
+mod gauge;
+mod study;
+mod suite;
 
-pub use bench::{Timing, deviation, time_steps};
+pub use bench::{Timing, deviation, time_step};
+pub use costs::{PassTime, Transfers, copy_speed, draw_time, pass_times, streamed_bytes, transfers};
+pub use gauge::{Sample, Verdict};
+pub use study::{Blend, Cell, Outcome, Specimen, Status, Trial};
+pub use suite::Workload;
+
+pub use crate::base::output::write_atomically;

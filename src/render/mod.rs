@@ -145,9 +145,14 @@ impl Renderer {
             wgpu::TextureFormat::Bgra8Unorm => true,
             other => return Err(Invalid::new("format", format!("a picture cannot be read from {other:?}")).into()),
         };
-        let output = targets::texture(&self.studio.gpu, size, self.format, 1, wgpu::TextureUsages::COPY_SRC);
+        let output = self.texture(size);
         self.draw(world, camera, &output)?;
         Picture::read(&self.studio.gpu, output.texture(), blue_first)
+    }
+
+    /// A texture that it can draw into.
+    pub(crate) fn texture(&self, size: UVec2) -> wgpu::TextureView {
+        targets::texture(&self.studio.gpu, size, self.format, 1, wgpu::TextureUsages::COPY_SRC)
     }
 
     /// The frame's draw calls, in order.

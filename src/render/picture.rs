@@ -51,13 +51,16 @@ impl Picture {
 
     /// Writes it as an 8-bit PNG. If that fails, any earlier file of the name is whole.
     pub fn save_png(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_atomically(path.as_ref(), |file| {
-            let mut encoder = png::Encoder::new(file, self.size.x, self.size.y);
-            encoder.set_color(png::ColorType::Rgb);
-            encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
-            let mut writer = encoder.write_header()?;
-            writer.write_image_data(self.pixels.as_flattened())?;
-            Ok(writer.finish()?)
-        })
+        write_atomically(path.as_ref(), |file| self.write_png(file))
+    }
+
+    /// Encodes it as an 8-bit PNG.
+    pub fn write_png(&self, to: &mut dyn std::io::Write) -> std::io::Result<()> {
+        let mut encoder = png::Encoder::new(to, self.size.x, self.size.y);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(self.pixels.as_flattened())?;
+        Ok(writer.finish()?)
     }
 }

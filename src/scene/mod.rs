@@ -117,6 +117,11 @@ impl Scene {
         Self::from_source(Source { name: "scene".to_owned(), text, overrides: overrides.to_vec() }, Path::new(""))
     }
 
+    /// Reads a scene from text whose files are in `folder`.
+    pub(crate) fn parse_in(text: &str, folder: &Path) -> Result<Self> {
+        Self::from_source(Source { name: "scene".to_owned(), text: text.to_owned(), overrides: Vec::new() }, folder)
+    }
+
     /// The names of the built-in scenes. The first is the default.
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
         built_in::SCENES.iter().map(|(name, _)| *name)

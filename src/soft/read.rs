@@ -45,6 +45,26 @@ impl<'a> SoftView<'a> {
         self.live.topology.springs.len() + self.live.plans.iter().map(|plan| plan.spring_count).sum::<usize>()
     }
 
+    /// The strength of each of its support methods, defaults included, in the unit of that method's first setting.
+    pub fn strengths(&self) -> impl Iterator<Item = f32> + use<'a> {
+        let plans = &self.live.plans;
+        self.live
+            .def
+            .support
+            .iter()
+            .filter_map(|support| plans.iter().find(|plan| plan.rank == support.rank()))
+            .map(|plan| plan.values.x)
+    }
+
+    /// The bytes of its points and of the tables that step them. Copies of a body share most of those tables.
+    pub fn bytes(&self) -> usize {
+        let live = self.live;
+        let tables = live.topology.quads.len()
+            + live.tethers.len()
+            + live.plans.iter().map(|plan| plan.data.len()).sum::<usize>();
+        size_of_val(self.points) + size_of_val(self.frames) + tables * size_of::<crate::gpu::Quad>()
+    }
+
     /// Its points, in the order of its shape. Those of a solid share its mass by area, though they only ride on it.
     pub fn points(&self) -> impl ExactSizeIterator<Item = SoftPoint> + use<'a> {
         let view = *self;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::base::Result;
 use crate::contact::{Colliders, HitLog, Strikes};
 use crate::coupling::Coupling;
-use crate::gpu::{Gpu, Uniform};
+use crate::gpu::{Gpu, Stopwatch, Tape, Uniform};
 use crate::lanes::{InstructionSet, Level};
 use crate::particles::Particles;
 use crate::points::{CpuStep, GpuStep, Tick};
@@ -74,6 +74,8 @@ pub struct Systems {
     pub colliders: Colliders,
     pub coupling: Coupling,
     pub hits: HitLog,
+    /// Set for a step whose dispatches are to be timed.
+    pub stopwatch: Option<Stopwatch>,
 }
 
 pub enum Path {
@@ -105,7 +107,7 @@ impl Path {
 
     /// Starts the points on `tick`, and says how many dispatches that took. A tick of no substeps leaves soft bodies be.
     pub fn launch(&mut self, systems: &mut Systems, mut tick: Tick) -> Result<u32> {
-        let Systems { particles, soft, colliders, coupling, hits } = systems;
+        let Systems { particles, soft, colliders, coupling, hits, stopwatch } = systems;
         match self {
             Self::Cpu(level) => {
                 let (colliders, strikes) = (&colliders.table.table()[..tick.collider_end as usize], Strikes::default());
@@ -127,7 +129,8 @@ impl Path {
                     tallies: &tallies,
                     hits: &hits,
                 };
-                let (submission, dispatches) = coupling.step_gpu(&step, &tick, particles, soft)?;
+                let (submission, dispatches) =
+                    coupling.step_gpu(&step, &tick, Tape::new(gpu, stopwatch.as_mut()), particles, soft)?;
                 in_flight.push_back(submission);
                 gpu.health().map(|()| dispatches)
             }

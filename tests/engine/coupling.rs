@@ -136,6 +136,34 @@ tests!(
             near(world.run(0.5).first_soft().max, Vec3::X * 0.5, 2e-3);
         }
 
+        fn a_light_tethered_rope_does_not_let_go_of_a_heavy_body(backend: &Backend) {
+            let rope = "[soft]\nshape = { kind = 'rope', from = [0, 2, 0], to = [0, 1, 0], points = 16 }\npins = [{ points = [0] }, { points = [15], body = 'weight' }]";
+            assert!(
+                start(backend, &[&body("weight", BALL, "position = [0, 0.5, 0]; mass = 50"), rope])
+                    .run(0.6)
+                    .state("weight")
+                    .position
+                    .y
+                    > 0.4
+            );
+        }
+
+        fn a_grain_that_strikes_a_vertex_or_comes_slowly_is_one_impact(backend: &Backend) {
+            let grains = |speed| {
+                format!(
+                    "[[emitter]]\ncount = 20\nposition = [0, 0.06, 0]\nspread = [0.004, 0.01, 0.004]\nvelocity = [0, -{speed}, 0]\npushes = true\nreport_hits = true"
+                )
+            };
+            let sheet = "[[soft]]\nshape = { kind = 'sheet', size = 1, resolution = 5 }\npins = [{ min = [-1, -1, -1], max = [1, 1, 1] }]";
+            for (ground, speed) in [(sheet, 20.0), (sheet, 0.6), (FLOOR, 0.6)] {
+                assert_eq!(
+                    start(backend, &[WEIGHTLESS, ground, &grains(speed)]).run(0.15).first_emitter().hits,
+                    20,
+                    "{speed} m/s"
+                );
+            }
+        }
+
         fn a_sleeping_body_wakes_when_jelly_comes(backend: &Backend) {
             let cube = body("cube", "{ kind = 'box', size = 0.4 }", "position = [3.5, 0.2, 0]; mass = 1");
             let mut world = start(

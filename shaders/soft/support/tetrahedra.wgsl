@@ -88,7 +88,7 @@ fn touch(work: Work, within: vec3f) {
     if any(after.position != before.position) || any(after.velocity != before.velocity) {
         for (var corner = 0u; corner < 8u; corner++) {
             let share = corner_weight(corner, within) * cell[corner].inverse_mass / before.inverse_mass;
-            cell[corner].position += (after.position - before.position) * share;
+            cell[corner].position += (after.position - before.position) * (share * PUSH_OUT_SHARE);
             cell[corner].velocity += (after.velocity - before.velocity) * share;
         }
     }

@@ -132,9 +132,11 @@ fn end_substep<S: Simd>(
                 (mover.struck[lane], grain.position - normal * grain.radius, normal, mover.speed[lane]),
             );
         }
-        if grain.died != 0 {
+        // It stays for one more substep, in which it hands over the rest of its momentum.
+        if grain.died == 2 || (grain.died == 1 && time + 1.5 * h > step.tick.dt) {
             grain.radius = 0.0;
         }
+        grain.died = 2 * grain.died.min(1);
     }
 }
 
@@ -157,7 +159,7 @@ pub fn strike(
             spare: 0,
         });
     }
-    grain.died |= party.flags & DIES;
+    grain.died = grain.died.max((party.flags & DIES != 0).into());
 }
 
 impl Coupling {

@@ -183,7 +183,8 @@ impl Tie {
         measure::ease(contact, h);
         self.point = end.position - contact.normal * end.radius;
         self.sense(spots, ends.stage);
-        let presses = self.velocity.dot(self.contact.normal) < slowest(self.contact.gap, h);
+        let (gap, speed) = (self.contact.gap, self.velocity.dot(self.contact.normal));
+        let presses = speed < slowest(gap, h) || is_arriving(gap, speed, h);
         (self.contact.presses, self.contact.grip) =
             (presses.into(), if presses { self.contact.grip } else { Vec3::ZERO });
     }
@@ -198,8 +199,9 @@ impl Tie {
             return;
         }
         let rebound = speed * (-0.5 * (own.restitution + other.restitution));
-        let leaving = if gap > TOUCH && speed < -BOUNCE_SPEED && rebound > 0.0 { rebound } else { slowest(gap, h) };
-        let (push, wanted) = ((leaving - speed) / along, (grip - self.slip / most).reject_from_normalized(normal));
+        let leaving = if is_arriving(gap, speed, h) && rebound > 0.0 { rebound } else { slowest(gap, h) };
+        let (push, wanted) =
+            ((leaving - speed).max(0.0) / along, (grip - self.slip / most).reject_from_normalized(normal));
         self.contact.grip = wanted * (push * own.grip * other.grip / (wanted.length() + 1e-30)).min(1.0);
         self.impulse = normal * push + self.contact.grip;
     }
@@ -228,6 +230,12 @@ impl Tie {
 #[inline(always)]
 fn slowest(gap: f32, h: f32) -> f32 {
     (gap * (-1.0 / h)).min(PARTING_SPEED)
+}
+
+/// Whether a gap closes to a touch in this substep, fast enough to bounce.
+#[inline(always)]
+fn is_arriving(gap: f32, speed: f32, h: f32) -> bool {
+    gap > TOUCH && gap + speed * h <= TOUCH && speed < -BOUNCE_SPEED
 }
 
 impl Solver {
@@ -301,8 +309,7 @@ impl Solver {
             let proxy = &ends.stage.proxies[number as usize];
             pin.point = proxy.center + proxy.rotation * pin.contact.normal;
             pin.sense(spots, ends.stage);
-            pin.velocity +=
-                ((spots[spot as usize].end.position - pin.point) / step.tick.h).clamp_length_max(PARTING_SPEED);
+            pin.velocity += (spots[spot as usize].end.position - pin.point) / step.tick.h;
         }
         for tie in self.ties.iter().chain(&self.pins).filter(|tie| tie.contact.presses != 0) {
             tie.deposit(1.0, Vec3::ZERO, &mut self.spots, &mut self.shoves, ends.stage);
@@ -383,11 +390,22 @@ impl Coupling {
         if !self.layout.as_ref().is_some_and(|layout| layout.needs.watches_grains) {
             return;
         }
-        for tie in cpu.solver.ties.iter().filter(|tie| tie.contact.presses != 0) {
+        // A grain meets several facets at once, and only the nearest is an impact.
+        for own in cpu.solver.ties.chunk_by(|a, b| {
+            (a.contact.party, a.contact.end, a.contact.other) == (b.contact.party, b.contact.end, b.contact.other)
+        }) {
+            let Some(tie) = own
+                .iter()
+                .filter(|tie| tie.contact.presses != 0)
+                .min_by(|a, b| a.contact.gap.total_cmp(&b.contact.gap))
+            else {
+                continue;
+            };
             let (Contact { normal, gap, end, .. }, own, other) =
                 (tie.contact, party(tables, tie.contact.party), party(tables, tie.contact.other));
             let speed = -tie.velocity.dot(normal);
-            if own.kind == GRAINS && other.kind != GRAINS && gap > TOUCH && speed > HIT_SPEED {
+            if own.kind == GRAINS && other.kind != GRAINS && is_arriving(gap, -speed, step.tick.h) && speed > HIT_SPEED
+            {
                 grains::strike(
                     step,
                     own,

@@ -100,7 +100,9 @@ fn sweep<S: Simd>(
         let surface = obstacle.nearest(offset, dt - flight.left + time);
         let (gap, left) = (surface.distance - ball.radius, hit.time - time);
         let relative = velocity - surface.velocity;
-        let (speed, pull) = (relative.dot(surface.normal), flight.acceleration.dot(surface.normal));
+        // A surface that tilts closes on what moves along it (Coriolis).
+        let (speed, veer) = (relative.dot(surface.normal), relative.dot(surface.tilt) * 2.0);
+        let pull = flight.acceleration.dot(surface.normal) + veer;
         let sizes = relative.abs() + flight.acceleration.abs() * left;
         let room = gap.at_least(0.0) + (sizes.x + sizes.y + sizes.z) * left * GRAZE + 1e-9;
         let ends_inside = (room + (speed + pull * left * 0.5) * left).simd_lt(0.0);
@@ -118,7 +120,7 @@ fn sweep<S: Simd>(
         hit.surface.distance = arrived.select(gap, hit.surface.distance);
         hit.surface.normal = surface.normal.or(arrived, hit.surface.normal);
         hit.surface.velocity = surface.velocity.or(arrived, hit.surface.velocity);
-        hit.swerve = obstacle.swerve(surface.velocity).or(arrived, hit.swerve);
+        hit.swerve = (obstacle.swerve(surface.velocity) - surface.normal * veer.at_most(0.0)).or(arrived, hit.swerve);
         hit.struck = arrived.select(U::splat(simd, finish.name), hit.struck);
         hit.friction = arrived.select(F::splat(simd, ball.grip * finish.grip), hit.friction);
         hit.restitution =
@@ -146,7 +148,7 @@ fn first_hit<S: Simd>(
     lanes: Mask<S>,
 ) -> Hit<S> {
     let (zero, nothing) = (F::splat(lanes.token(), 0.0), V3::zero(lanes.token()));
-    let surface = Surface { distance: zero, normal: nothing, velocity: nothing };
+    let surface = Surface { distance: zero, normal: nothing, velocity: nothing, tilt: nothing };
     let [low, high] = flight.bounds();
     let hit = Hit {
         company: zero,

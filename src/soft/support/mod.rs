@@ -119,6 +119,11 @@ impl Support {
         Self::ShapeRotating(Matching::default())
     }
 
+    /// Its plan's place in a substep. Loads and bending come first.
+    pub(super) fn rank(&self) -> usize {
+        2 + Self::all().iter().take_while(|other| other.method() != self.method()).count()
+    }
+
     pub(crate) fn validate(&self) -> Checked {
         { *self }.settings().into_iter().try_for_each(|setting| match setting {
             Setting::Number(key, value, range) => value.map_or(Ok(()), |value| check::range(key, value, range)),

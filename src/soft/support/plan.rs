@@ -184,11 +184,11 @@ pub fn all(def: &SoftDef, topology: &Topology, mass: f32, loads: Vec<Vec4>) -> R
     if def.support.iter().any(Support::adds_springs) {
         build.join(&topology.springs);
     }
-    for (rank, method) in (2..).zip(Support::all()) {
+    for method in Support::all() {
         let Some(index) = def.support.iter().position(|support| support.method() == method.method()) else { continue };
         let plan = def.support[index].plan(&build).map_err(|fault| fault.under(format!("support.{index}")))?;
         build.join(&plan.springs);
-        plans.push(Plan { rank, ..plan });
+        plans.push(Plan { rank: method.rank(), ..plan });
     }
     Ok(plans)
 }

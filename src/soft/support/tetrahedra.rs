@@ -25,6 +25,8 @@ const DEFAULT_POISSON: f32 = 0.4;
 const DEFAULT_RESOLUTION: u32 = 8;
 /// Where |F|² is under this, a spring pushes it back up. Without one, a solid that is squeezed from all sides collapses to a point.
 const SHRUNK: f32 = 1.5;
+/// A landmark is pushed out of a collider at this share of a point's speed, since many push each node.
+const PUSH_OUT_SHARE: f32 = 0.1;
 const COLORS: usize = 8;
 /// One workgroup takes a solid of up to this many cells through all its sweeps. A larger one takes a dispatch a sweep.
 const WORKGROUP_CELLS: usize = 8192;
@@ -38,6 +40,7 @@ const KERNEL: Kernel = Kernel {
         |shader| {
             shader
                 .constant("SHRUNK", SHRUNK)
+                .constant("PUSH_OUT_SHARE", PUSH_OUT_SHARE)
                 .constant("CELL_QUADS", quads::<Cells>())
                 .file(wgsl!("soft/support/tetrahedra.wgsl"))
         },

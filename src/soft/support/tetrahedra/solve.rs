@@ -3,7 +3,7 @@
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::{COLORS, Cells, Landmarks, Rider, SHRUNK, TETRAHEDRA, gains, is_mirrored};
+use super::{COLORS, Cells, Landmarks, PUSH_OUT_SHARE, Rider, SHRUNK, TETRAHEDRA, gains, is_mirrored};
 use crate::base::tasks::in_tasks;
 use crate::geometry::lattice::corner_weights;
 use crate::gpu::Arena;
@@ -95,7 +95,7 @@ fn touch<S: Simd>(work: &Work<'_>, landmarks: &Landmarks, cell: &mut [Points<S>;
     before.inverse_mass = before.inverse_mass.only(movable.simd_gt(0.5));
     let mut after = before;
     collide(work.context, work.frame.origin, work.time, &mut after);
-    let (moved, sped) = (after.position - before.position, after.velocity - before.velocity);
+    let (moved, sped) = ((after.position - before.position) * PUSH_OUT_SHARE, after.velocity - before.velocity);
     let mass = (1.0 / before.inverse_mass).only(before.inverse_mass.simd_gt(0.0));
     for (weight, corner) in weights.into_iter().zip(cell) {
         let share = weight * corner.inverse_mass * mass;

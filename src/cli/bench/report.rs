@@ -1,0 +1,113 @@
+//! The files of a benchmark.
+
+use std::path::Path;
+
+use maud::html;
+use pliant::Color;
+
+use super::measure::Row;
+use crate::cli::Outcome;
+use crate::cli::report::{Axis, Machine, Plot, Series, Table, figures, page};
+
+const PATHS: [(&str, Color); 2] = [("cpu", Color([0x2f, 0x6f, 0xe4])), ("gpu", Color([0xf5, 0x8a, 0x3a]))];
+
+const TERMS: [(&str, &str); 6] = [
+    (
+        "Step.",
+        "Each repeat builds the world, takes 5 steps off the clock, and times the next ones, waiting for each to finish. The median and the 95th percentile are over all repeats; low and high are the least and greatest of the repeats' own medians.",
+    ),
+    (
+        "Speedup and deviation.",
+        "The CPU's median over the GPU's, and the largest distance (m) between the two paths' points after the first 5 steps.",
+    ),
+    ("Kernels.", "One step with each dispatch between timestamps, by the device's clock."),
+    (
+        "Upload, read-back and drawing.",
+        "Moving all points to the device and back, which no step does; and a finished frame of 1280 × 720.",
+    ),
+    (
+        "Memory.",
+        "On the GPU path, what the world allocates on the device. On the CPU path, all that the process holds.",
+    ),
+    (
+        "Copy share.",
+        "The speed of reading and writing each point once in each of its substeps, over that of a plain copy of 128 MiB. What fits a cache can pass 1.",
+    ),
+];
+
+/// The size at which a speedup first passes 1, between two that were measured, on logarithmic scales.
+fn overtaking(speedups: &[[f64; 2]]) -> Option<f64> {
+    let between = speedups.windows(2).rfind(|pair| pair[0][1] < 1.0 && pair[1][1] >= 1.0)?;
+    let [[small, slow], [large, fast]] = [between[0], between[1]].map(|point| point.map(f64::ln));
+    Some((small + (large - small) * slow / (slow - fast)).exp())
+}
+
+/// Says at what size the GPU path overtakes, for the rows of one workload.
+pub fn crossing(rows: &[Row]) -> Option<String> {
+    let mut speedups: Vec<[f64; 2]> = rows.iter().filter_map(|row| Some([row.size? as f64, row.speedup?])).collect();
+    speedups.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let (first, last, unit) = (speedups.first()?, speedups.last()?, rows[0].unit?);
+    Some(match overtaking(&speedups) {
+        _ if last[1] < 1.0 => format!("The CPU path is ahead at {} {unit}, the most that both ran.", last[0]),
+        Some(size) => format!("The GPU path overtakes at about {size:.0} {unit}."),
+        None => format!("The GPU path is ahead from {} {unit}, the fewest that ran.", first[0]),
+    })
+}
+
+fn plot(rows: &[Row]) -> Plot<'static> {
+    let series = |(backend, color): (&str, Color)| {
+        let own = rows.iter().filter(|row| row.backend == backend);
+        Series {
+            name: format!("{} path", backend.to_uppercase()),
+            color,
+            points: own.map(|row| [row.size.unwrap_or(1) as f64, row.timing.step_ms]).collect(),
+        }
+    };
+    Plot {
+        title: rows[0].scene.clone(),
+        axes: [Axis::logarithmic(rows[0].unit.unwrap_or("the scene as it is")), Axis::logarithmic("time a step (ms)")],
+        series: PATHS.into_iter().map(series).filter(|series| !series.points.is_empty()).collect(),
+    }
+}
+
+fn passes<'a>(rows: impl Iterator<Item = &'a Row>) -> Table {
+    Table::new(rows.flat_map(|row| {
+        row.passes.iter().map(|pass| {
+            let own = [
+                ("kernel", pass.name.as_str().into()),
+                ("dispatches", u64::from(pass.dispatches).into()),
+                ("ms", pass.ms.into()),
+            ];
+            [("scene", row.scene.as_str().into()), ("size", row.size.into())].into_iter().chain(own).collect()
+        })
+    }))
+}
+
+/// `groups` has the rows of each scene or workload.
+pub fn write(folder: &Path, groups: &[Vec<Row>], machine: &Machine) -> Outcome {
+    Table::new(groups.iter().flatten().map(Row::values)).save(&folder.join("results.csv"))?;
+    passes(groups.iter().flatten()).save(&folder.join("passes.csv"))?;
+    let body = html! {
+        h2 { "Time against size" }
+        (figures(groups.iter().map(|rows| plot(rows))))
+        @for rows in groups {
+            h2 { (rows[0].scene) }
+            @if let Some(crossing) = crossing(rows) { p { (crossing) } }
+            (Table::new(rows.iter().map(Row::values)).without(&["scene", "unit"]).html())
+            @if let Some(largest) = rows.iter().rfind(|row| !row.passes.is_empty()) {
+                p { "Its kernels:" }
+                (passes([largest].into_iter()).without(&["scene"]).html())
+            }
+        }
+        h2 { "Method" }
+        dl { @for (term, meaning) in TERMS { dt { (term) } dd { (meaning) } } }
+    };
+    page(&folder.join("report.html"), "CPU against GPU", machine, &body)
+}
+
+#[test]
+fn the_crossing_is_interpolated_on_logarithmic_scales() {
+    let size = overtaking(&[[10.0, 0.1], [100.0, 0.5], [10_000.0, 2.0]]).unwrap();
+    assert!((size - 1000.0).abs() < 1e-6);
+    assert_eq!(overtaking(&[[10.0, 0.1], [100.0, 0.5]]), None);
+}

@@ -1,0 +1,186 @@
+//! `pliant sweep`.
+
+mod ledger;
+mod vary;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Args;
+use ledger::Ledger;
+use pliant::{Backend, Override, Scene, World};
+use vary::{MOST_RUNS, Vary};
+
+use super::args::{Changes, Device, Length};
+use super::output::{Progress, print};
+use super::record::Record;
+use super::report::Value;
+use super::{Failure, Outcome};
+
+/// The things of each kind whose state gets columns.
+const MOST_THINGS: usize = 50;
+/// If none of this many runs can be built, the sweep is a mistake.
+const TRIED_FIRST: usize = 100;
+
+#[derive(Args)]
+pub struct Sweep {
+    /// A TOML file, a built-in scene or a mesh file
+    scene: PathBuf,
+    /// A value to vary: PATH=A,B,C, PATH=FROM..TO:COUNT or PATH=FROM..TO:COUNT:log
+    #[arg(long, required = true, value_name = "PATH=VALUES")]
+    vary: Vec<Vary>,
+    /// The CSV file. If it holds part of this sweep, the rest is added
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Run only the Ith of N shares, from 1
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    shard: [usize; 2],
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    length: Length,
+    #[command(flatten)]
+    device: Device,
+}
+
+fn shard(text: &str) -> Result<[usize; 2], String> {
+    let both = text.split_once('/').and_then(|(own, all)| Some([own.trim().parse().ok()?, all.trim().parse().ok()?]));
+    both.filter(|[own, all]| (1..=*all).contains(own)).ok_or_else(|| "must be I/N, with I from 1 to N".to_owned())
+}
+
+/// Each number, truth and word in `value`, by its path.
+fn flatten(path: String, value: &serde_json::Value, found: &mut Vec<(String, Value)>) {
+    use serde_json::Value as Json;
+    match value {
+        Json::Object(fields) => {
+            fields.iter().take(MOST_THINGS).for_each(|(key, value)| flatten(format!("{path}.{key}"), value, found))
+        }
+        Json::Array(items) => {
+            let is_vector = items.iter().all(Json::is_number);
+            let name = |index: usize| {
+                ["x", "y", "z", "w"]
+                    .get(index)
+                    .filter(|_| is_vector)
+                    .map_or(index.to_string(), |axis| (*axis).to_owned())
+            };
+            items.iter().enumerate().for_each(|(index, item)| flatten(format!("{path}.{}", name(index)), item, found));
+        }
+        Json::Number(number) => found.push((path, number.as_u64().map_or(number.as_f64().into(), Value::Count))),
+        Json::Bool(truth) => found.push((path, Value::Text(truth.to_string()))),
+        Json::String(text) => found.push((path, text.as_str().into())),
+        Json::Null => found.push((path, Value::Missing)),
+    }
+}
+
+/// The columns of a world's state, and its warnings.
+fn state(world: &mut World, step_ms: f64) -> Outcome<(Vec<(String, Value)>, String)> {
+    let record = serde_json::to_value(Record::take(world, step_ms, false)?).map_err(std::io::Error::from)?;
+    let mut found = Vec::new();
+    for key in ["hash", "step", "time", "step_ms", "substeps", "energy", "bodies", "vehicles", "emitters", "soft"] {
+        flatten(key.to_owned(), &record[key], &mut found);
+    }
+    let warnings = record["warnings"].as_array().into_iter().flatten().filter_map(|warning| warning.as_str());
+    Ok((found, warnings.collect::<Vec<_>>().join("; ")))
+}
+
+impl Sweep {
+    /// The value of each path in a run. The last path changes fastest.
+    fn values(&self, mut run: usize) -> Vec<&str> {
+        let pick = |vary: &'_ Vary| {
+            let index = run % vary.values.len();
+            run /= vary.values.len();
+            index
+        };
+        let indices: Vec<usize> = self.vary.iter().rev().map(pick).collect();
+        self.vary.iter().zip(indices.into_iter().rev()).map(|(vary, index)| vary.values[index].as_str()).collect()
+    }
+
+    fn build(&self, run: usize) -> pliant::Result<(Scene, World)> {
+        let own = self
+            .vary
+            .iter()
+            .zip(self.values(run))
+            .map(|(vary, value)| format!("{}={value}", vary.path).parse::<Override>());
+        let overrides = [self.changes.overrides.clone(), own.collect::<Result<_, _>>()?].concat();
+        let scene = Scene::open(&self.scene, &overrides)?;
+        scene.build().map(|world| (scene, world))
+    }
+
+    /// A run's status, its state, and what there is to say of it.
+    fn run(&self, run: usize, backend: &Backend) -> Outcome<(&'static str, Vec<(String, Value)>, String)> {
+        let (scene, mut world) = match self.build(run) {
+            Err(error) if error.is_bad_input() => return Ok(("refused", Vec::new(), error.to_string())),
+            built => built?,
+        };
+        world.set_backend(backend.clone()).and_then(|()| world.prepare()).and_then(|()| world.wait())?;
+        let (steps, start) = (self.length.steps(&scene, &world), Instant::now());
+        (0..steps).try_for_each(|_| world.step()).and_then(|()| world.wait())?;
+        let (state, note) = state(&mut world, start.elapsed().as_secs_f64() * 1e3 / steps.max(1) as f64)?;
+        Ok((if state.iter().any(|(_, value)| *value == Value::Missing) { "blew-up" } else { "ok" }, state, note))
+    }
+
+    /// Differs between sweeps whose rows must not be mixed.
+    fn setup(&self, backend: &Backend) -> String {
+        let settings = format!("{:?}", (&self.vary, &self.changes.overrides, self.length, backend.name()));
+        let scene = std::fs::read(&self.scene).unwrap_or_else(|_| self.scene.as_os_str().as_encoded_bytes().to_vec());
+        format!("s{:016x}", xxhash_rust::xxh3::xxh3_64(&[settings.as_bytes(), &scene].concat()))
+    }
+}
+
+pub fn sweep(args: &Sweep) -> Outcome {
+    let runs = args
+        .vary
+        .iter()
+        .try_fold(1usize, |runs, vary| runs.checked_mul(vary.values.len()))
+        .filter(|&runs| runs <= MOST_RUNS);
+    let runs = runs.ok_or_else(|| Failure::Usage(format!("--vary makes more than {MOST_RUNS} runs")))?;
+    if let Some((_, twice)) = args
+        .vary
+        .iter()
+        .enumerate()
+        .find(|(index, vary)| args.vary[..*index].iter().any(|other| other.path == vary.path))
+    {
+        return Err(Failure::Usage(format!("--vary names `{}` twice", twice.path)));
+    }
+    // Every shard takes its columns from the same run.
+    let (_, mut first) = (1..runs.min(TRIED_FIRST))
+        .fold(args.build(0), |built, run| built.or_else(|error| args.build(run).map_err(|_| error)))?;
+    let mut columns: Vec<String> = state(&mut first, 0.0)?.0.into_iter().map(|(name, _)| name).collect();
+    columns.retain(|name| args.vary.iter().all(|vary| vary.path != *name));
+    drop(first);
+    let paths = args.vary.iter().map(|vary| vary.path.as_str());
+    let names = ["run"]
+        .into_iter()
+        .chain(paths)
+        .chain(["status"])
+        .chain(columns.iter().map(String::as_str))
+        .chain(["note", "setup"]);
+    let backend = args.device.backend()?;
+    let setup = args.setup(&backend);
+    let mut ledger = Ledger::open(&args.output, &names.map(Value::from).collect::<Vec<_>>(), &setup)?;
+
+    let due: Vec<usize> =
+        (args.shard[0] - 1..runs).step_by(args.shard[1]).filter(|run| !ledger.done.contains(run)).collect();
+    let (mut progress, mut failed) = (Progress::of(args.scene.display(), due.len() as u64, "runs"), 0);
+    for &run in &due {
+        let (status, state, note) = args.run(run, &backend)?;
+        let state: rustc_hash::FxHashMap<_, _> = state.into_iter().collect();
+        let own = args
+            .values(run)
+            .into_iter()
+            .chain([status])
+            .map(Value::from)
+            .chain(columns.iter().map(|name| state.get(name).cloned().into()));
+        let ending = [note.replace(char::is_control, " "), setup.clone()].map(Value::Text);
+        ledger.append(&[Value::Count(run as u64)].into_iter().chain(own).chain(ending).collect::<Vec<_>>())?;
+        failed += usize::from(status != "ok");
+        progress.tick();
+    }
+    drop(progress);
+    print(format_args!(
+        "{}: {} runs added, of which {failed} failed; {} were there already",
+        args.output.display(),
+        due.len(),
+        ledger.done.len()
+    ))
+}

@@ -1,0 +1,129 @@
+//! The parts of a world's cost: each kernel, moving its state, and drawing it; and what the memory could do at best.
+
+use std::time::Instant;
+
+use glam::UVec2;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::base::Result;
+use crate::gpu::{Gpu, Stopwatch};
+use crate::render::Renderer;
+use crate::scene::Camera;
+use crate::world::{Backend, World};
+
+/// The bytes of a particle, and of a soft body's point.
+const POINT_BYTES: u64 = 32;
+/// What is copied to find the memory's speed: more than any cache holds.
+const COPY_BYTES: u64 = 128 << 20;
+const TRIES: usize = 5;
+
+/// The median time (ms) of `work`, after a first try that does not count.
+fn median_ms(tries: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    let mut times = (0..=tries).map(|_| time_ms(&mut work)).collect::<Result<Vec<_>>>()?.split_off(1);
+    Ok(*times.select_nth_unstable_by(tries / 2, f64::total_cmp).1)
+}
+
+pub(super) fn time_ms(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = Instant::now();
+    work().map(|()| start.elapsed().as_secs_f64() * 1e3)
+}
+
+/// What one kernel took in a step.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PassTime {
+    /// Its entry point.
+    pub name: String,
+    /// How often it ran.
+    pub dispatches: u32,
+    /// In all, by the device's own clock.
+    pub ms: f64,
+}
+
+/// Takes a step with each dispatch between timestamps, and gives the kernels in the order of their first. There are
+/// none on the CPU path, or if the adapter has no timestamps.
+pub fn pass_times(world: &mut World) -> Result<Vec<PassTime>> {
+    let (Some(gpu), mut passes) = (world.backend().gpu().cloned(), Vec::<PassTime>::new()) else {
+        return Ok(Vec::new());
+    };
+    world.prepare()?;
+    world.systems.stopwatch = Stopwatch::new(&gpu);
+    let (stepped, stopwatch) = (world.step(), world.systems.stopwatch.take());
+    for (name, ms) in stepped.and_then(|()| stopwatch.unwrap_or_default().read(&gpu))? {
+        match passes.iter_mut().find(|pass| *pass.name == *name) {
+            Some(pass) => (pass.dispatches, pass.ms) = (pass.dispatches + 1, pass.ms + ms),
+            None => passes.push(PassTime { name: name.to_string(), dispatches: 1, ms }),
+        }
+    }
+    Ok(passes)
+}
+
+/// What it takes to move all particles and soft points between main memory and the device. No step does either.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Transfers {
+    /// To the device (ms).
+    pub upload_ms: f64,
+    /// From it (ms).
+    pub read_back_ms: f64,
+}
+
+/// Moves a world's points from `gpu` and back to it, and changes nothing.
+pub fn transfers(world: &mut World, gpu: &Gpu) -> Result<Transfers> {
+    let upload = |world: &mut World| {
+        world.systems.particles.pool.device_mut(gpu)?;
+        world.systems.soft.points.device_mut(gpu)?;
+        gpu.wait_for(Some(gpu.queue().submit([])))
+    };
+    world.wait().and_then(|()| upload(world))?;
+    let read_back_ms =
+        time_ms(|| world.systems.particles.pool.host_mut().and(world.systems.soft.points.host_mut()).map(drop))?;
+    Ok(Transfers { upload_ms: time_ms(|| upload(world))?, read_back_ms })
+}
+
+/// The bytes of a world's points, and the bytes that a step moves if it reads and writes each once in each substep that it takes.
+pub fn streamed_bytes(world: &mut World) -> [u64; 2] {
+    let substeps = u64::from(world.substeps());
+    let emitters = world.systems.particles.emitters.values();
+    let particles = emitters.map(|live| (u64::from(live.def.count), if live.def.is_granular() { substeps } else { 1 }));
+    let soft = world.systems.soft.bodies.values().map(|live| (live.topology.node_count as u64, substeps));
+    particles.chain(soft).fold([0; 2], |[held, moved], (count, times)| {
+        [held + count * POINT_BYTES, moved + 2 * count * times * POINT_BYTES]
+    })
+}
+
+/// The bytes read and written in a second by a plain copy: on the device, or on all the CPU's threads.
+pub fn copy_speed(backend: &Backend) -> Result<f64> {
+    let ms = match backend.gpu() {
+        Some(gpu) => {
+            let [from, to] = [(); 2]
+                .map(|()| gpu.buffer("copy", COPY_BYTES, wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST));
+            // Several in one submission, so that its own delay hardly counts.
+            const COPIES: u32 = 4;
+            let copy = || {
+                let mut encoder = gpu.encoder();
+                (0..COPIES).for_each(|_| encoder.copy_buffer_to_buffer(&from, 0, &to, 0, COPY_BYTES));
+                gpu.wait_for(Some(gpu.queue().submit([encoder.finish()])))
+            };
+            median_ms(TRIES, copy)? / f64::from(COPIES)
+        }
+        None => {
+            let (from, mut to) = (vec![1u8; COPY_BYTES as usize], vec![2u8; COPY_BYTES as usize]);
+            median_ms(TRIES, || {
+                std::hint::black_box(&mut to)
+                    .par_chunks_mut(1 << 20)
+                    .zip(from.par_chunks(1 << 20))
+                    .for_each(|(to, from)| to.copy_from_slice(from));
+                Ok(())
+            })?
+        }
+    };
+    Ok(2e3 * COPY_BYTES as f64 / ms)
+}
+
+/// The time (ms) to draw a finished frame of 1280 × 720. For a world on the CPU path that leaves out the upload.
+pub fn draw_time(world: &mut World, camera: &Camera, renderer: &mut Renderer, gpu: &Gpu) -> Result<f64> {
+    let output = renderer.texture(UVec2::new(1280, 720));
+    median_ms(1, || renderer.draw(world, camera, &output).and_then(|()| gpu.wait()))
+}
