@@ -48,7 +48,7 @@ pub mod viewer;
 mod world;
 
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
-pub use forces::{Effects, ForceDef, ForceKind};
+pub use forces::{CustomForce, Effects, ForceDef, ForceField, ForceKind};
 pub use geometry::{Aabb, Limb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
@@ -61,7 +61,7 @@ pub use rigid::{
 pub use scene::{Camera, Override, Scene};
 pub use soft::{Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support, support};
 pub use world::{
-    Backend, EmitterReport, Energy, ForceId, ForceRef, Hit, Hits, PathChoice, Report, SoftReport, Struck, World,
-    WorldDef,
+    Backend, EmitterReport, Energy, ForceId, ForceRef, Hit, Hits, ParticleBuffer, PathChoice, Reading, Report,
+    Snapshot, SoftBuffers, SoftReport, Struck, World, WorldDef,
 };
 pub use {glam, wgpu};

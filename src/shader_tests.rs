@@ -4,16 +4,32 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, TypeInner};
 
+use crate::forces::{Customs, ForceDef};
 use crate::gpu::shader::Shader;
-use crate::{coupling, particles, render, soft};
+use crate::gpu::shared::{Layout, Shared};
+use crate::particles::records::Block;
+use crate::soft::records::{Frame, Point};
+use crate::{ParticleBuffer, SoftBuffers, coupling, particles, render, soft};
 
 /// The blocks in a page of 128 MiB, which every adapter can bind.
 const PAGE_BLOCKS: u32 = 1 << 19;
 
+fn renamed<T: Shared>(name: &'static str) -> Layout {
+    Layout { name, ..T::layout() }
+}
+
 fn shaders() -> Vec<Shader> {
     let others = [
-        particles::gpu::shader(PAGE_BLOCKS),
+        particles::gpu::shader(PAGE_BLOCKS, &Customs::of([ForceDef::wgsl("return velocity;")].iter())),
         coupling::gpu::shader(),
+        Shader {
+            layouts: vec![
+                renamed::<Block>("ParticleBlock"),
+                renamed::<Point>("SoftPoint"),
+                renamed::<Frame>("SoftFrame"),
+            ],
+            ..Shader::new("host").file(ParticleBuffer::WGSL).file(SoftBuffers::WGSL)
+        },
         render::solids::shader(),
         render::particles::shader(PAGE_BLOCKS),
         render::soft::shader(),

@@ -3,7 +3,6 @@
 
 mod accuracy;
 mod balloons;
-mod boxes;
 mod cloth;
 mod contact;
 mod loading;
@@ -27,7 +26,6 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("grains", contact::grains),
     ("heap", contact::heap),
     ("colliders", contact::colliders),
-    ("boxes", boxes::run),
     ("spheres", spheres::run),
     ("methods", methods::run),
     ("loading", loading::run),

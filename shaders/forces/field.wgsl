@@ -3,6 +3,7 @@
 // A point that feels the field for a step.
 struct Probe {
     start: vec3f,
+    velocity: vec3f,
     // Where it will be half way through the step.
     middle: vec3f,
     // How much of the step it exists for (s).
@@ -68,6 +69,9 @@ fn add_force(lists: vec4u, index: u32, probe: Probe, sum: ptr<function, Field>) 
         (*sum).air += wind(force, probe.middle, tick.time);
     } else if force.kind == ATTRACTOR {
         (*sum).acceleration += attractor(force, probe.middle);
+    } else if force.kind == CUSTOM {
+        let felt = custom_force(force.code, probe.middle, probe.velocity, tick.time);
+        (*sum).acceleration += felt * fade(force, distance(probe.middle, force.position));
     } else if force.kind == TIMED_BURST && force.step == tick.step {
         (*sum).kick += select(vec3f(), burst(force, probe.start, probe.number), probe.span >= force.lead);
     }

@@ -62,7 +62,14 @@ fn give_birth(address: u32, emitter: Emitter, births: Births, order: u32) -> Par
     }
     var position = rotate(nozzle.rotation, offset) + nozzle.position;
     velocity = (velocity + birth_kick(emitter.forces, position, traits)) * speed;
-    if (emitter.flags & CARRIED) != 0u {
+    if births.shot_count > 0u {
+        var at = births.shots;
+        while order >= load_shot(at).end {
+            at += SHOT_QUADS;
+        }
+        position += load_shot(at).shift;
+        velocity += load_shot(at).velocity;
+    } else if (emitter.flags & CARRIED) != 0u {
         let carrier = load_carrier(address + CARRIER_OFFSET);
         let arm = rotate(carrier.rotation, position - carrier.anchor);
         let drift = cross(carrier.spin, arm) + carrier.velocity;

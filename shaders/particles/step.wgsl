@@ -40,7 +40,7 @@ fn grow_older(job: Job, emitter: Emitter, births: Births, thread: u32) -> Partic
 fn take_off(emitter: Emitter, particle: Particle) -> Flight {
     let span = particle.span;
     let middle = particle.position + particle.velocity * (span * 0.5);
-    let felt = field(emitter.forces, Probe(particle.position, middle, span, particle.traits));
+    let felt = field(emitter.forces, Probe(particle.position, particle.velocity, middle, span, particle.traits));
     let velocity = particle.velocity + felt.kick;
 
     // Drag is implicit, so it never overshoots the air, and terminal speed is exact at any step.
@@ -75,6 +75,9 @@ fn step_particles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     }
     if (emitter.flags & GRAINS) != 0u {
         collect_grain(job, emitter, thread);
+        return;
+    }
+    if (tick.dt == 0.0) & (births.count + births.clear == 0u) {
         return;
     }
     let at = place_of(job, thread);

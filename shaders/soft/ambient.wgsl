@@ -20,7 +20,7 @@ fn still_air(body: Body) -> Ambient {
 
 fn sense(body: Body, origin: vec3f, slot: u32, point: Point) -> Ambient {
     let start = point.position + origin;
-    let felt = field(body.forces, Probe(start, start + point.velocity * (tick.dt * 0.5), tick.dt, slot));
+    let felt = field(body.forces, Probe(start, point.velocity, start + point.velocity * (tick.dt * 0.5), tick.dt, slot));
     var area = vec3f();
     if body.face_drag > 0.0 {
         area = area_vector(body, slot, point.position, 0.0);

@@ -35,10 +35,12 @@ fn measure_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let body = load_body(job.body);
     let slot = job.index * WORKGROUP_SIZE + thread;
     let point = load_point(body, slot);
+    var ambient = still_air(body);
     if has(body, FIELDS) && slot < body.slot_count {
-        store_ambient(body, slot, sense(body, frames[body.frame].origin, slot, point));
+        ambient = sense(body, frames[body.frame].origin, slot, point);
+        store_ambient(body, slot, ambient);
     }
-    let sums = sum_over_workgroup(thread, motion_terms(point, load_rest(body, slot).w), 0u, 4u);
+    let sums = sum_over_workgroup(thread, motion_terms(point, load_rest(body, slot).w, ambient.acceleration), 0u, 4u);
     if thread == 0u {
         store_matrix(body, FIRST_PATCH_SUMS + job.index, sums);
     }
@@ -55,7 +57,7 @@ fn fold_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
         let m = fit_motion(body, sums);
         frames[body.frame].origin += m.shift;
         let owed = m.spin_owed;
-        let fit = mat4x4f(vec4f(m.center, owed.x), vec4f(m.velocity, owed.y), vec4f(m.spin, owed.z), vec4f(m.shift, 0.0));
+        let fit = mat4x4f(vec4f(m.center, owed.x), vec4f(m.velocity, owed.y), vec4f(m.spin, owed.z), vec4f(m.shift, f32(m.stops)));
         store_matrix(body, MOTION_FIT, fit);
     }
 }
@@ -73,7 +75,7 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     var point = load_point(body, slot);
     if launch.substep == 0u {
         let fit = load_matrix(body, MOTION_FIT);
-        let motion = Motion(fit[0].xyz, fit[1].xyz, fit[2].xyz, fit[3].xyz, vec3f(fit[0].w, fit[1].w, fit[2].w));
+        let motion = Motion(fit[0].xyz, fit[1].xyz, fit[2].xyz, fit[3].xyz, vec3f(fit[0].w, fit[1].w, fit[2].w), fit[3].w != 0.0);
         point = begin_step(body, motion, point, ambient.kick);
     } else {
         point = end_substep(body, slot, point);

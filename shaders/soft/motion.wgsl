@@ -8,17 +8,27 @@ struct Motion {
     shift: vec3f,
     // The spin that this step's substeps will lose, given in advance.
     spin_owed: vec3f,
+    // Whether its numbers have run away, now or earlier. All its points are then pinned.
+    stops: bool,
 }
 
-// Position, velocity, angular momentum and the second moments, for a mass of 1 in all.
-fn motion_terms(point: Point, share: f32) -> mat4x4f {
+// Whether a squared length is a number, and far from overflowing. It goes by the bits: a compiler may take it that there is no NaN.
+fn is_sound(squared: f32) -> bool {
+    return bitcast<u32>(squared) < bitcast<u32>(RUNAWAY * RUNAWAY);
+}
+
+// Position, velocity, angular momentum and the second moments, for a mass of 1 in all. The last sum is the mass that can
+// move, and is negative if any point has run away.
+fn motion_terms(point: Point, share: f32, acceleration: vec3f) -> mat4x4f {
+    let size = dot(point.position, point.position) + dot(point.velocity, point.velocity) + dot(acceleration, acceleration);
+    let health = select(0.0, select(-2.0, share, is_sound(size)), point.inverse_mass > 0.0);
     let x = point.position;
     let weighted = x * share;
     return mat4x4f(
         vec4f(weighted, weighted.x * x.y),
         vec4f(point.velocity * share, weighted.y * x.z),
         vec4f(cross(weighted, point.velocity), weighted.z * x.x),
-        vec4f(weighted * x, share),
+        vec4f(weighted * x, health),
     );
 }
 
@@ -50,15 +60,19 @@ fn fit_motion(body: Body, sums: mat4x4f) -> Motion {
     let products = vec3f(sums[0].w, sums[1].w, sums[2].w) - center * center.yzx;
     let momentum = sums[2].xyz - cross(center, velocity);
     let spin = solve_symmetric(element_sum(squares) - squares, -products, momentum, vec3f());
-    let shift = select(vec3f(), floor(center / ORIGIN_GRID + 0.5) * ORIGIN_GRID, has(body, FREE));
+    let stops = sums[3].w <= 0.0;
+    let shift = select(vec3f(), floor(center / ORIGIN_GRID + 0.5) * ORIGIN_GRID, has(body, FREE) & !stops);
     // Springs and goals pull along where the points will be, so a spinning body loses h²·(ω·L)·ω of L in a substep.
     let holds_together = has(body, FREE) && has(body, SPRINGS | MATCHING | STAGED) && length(spin) * tick.dt < 1.0;
     let lost = select(vec3f(), spin * (dot(spin, momentum) * tick.h * tick.dt), holds_together);
-    return Motion(center, velocity, spin, shift, solve_symmetric(element_sum(squares) - squares, -products, lost, vec3f()));
+    return Motion(center, velocity, spin, shift, solve_symmetric(element_sum(squares) - squares, -products, lost, vec3f()), stops);
 }
 
 // Damps a point and moves it to the new origin.
 fn begin_step(body: Body, motion: Motion, point: Point, kick: vec3f) -> Point {
+    if motion.stops {
+        return Point(select(vec3f(), point.position, is_sound(dot(point.position, point.position))), 0.0, vec3f(), 0.0);
+    }
     let arm = point.position - motion.center;
     let rigid = cross(motion.spin, arm) + motion.velocity;
     var begun = with_velocity(point, point.velocity + ((rigid - point.velocity) * body.damping + cross(motion.spin_owed, arm) + kick));

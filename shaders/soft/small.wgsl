@@ -29,7 +29,7 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
                 store_ambient(body, thread, ambient);
             }
         }
-        let motion = fit_motion(body, sum_over_workgroup(thread, motion_terms(point, rest.w), 0u, 4u));
+        let motion = fit_motion(body, sum_over_workgroup(thread, motion_terms(point, rest.w, ambient.acceleration), 0u, 4u));
         frame.origin += motion.shift;
         point = begin_step(body, motion, point, ambient.kick);
     } else {

@@ -90,3 +90,8 @@ pub fn some<T>(key: &str, value: Option<T>, check: impl Fn(&str, T) -> Checked) 
 pub fn each<T>(key: &str, items: &[T], check: impl Fn(&T) -> Checked) -> Checked {
     items.iter().enumerate().try_for_each(|(i, item)| check(item).map_err(|fault| fault.under(format!("{key}.{i}"))))
 }
+
+/// Fails unless a value that cannot change in mid-run is the `same`.
+pub fn kept(key: &str, same: bool) -> Checked {
+    that(same, key, "cannot be changed: remove the thing and add another")
+}

@@ -24,6 +24,17 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A snapshot is damaged, or is not of this world.
+    #[error("{name}: {problem}")]
+    Snapshot {
+        /// Its file, or just `snapshot`.
+        name: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A program that an export needs is missing, or has failed.
+    #[error("{0}")]
+    Tool(String),
     /// The thing that a handle named has been removed.
     #[error("the handle names something that is not in this world")]
     StaleHandle,
@@ -55,7 +66,7 @@ pub enum Error {
 impl Error {
     /// Whether the fault lies in what was asked for, and not in the machine.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Invalid(_) | Self::Scene(_) | Self::Mesh { .. })
+        matches!(self, Self::Invalid(_) | Self::Scene(_) | Self::Mesh { .. } | Self::Snapshot { .. })
     }
 }
 
@@ -68,11 +79,13 @@ pub struct Invalid {
     pub key: String,
     /// What is wrong with it.
     pub problem: String,
+    /// If the value is code, the line of it that is at fault, from 1.
+    pub line: Option<usize>,
 }
 
 impl Invalid {
     pub(crate) fn new(key: impl Display, problem: impl Display) -> Self {
-        Self { key: key.to_string(), problem: problem.to_string() }
+        Self { key: key.to_string(), problem: problem.to_string(), line: None }
     }
 
     /// The same fault, seen from the table that holds `parent`.

@@ -26,3 +26,9 @@ pub const LATTICE_CELLS: u32 = 128;
 pub const GRAINS: u64 = 10_000_000;
 /// Impacts that wait to be drained.
 pub const HITS: usize = 65_536;
+/// A body is stopped once a speed (m/s), spin (rad/s) or acceleration (m/s²) of it passes this, or is not a number.
+pub const RUNAWAY: f32 = 1e12;
+/// Bytes in the WGSL of one force.
+pub const FORCE_CODE_BYTES: usize = 16_384;
+/// Operators and brackets in one statement of that.
+pub const FORCE_STATEMENT_SIGNS: usize = 200;

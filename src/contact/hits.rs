@@ -93,6 +93,10 @@ impl HitLog {
         Ok(read_count(self.words.host()?, counter(emitter)))
     }
 
+    pub fn set_count(&mut self, emitter: u32, count: u64) -> Result<()> {
+        self.words.write(counter(emitter), &[count as u32, (count >> 32) as u32])
+    }
+
     pub fn append(&mut self, strikes: Strikes) -> Result<()> {
         let mut strikes = strikes.0.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
         strikes.sort_unstable_by_key(Strike::order);

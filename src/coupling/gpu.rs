@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Coupling;
-use super::layout::Layout;
+use super::layout::{Layout, party};
+use super::memory::Grips;
 use super::records::{self, Brace, Contact, Job, Party, Pin, Proxy, Strut};
 use super::sightings::Pending;
 use crate::base::Result;
@@ -67,8 +68,10 @@ pub struct Passes {
     /// The layout that all this was made for.
     planned: Option<u64>,
     capacity: u32,
+    /// The times in a step that contacts are found.
+    rounds: u32,
     /// The step that the contacts in the arena are ready for.
-    next_step: Option<u64>,
+    pub(super) next_step: Option<u64>,
 }
 
 fn storage(gpu: &Gpu, label: &str, bytes: u64) -> wgpu::Buffer {
@@ -103,6 +106,7 @@ impl Passes {
             tallies: storage(gpu, "tallies", 0),
             planned: None,
             capacity: 0,
+            rounds: 1,
             next_step: None,
         }
     }
@@ -151,8 +155,45 @@ impl Passes {
             add(2 * substeps + 1, "gather_clumps", 0, clumps.min(1));
         }
         self.launches.plan(gpu, sections);
-        (self.planned, self.next_step) = (Some(layout.serial), None);
+        (self.planned, self.next_step, self.rounds) =
+            (Some(layout.serial), None, substeps.div_ceil(rooms.round_substeps));
         Ok(())
+    }
+}
+
+impl Passes {
+    /// Which of the two lists the step before `step` left its contacts in.
+    fn last_list(&self, step: u64) -> u32 {
+        1 - (step as u32).wrapping_mul(self.rounds) % 2
+    }
+
+    fn list_address(&self, rooms: &Rooms, step: u64) -> u32 {
+        rooms.contacts + self.last_list(step) * self.capacity * quads::<Contact>()
+    }
+
+    /// What the device holds for `step`, if it is ready for that.
+    pub(super) fn recall(&self, layout: &Layout, step: u64) -> Result<Option<Grips>> {
+        if (self.planned, self.next_step) != (Some(layout.serial), Some(step)) || layout.rooms.coupled == 0 {
+            return Ok(None);
+        }
+        let count = self.gpu.read_items::<u32>(&self.tallies, 4 * u64::from(self.last_list(step)), 1)?[0];
+        let start = u64::from(self.list_address(&layout.rooms, step)) * QUAD_BYTES;
+        let marks = self.gpu.read_items::<Quad>(&self.arena, 0, layout.mark_count)?;
+        let contacts = self.gpu.read_items(&self.arena, start, count.min(self.capacity) as usize)?;
+        Ok(Some(Grips { pushed: marks.into_iter().map(Quad::truncate).collect(), contacts }))
+    }
+
+    /// Writes `grips` as if the step before `step` had left them.
+    fn remember(&self, grips: &Grips, tables: &[Quad], rooms: &Rooms, step: u64) {
+        let mut marks: Vec<[u32; 4]> = grips.pushed.iter().map(|push| bytemuck::cast(push.extend(0.0))).collect();
+        let (first, mut contacts) = (self.list_address(rooms, step), grips.contacts.clone());
+        contacts.truncate(self.capacity as usize);
+        for (contact, address) in contacts.iter_mut().zip((first..).step_by(quads::<Contact>() as usize)) {
+            let head = &mut marks[(party(tables, contact.party).first_head + contact.end) as usize][3];
+            contact.next = std::mem::replace(head, address);
+        }
+        self.gpu.queue().write_buffer(&self.arena, 0, bytemuck::cast_slice(&marks));
+        self.gpu.queue().write_buffer(&self.arena, u64::from(first) * QUAD_BYTES, bytemuck::cast_slice(&contacts));
     }
 }
 
@@ -192,6 +233,9 @@ impl Coupling {
             encoder.clear_buffer(&passes.arena, 0, Some(u64::from(rooms.grains) * QUAD_BYTES));
             encoder.clear_buffer(&passes.tallies, 0, None);
             gpu.queue().submit([encoder.finish()]);
+            if let Some(memory) = self.memory.take() {
+                passes.remember(&memory, self.tables.table(), rooms, self.step);
+            }
         }
         Ok([passes.arena.clone(), passes.tallies.clone()])
     }
@@ -261,11 +305,7 @@ impl Coupling {
         else {
             return Ok(None);
         };
-        let mut most = 0;
-        let copy = |encoder: &mut wgpu::CommandEncoder, staging: &wgpu::Buffer| {
-            encoder.copy_buffer_to_buffer(&passes.tallies, 4 * MOST_FOUND, staging, 0, 4)
-        };
-        passes.gpu.read_back(4, copy, |bytes| most = bytemuck::pod_read_unaligned::<u32>(bytes))?;
+        let most = passes.gpu.read_items::<u32>(&passes.tallies, 4 * MOST_FOUND, 1)?[0];
         Ok((most > passes.capacity).then(|| most as f32 / passes.capacity as f32))
     }
 }

@@ -7,6 +7,7 @@
 mod cpu;
 pub(crate) mod gpu;
 mod layout;
+mod memory;
 mod needs;
 mod probes;
 mod records;
@@ -14,6 +15,7 @@ mod sightings;
 mod stage;
 
 use layout::Layout;
+pub(crate) use memory::Memory;
 use needs::Needs;
 use sightings::Sightings;
 use stage::Stage;
@@ -42,6 +44,8 @@ pub struct Coupling {
     sightings: Sightings,
     /// The step that is begun.
     step: u64,
+    /// What the next step is to start from, on whichever path.
+    memory: Option<memory::Grips>,
     cpu: cpu::State,
     passes: Option<gpu::Passes>,
 }
@@ -55,6 +59,7 @@ impl Default for Coupling {
             stage: Stage::default(),
             sightings: Sightings::default(),
             step: 0,
+            memory: None,
             cpu: cpu::State::default(),
             passes: None,
         }
@@ -64,7 +69,7 @@ impl Default for Coupling {
 impl Coupling {
     /// To be called when anything is added or removed, or a static body is put elsewhere.
     pub fn invalidate(&mut self) {
-        (self.needs, self.layout) = (None, None);
+        (self.needs, self.layout, self.memory) = (None, None, None);
     }
 
     /// If contacts can push both ways, the substeps a second that they need.

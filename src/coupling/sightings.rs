@@ -30,7 +30,7 @@ pub enum Who {
 }
 
 /// The box around some points, and their top speed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Extent {
     pub bounds: Aabb,
     pub speed: f32,
@@ -87,8 +87,25 @@ fn nozzle(live: &particles::Live) -> Option<Extent> {
 
 impl Sightings {
     pub fn note(&mut self, step: u64, seen: FxHashMap<Who, Extent>, pending: Option<Pending>) {
-        self.recent.retain(|sighting| sighting.step + DELAY > step);
+        self.recent.retain(|sighting| step.wrapping_sub(sighting.step) < DELAY);
         self.recent.push_back(Sighting { step, seen, pending });
+    }
+
+    /// Each recent step, and what was seen of each of `movers` in it.
+    pub fn recall(&mut self, movers: impl Iterator<Item = Who> + Clone) -> Result<Vec<(u64, Vec<Option<Extent>>)>> {
+        for index in 0..self.recent.len() {
+            self.receive(self.recent[index].step)?;
+        }
+        let each = |sighting: &Sighting| movers.clone().map(|who| sighting.seen.get(&who).copied()).collect();
+        Ok(self.recent.iter().map(|sighting| (sighting.step, each(sighting))).collect())
+    }
+
+    pub fn remember(&mut self, movers: impl Iterator<Item = Who> + Clone, recent: Vec<(u64, Vec<Option<Extent>>)>) {
+        let sighting = |(step, extents): (u64, Vec<Option<Extent>>)| {
+            let seen = movers.clone().zip(extents).filter_map(|(who, extent)| Some((who, extent?))).collect();
+            Sighting { step, seen, pending: None }
+        };
+        self.recent = recent.into_iter().map(sighting).collect();
     }
 
     /// Waits for the read of `step`, if it is still to come, and gives the kicks in it.
@@ -123,12 +140,14 @@ impl Sightings {
         let extents = pushers.flat_map(|who| {
             let (is_new, source) = match who {
                 Who::Emitter(id) => {
-                    (things.particles.emitters[id].clock.steps < DELAY, nozzle(&things.particles.emitters[id]))
+                    let live = &things.particles.emitters[id];
+                    let is_fired = live.clock.fired_at.is_some_and(|then| live.clock.steps.wrapping_sub(then) < DELAY);
+                    (live.clock.steps < DELAY, if is_fired { Some(Extent::UNKNOWN) } else { nozzle(live) })
                 }
                 Who::Soft(id) => {
                     let live = &things.soft.bodies[id];
                     let speed = live.def.velocity.length() + live.def.spin.length() * live.topology.diagonal;
-                    let is_new = step - live.first_step < DELAY;
+                    let is_new = step.wrapping_sub(live.first_step) < DELAY;
                     (is_new, is_new.then(|| Extent { bounds: live.start.grown(live.thickness()), speed }))
                 }
             };

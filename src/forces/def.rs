@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 
+use super::{CustomForce, ForceField};
 use crate::base::check::{self, Checked};
 use crate::base::limits;
 
@@ -21,7 +22,7 @@ pub struct ForceDef {
 }
 
 /// What a force generator does.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ForceKind {
     /// Adds speed straight away from the centre, once. From the very centre the direction is random.
@@ -56,6 +57,8 @@ pub enum ForceKind {
         /// The acceleration (m/s²). A negative one repels.
         strength: f32,
     },
+    /// An acceleration of your own: see [`ForceDef::custom`] and [`ForceDef::wgsl`].
+    Custom(CustomForce),
 }
 
 impl ForceKind {
@@ -95,6 +98,21 @@ impl ForceDef {
         ForceKind::Attractor { strength }.into()
     }
 
+    /// A generator of your own, which acts on everything on both paths.
+    pub fn custom(field: impl ForceField) -> Self {
+        ForceKind::Custom(CustomForce::new(&field.wgsl(), Some(std::sync::Arc::new(field)))).into()
+    }
+
+    /// A generator from only the WGSL of a [`ForceField`]. It needs the GPU path, and rigid bodies do not feel it.
+    pub fn wgsl(code: &str) -> Self {
+        ForceKind::Custom(CustomForce::new(code, None)).into()
+    }
+
+    /// Whether it runs only on the GPU path.
+    pub(crate) fn needs_gpu(&self) -> bool {
+        self.enabled && matches!(&self.kind, ForceKind::Custom(force) if !force.has_cpu_form())
+    }
+
     /// Gives a burst that has no time the time `now`.
     pub(crate) fn fire_by_default_at(&mut self, now: f64) {
         if let ForceKind::Burst { time, .. } = &mut self.kind {
@@ -121,6 +139,7 @@ impl ForceDef {
                 check::length("scale", scale)
             }
             ForceKind::Attractor { strength } => check::signed("strength", strength),
+            ForceKind::Custom(ref force) => force.validate(),
         }
     }
 }

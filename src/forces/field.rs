@@ -2,8 +2,9 @@
 
 use glam::{UVec4, Vec3};
 
+use super::Customs;
 use super::gusts::gust;
-use super::table::{ATTRACTOR, BIRTH_BURST, Force, TIMED_BURST, VORTEX, WIND};
+use super::table::{ATTRACTOR, BIRTH_BURST, CUSTOM, Force, TIMED_BURST, VORTEX, WIND};
 use crate::gpu::{Arena, Quad};
 use crate::lanes::random::Random;
 use crate::lanes::*;
@@ -68,6 +69,8 @@ fn attractor<S: Simd>(force: &Force, position: V3<S>) -> V3<S> {
 #[derive(Clone, Copy)]
 pub struct Forces<'a> {
     lists: [&'a [Force]; 2],
+    /// None if the lists hold no custom force.
+    pub customs: Option<&'a Customs>,
     step: u32,
     /// The middle of the step (s).
     time: f32,
@@ -87,12 +90,13 @@ macro_rules! add_each {
 }
 
 impl<'a> Forces<'a> {
-    pub fn new(tables: &'a [Quad], lists: UVec4, step: u32, time: f32) -> Self {
+    pub fn new(tables: &'a [Quad], lists: UVec4, customs: &'a Customs, step: u32, time: f32) -> Self {
         let lists: [&[Force]; 2] = [Arena::slice(tables, lists.x, lists.y), Arena::slice(tables, lists.z, lists.w)];
         let of_kind = |kind| lists.into_iter().flatten().filter(move |force| force.kind == kind);
         let steady = |wind: &Force| (wind.strength == 0.0 && wind.inverse_range == 0.0).then_some(wind.vector);
         let kicks = of_kind(TIMED_BURST).any(|burst| burst.step == step);
-        Self { lists, step, time, steady_air: of_kind(WIND).map(steady).sum(), kicks }
+        let customs = of_kind(CUSTOM).next().map(|_| customs);
+        Self { lists, customs, step, time, steady_air: of_kind(WIND).map(steady).sum(), kicks }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -112,6 +116,28 @@ impl<'a> Forces<'a> {
                     ATTRACTOR => add_each!(sums, position in positions => attractor(force, position)),
                     _ => {}
                 }
+            }
+        }
+    }
+
+    /// The acceleration (m/s²) by the custom forces.
+    #[inline(always)]
+    pub fn custom<S: Simd>(&self, position: V3<S>, velocity: V3<S>) -> V3<S> {
+        let mut sum = [[0.0; LANES]; 3];
+        if let Some(customs) = self.customs {
+            self.add_custom(customs, [position.to_arrays(), velocity.to_arrays()], &mut sum);
+        }
+        V3::load(position.simd(), &sum)
+    }
+
+    fn add_custom(&self, customs: &Customs, points: [[[f32; LANES]; 3]; 2], sum: &mut [[f32; LANES]; 3]) {
+        for force in self.lists.into_iter().flatten().filter(|force| force.kind == CUSTOM) {
+            let Some(field) = customs.twin(force.code) else { continue };
+            for lane in 0..LANES {
+                let [position, velocity] = points.map(|rows| Vec3::from_array(rows.map(|row| row[lane])));
+                let fade = (1.0 - position.distance(force.position) * force.inverse_range).max(0.0);
+                let felt = field.acceleration(position, velocity, self.time) * fade;
+                sum.iter_mut().zip(felt.to_array()).for_each(|(row, part)| row[lane] += part);
             }
         }
     }

@@ -1,11 +1,14 @@
 //! Force generators, gravity and the air.
 
+mod custom;
 mod def;
 mod environment;
 mod field;
 mod gusts;
 mod table;
 
+pub(crate) use custom::Customs;
+pub use custom::{CustomForce, ForceField};
 pub(crate) use def::validate_list;
 pub use def::{ForceDef, ForceKind};
 pub use environment::Effects;

@@ -2,7 +2,7 @@
 
 use glam::{UVec4, Vec3};
 
-use super::{Environment, ForceDef, ForceKind, gusts};
+use super::{Customs, Environment, ForceDef, ForceKind, gusts};
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::shared;
 use crate::gpu::{Address, Arena};
@@ -12,6 +12,7 @@ pub const BIRTH_BURST: u32 = 1;
 pub const VORTEX: u32 = 2;
 pub const WIND: u32 = 3;
 pub const ATTRACTOR: u32 = 4;
+pub const CUSTOM: u32 = 5;
 
 shared! {
     pub struct Force {
@@ -33,7 +34,8 @@ shared! {
         pub lead: f32,
         /// Seeds the directions from the very centre.
         pub key: u32,
-        pub spare: u32,
+        /// Which custom force it is.
+        pub code: u32,
     }
 }
 
@@ -103,11 +105,14 @@ fn record(def: &ForceDef, center: Vec3, environment: &Environment) -> Force {
             Force { kind: WIND, vector: velocity, strength: turbulence, inverse_scale: scale.recip(), ..base }
         }
         ForceKind::Attractor { strength } => Force { kind: ATTRACTOR, strength, ..base },
+        ForceKind::Custom(ref force) => Force { kind: CUSTOM, code: force.key(), ..base },
     }
 }
 
-pub fn declare(shader: Shader) -> Shader {
+pub fn declare(shader: Shader, customs: &Customs) -> Shader {
     shader
+        .file(&customs.wgsl())
+        .constant("CUSTOM", CUSTOM)
         .record::<Force>("tables")
         .constant("TIMED_BURST", TIMED_BURST)
         .constant("BIRTH_BURST", BIRTH_BURST)

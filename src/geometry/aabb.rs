@@ -3,7 +3,7 @@
 use glam::{Mat3, Quat, Vec3};
 
 /// A box along the world's axes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Aabb {
     /// The lowest corner (m).
     pub min: Vec3,

@@ -67,6 +67,8 @@ pub struct Octree {
     /// Children before parents; the root is last.
     nodes: Vec<Node>,
     order: Vec<(Cell, u32)>,
+    /// The root cell's lowest corner, and its side.
+    root: (Vec3, f32),
 }
 
 impl Octree {
@@ -100,7 +102,7 @@ impl Octree {
             self.link_cell(boxes, &order, &mut links);
             self.push_node(&links);
         }
-        self.order = order;
+        (self.order, self.root) = (order, (root.min, root.size().max_element()));
     }
 
     /// Appends one link that leads to all of `items`.
@@ -145,6 +147,23 @@ impl Octree {
         }
         self.nodes.push(node);
         (all, self.nodes.len() as u32 - 1)
+    }
+
+    /// The cells that the items are sorted into, each after the one that holds it. A cell is split while it holds more than eight.
+    #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer shows them"))]
+    pub fn cells(&self) -> Vec<Aabb> {
+        let (mut cells, mut open) = (Vec::new(), vec![(&self.order[..], 0, self.root.0)]);
+        while let Some((items, level, min)) = open.pop().filter(|(items, ..)| !items.is_empty()) {
+            let side = self.root.1 / (1 << level) as f32;
+            cells.push(Aabb { min, max: min + side });
+            let deeper = &items[items.partition_point(|(cell, _)| cell.level() <= level)..];
+            let alike = |a: &(Cell, u32), b: &(Cell, u32)| a.0.ancestor(level + 1) == b.0.ancestor(level + 1);
+            for child in deeper.chunk_by(alike).take_while(|_| items.len() > WIDTH) {
+                let octant = UVec3::splat(child[0].0.ancestor(level + 1) as u32 % 8) >> UVec3::new(0, 1, 2) & 1;
+                open.push((child, level + 1, min + octant.as_vec3() * (side / 2.0)));
+            }
+        }
+        cells
     }
 
     /// The item that comes at `rank` in an order that keeps neighbours in space together.

@@ -113,14 +113,48 @@ impl Gpu {
         }
     }
 
-    /// Asks for WebGPU's default limits, but for the adapter's largest buffers and pictures.
-    fn open(adapter: wgpu::Adapter) -> Result<Self> {
+    /// The limits to ask of a device that is to be passed to [`from_device`](Self::from_device): WebGPU's defaults, but for the
+    /// adapter's largest buffers and pictures. The defaults alone serve too, for smaller worlds. No feature is needed.
+    pub fn required_limits(adapter: &wgpu::Adapter) -> wgpu::Limits {
         let offered = adapter.limits();
-        let required_limits = wgpu::Limits {
+        wgpu::Limits {
             max_storage_buffer_binding_size: offered.max_storage_buffer_binding_size,
             max_buffer_size: offered.max_buffer_size,
             max_texture_dimension_2d: offered.max_texture_dimension_2d,
             ..wgpu::Limits::default().or_worse_values_from(&offered)
+        }
+    }
+
+    /// Uses a device that the program already has, and leaves its error handlers as they are. Call
+    /// [`report_failure`](Self::report_failure) from the one for a lost device.
+    pub fn from_device(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
+        let (held, needed) = (device.limits(), wgpu::Limits::default());
+        macro_rules! at_least {
+            ($($limit:ident),*) => { [$((stringify!($limit), u64::from(held.$limit), u64::from(needed.$limit))),*] };
+        }
+        let limits = at_least!(
+            max_storage_buffers_per_shader_stage,
+            max_storage_buffer_binding_size,
+            max_compute_invocations_per_workgroup,
+            max_compute_workgroup_size_x,
+            max_compute_workgroup_storage_size,
+            max_compute_workgroups_per_dimension
+        );
+        if let Some((name, held, needed)) = limits.into_iter().find(|(_, held, needed)| held < needed) {
+            return Err(Error::NoAdapter(format!("the device's {name} is {held}, and must be at least {needed}")));
+        }
+        Ok(Self { adapter: adapter.clone(), device: device.clone(), queue: queue.clone(), failure: Arc::default() })
+    }
+
+    /// Says that the device is lost or broken. Everything that uses it fails from then on, with this reason.
+    pub fn report_failure(&self, reason: impl std::fmt::Display) {
+        drop(self.failure.set(reason.to_string()));
+    }
+
+    fn open(adapter: wgpu::Adapter) -> Result<Self> {
+        let required_limits = match std::env::var_os("PLIANT_DEFAULT_LIMITS") {
+            Some(_) => wgpu::Limits::default().or_worse_values_from(&adapter.limits()),
+            None => Self::required_limits(&adapter),
         };
         // Only the benchmark uses timestamps, and it does without them.
         let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
@@ -167,6 +201,12 @@ impl Gpu {
         waited.map(drop).map_err(|error| Error::Gpu(error.to_string()))
     }
 
+    /// Does not wait. Work on a device that has failed counts as finished.
+    pub(crate) fn has_finished(&self, submission: &wgpu::SubmissionIndex) -> bool {
+        let (submission_index, timeout) = (Some(submission.clone()), Some(std::time::Duration::ZERO));
+        !matches!(self.device.poll(wgpu::PollType::Wait { submission_index, timeout }), Err(wgpu::PollError::Timeout))
+    }
+
     /// Fails if the device ever has.
     pub(crate) fn health(&self) -> Result<()> {
         self.failure.get().map_or(Ok(()), |failure| Err(Error::Gpu(failure.clone())))
@@ -196,12 +236,13 @@ impl Gpu {
     }
 
     pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(label),
-            size,
-            usage,
-            mapped_at_creation: false,
-        })
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+        let buffer = self.device.create_buffer(&descriptor);
+        if pollster::block_on(scope.pop()).is_some() {
+            self.report_failure(format_args!("it has no room for {size} bytes of {label}"));
+        }
+        buffer
     }
 
     /// Has `copy` fill a buffer of `size` bytes, waits for it, and shows it to `read`.
@@ -214,5 +255,18 @@ impl Gpu {
         let (staging, mut encoder) = (super::Readback::staging(self, size, None), self.encoder());
         copy(&mut encoder, &staging);
         super::Readback::start(self, staging, size, self.queue.submit([encoder.finish()])).finish_with(read).map(drop)
+    }
+
+    /// Waits for `count` items of a buffer, from byte `offset` on.
+    pub(crate) fn read_items<T: bytemuck::Pod>(
+        &self,
+        buffer: &wgpu::Buffer,
+        offset: u64,
+        count: usize,
+    ) -> Result<Vec<T>> {
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        Ok(super::Readback::copy(self, buffer, offset, (count * size_of::<T>()) as u64).finish()?.0)
     }
 }

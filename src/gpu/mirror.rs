@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::Gpu;
+use super::{Fetch, Gpu, Readback};
 use crate::base::{Error, Result};
 
 /// Transfers go in pieces of this many bytes, which bounds the staging memory.
@@ -68,6 +68,12 @@ impl<T: Pod> Mirror<T> {
         Ok(())
     }
 
+    /// Overwrites `range`, which it holds, with as many `bytes` of any alignment.
+    pub fn write_bytes(&mut self, range: Range<usize>, bytes: &[u8]) {
+        bytemuck::cast_slice_mut(&mut self.host[range.clone()]).copy_from_slice(bytes);
+        self.note(Edit { range, zeros: false });
+    }
+
     pub fn replace(&mut self, items: Vec<T>) {
         self.host = items;
         self.only_on_host();
@@ -75,7 +81,10 @@ impl<T: Pod> Mirror<T> {
 
     fn grow(&mut self, len: usize) -> Result<()> {
         if let Some(more) = len.checked_sub(self.host.len()) {
-            self.host.try_reserve(more).map_err(|_| Error::OutOfMemory { bytes: len * size_of::<T>() })?;
+            self.host
+                .try_reserve(more)
+                .or_else(|_| self.host.try_reserve_exact(more))
+                .map_err(|_| Error::OutOfMemory { bytes: len * size_of::<T>() })?;
             self.host.resize(len, T::zeroed());
         }
         Ok(())
@@ -119,6 +128,18 @@ impl<T: Pod> Mirror<T> {
             self.fresh = Fresh::Both;
         }
         Ok(&self.host)
+    }
+
+    /// A copy of `range` as it is after the work so far. It does not wait.
+    pub fn fetch(&mut self, range: Range<usize>) -> Result<Fetch<T>> {
+        let (Fresh::Device, Some(gpu)) = (self.fresh, self.gpu.clone()) else {
+            return Ok(Fetch { here: self.host[range].to_vec(), coming: Vec::new() });
+        };
+        let pages = self.device(&gpu)?;
+        let read = |(page, offset, items): (usize, u64, Range<usize>)| {
+            Readback::copy(&gpu, &pages[page], offset, (items.len() * size_of::<T>()) as u64)
+        };
+        Ok(Fetch { here: Vec::new(), coming: Self::pieces(&gpu, range).map(read).collect() })
     }
 
     pub fn host_mut(&mut self) -> Result<&mut [T]> {

@@ -17,5 +17,5 @@ pub use device::{AdapterSummary, Gpu};
 pub(crate) use kernels::{Dispatch, Kernels, Launch, Launches, Recorder, WORKGROUP_SIZE};
 pub(crate) use mirror::Mirror;
 pub(crate) use ranges::Ranges;
-pub(crate) use readback::Readback;
+pub(crate) use readback::{Fetch, Readback};
 pub(crate) use tape::{Stopwatch, Tape};

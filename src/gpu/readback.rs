@@ -29,6 +29,18 @@ impl Readback {
         Self { gpu: gpu.clone(), staging, bytes, submission, mapped }
     }
 
+    /// Starts to read `bytes` of `buffer`, from `offset` on.
+    pub fn copy(gpu: &Gpu, buffer: &wgpu::Buffer, offset: u64, bytes: u64) -> Self {
+        let (staging, mut encoder) = (Self::staging(gpu, bytes, None), gpu.encoder());
+        encoder.copy_buffer_to_buffer(buffer, offset, &staging, 0, bytes);
+        Self::start(gpu, staging, bytes, gpu.queue().submit([encoder.finish()]))
+    }
+
+    /// Whether finishing would not wait.
+    pub fn is_ready(&self) -> bool {
+        self.gpu.has_finished(&self.submission)
+    }
+
     /// Waits, and shows the bytes to `read`. The buffer can then be used again.
     pub fn finish_with(self, read: impl FnOnce(&[u8])) -> Result<wgpu::Buffer> {
         self.gpu.wait_for(Some(self.submission))?;
@@ -42,5 +54,24 @@ impl Readback {
     pub fn finish<T: Pod>(self) -> Result<(Vec<T>, wgpu::Buffer)> {
         let mut items = Vec::new();
         self.finish_with(|bytes| items = bytemuck::pod_collect_to_vec(bytes)).map(|staging| (items, staging))
+    }
+}
+
+/// Items that are here, or on their way from the device.
+pub struct Fetch<T> {
+    pub(super) here: Vec<T>,
+    pub(super) coming: Vec<Readback>,
+}
+
+impl<T: Pod> Fetch<T> {
+    pub fn is_ready(&self) -> bool {
+        self.coming.iter().all(Readback::is_ready)
+    }
+
+    pub fn finish(mut self) -> Result<Vec<T>> {
+        for read in self.coming {
+            self.here.append(&mut read.finish()?.0);
+        }
+        Ok(self.here)
     }
 }

@@ -47,11 +47,11 @@ const KINDS: [(&str, &str); 4] = [
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Trial {
-    /// It stands on a floor for 3 s.
+    /// It stands on a floor for 3 s, in air thick enough to stop it bobbing.
     Rest,
     /// It falls 1.5 m on the floor.
     Drop,
-    /// A plate presses it to 40% of its height, and lets go.
+    /// A plate presses it to 40% of its height, and lets go, in the same air.
     Crush,
     /// With no gravity, it is set spinning at 3 rad/s in air that would stop a rigid body after 115°.
     Spin,
@@ -272,7 +272,7 @@ impl Cell<'_> {
             let _ = write!(
                 scene,
                 "\n[[body]]\nname = \"plate\"\nshape = {{ kind = \"box\", size = [4, 1, 4] }}\nposition = [0, {top}, 0]\n\
-                 draw = {{ kind = \"box\", size = 0.001 }}\nroute = {{ waypoints = [[0, {bottom}, 0], [0, 100, 0]], speed = {speed} }}\n"
+                 visible = false\nroute = {{ waypoints = [[0, {bottom}, 0], [0, 100, 0]], speed = {speed} }}\n"
             );
         }
         let method = |(index, support): (usize, &Support)| match self
@@ -291,7 +291,12 @@ impl Cell<'_> {
             STIFFNESS * MASS * STANDARD_GRAVITY,
             self.blend.0.iter().enumerate().map(method).collect::<Vec<_>>().join(", ")
         );
-        scene + if self.trial == Trial::Spin { "spin = [0, 0, 3]\ndrag = 1.5\n" } else { "" }
+        scene
+            + match self.trial {
+                Trial::Spin => "spin = [0, 0, 3]\ndrag = 1.5\n",
+                Trial::Drop => "",
+                Trial::Rest | Trial::Crush => "drag = 6\n",
+            }
     }
 
     /// Runs it. Its specimen must have been saved in `folder`.

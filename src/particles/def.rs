@@ -43,6 +43,8 @@ pub struct EmitterDef {
     pub lifetime: Option<f64>,
     /// Whether births go on for ever. A batch born all at once repeats every `lifetime`.
     pub looping: bool,
+    /// Whether its only births are those that [`World::emit`](crate::World::emit) asks for. `count` is then the most alive at once.
+    pub on_demand: bool,
     /// Every so many seconds it clears and starts again.
     pub reset_after: Option<f64>,
     /// At this age (s) it ends for good, and its particles with it.
@@ -79,6 +81,14 @@ pub struct EmitterDef {
     pub color: Option<Color>,
     /// Their colour at the end of their life. By default it does not change.
     pub end_color: Option<Color>,
+    /// How large they are drawn at the end of their life, over their size at birth.
+    pub end_size: f32,
+    /// If given, colour and size go by speed and not by age, and reach their end values at this speed (m/s).
+    pub full_speed: Option<f32>,
+    /// Sprites are drawn as long as they travel in this time (s). By default that is 0.02 if they glow, and else 0.
+    pub streak: Option<f32>,
+    /// Below 1, sprites are puffs of smoke that hide this share of what is behind their middles.
+    pub opacity: f32,
     /// Above 0, sprites are points of light this bright, and not lit balls.
     pub glow: f32,
     /// A shape drawn for each particle, in place of a sprite.
@@ -99,6 +109,7 @@ impl Default for EmitterDef {
             spawn_variance: 0.0,
             lifetime: None,
             looping: false,
+            on_demand: false,
             reset_after: None,
             destroy_after: None,
             mass: 0.001,
@@ -117,6 +128,10 @@ impl Default for EmitterDef {
             body: None,
             color: None,
             end_color: None,
+            end_size: 1.0,
+            full_speed: None,
+            streak: None,
+            opacity: 1.0,
             glow: 0.0,
             draw: None,
         }
@@ -135,14 +150,32 @@ impl EmitterDef {
         check::fraction("speed_variance", self.speed_variance)?;
         check::range("size_variance", self.size_variance, 0.0..=0.99)?;
         check::range("glow", self.glow, 0.0..=1e3)?;
+        check::range("end_size", self.end_size, 0.0..=1e3).and(check::fraction("opacity", self.opacity))?;
+        check::some("full_speed", self.full_speed, check::length)?;
+        check::some("streak", self.streak, |key, time| check::range(key, time, 0.0..=10.0))?;
+        let is_clear = self.opacity == 1.0 || (self.glow == 0.0 && self.draw.is_none());
+        check::that(is_clear, "opacity", "is for sprites that do not glow")?;
         self.draw.iter().try_for_each(Shape::validate_bounded_solid).map_err(|fault| fault.under("draw"))?;
         forces::validate_list(&self.forces)?;
         self.material.validate()
     }
 
+    /// Whether the two have their births at the same times.
+    pub(super) fn keeps_time_with(&self, other: &Self) -> bool {
+        let schedule = |def: &Self| {
+            let period = def.lifetime.filter(|_| def.looping && def.spawn_delay == 0.0);
+            (def.spawn_delay, def.looping, def.on_demand, period, def.reset_after, def.destroy_after)
+        };
+        schedule(self) == schedule(other)
+    }
+
     /// Whether its particles take substeps.
     pub(crate) fn is_granular(&self) -> bool {
         self.material.collides && (self.pushes || self.self_collides)
+    }
+
+    pub(super) fn grain_count(&self) -> u64 {
+        u64::from(self.count) * u64::from(self.is_granular())
     }
 
     fn validate_source(&self) -> Checked {

@@ -1,17 +1,18 @@
 //! Steps the particles on the device: one dispatch for each page of the pool.
 
-use super::records::{self, Births, Carrier, IN_BOX, IN_CAPSULE, IN_TORUS};
+use super::records::{self, Births, Carrier, IN_BOX, IN_CAPSULE, IN_TORUS, Shot};
 use super::{Layout, Particles, cpu};
 use crate::base::Result;
+use crate::forces::Customs;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::{Access, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Recorder};
 use crate::points::{COMMON_BINDINGS, GpuStep};
 use crate::{contact, forces, points};
 
-pub fn shader(page_blocks: u32) -> Shader {
-    records::declare(Shader::new("particles"), page_blocks)
+pub fn shader(page_blocks: u32, customs: &Customs) -> Shader {
+    records::declare(forces::declare(Shader::new("particles"), customs), page_blocks)
         .with(points::declare)
-        .with(forces::declare)
+        .record::<Shot>("tables")
         .with(contact::declare)
         .with(contact::declare_hits)
         .record::<Births>("tables")
@@ -36,6 +37,7 @@ pub fn shader(page_blocks: u32) -> Shader {
 
 pub struct Passes {
     gpu: Gpu,
+    customs: Customs,
     bindings: Bindings,
     kernels: Kernels,
     launches: Launches,
@@ -44,21 +46,32 @@ pub struct Passes {
 }
 
 impl Passes {
-    fn new(gpu: &Gpu) -> Self {
+    fn new(gpu: &Gpu, customs: &Customs) -> Self {
         let accesses = [&COMMON_BINDINGS[..], &[Access::ReadWrite; 2]].concat();
         let bindings = Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses);
-        let kernels = Kernels::new(gpu, &shader(records::page_blocks(gpu)), &bindings);
-        Self { gpu: gpu.clone(), bindings, kernels, launches: Launches::new(gpu), planned: None }
+        let kernels = Kernels::new(gpu, &shader(records::page_blocks(gpu), customs), &bindings);
+        Self {
+            gpu: gpu.clone(),
+            customs: customs.clone(),
+            bindings,
+            kernels,
+            launches: Launches::new(gpu),
+            planned: None,
+        }
     }
 }
 
 impl Particles {
     /// Builds the pipeline and plans the dispatches, if that is not done.
-    pub fn prepare_gpu(&mut self, gpu: &Gpu) {
+    pub fn prepare_gpu(&mut self, gpu: &Gpu, customs: &Customs) {
         if self.is_empty() {
             return;
         }
-        let mut passes = self.passes.take().filter(|passes| passes.gpu.is(gpu)).unwrap_or_else(|| Passes::new(gpu));
+        let mut passes = self
+            .passes
+            .take()
+            .filter(|passes| passes.gpu.is(gpu) && customs.fit(&passes.customs))
+            .unwrap_or_else(|| Passes::new(gpu, customs));
         let layout = self.layout();
         if passes.planned.replace(layout.serial) != Some(layout.serial) {
             let mut section = |entry: &str, jobs: std::ops::Range<u32>| {

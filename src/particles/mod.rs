@@ -15,13 +15,14 @@ use std::ops::Range;
 pub use def::{EmitterDef, Source};
 pub(crate) use layout::Layout;
 pub use read::{EmitterView, Particle};
-use records::{Births, Block};
-use schedule::Clock;
+pub(crate) use read::{Gist, living};
+use records::{Births, Block, Shot};
+pub(crate) use schedule::Clock;
 use slotmap::SlotMap;
 
-use crate::base::{Error, Invalid, Result, limits};
+use crate::base::{Error, Invalid, Result, check, limits};
 use crate::forces::{Environment, ForceDef};
-use crate::gpu::{Mirror, Quad, Ranges};
+use crate::gpu::{Mirror, Quad, Ranges, quads};
 use crate::lanes::LANES;
 use crate::rigid::Bodies;
 
@@ -43,8 +44,10 @@ pub(crate) struct Live {
     key: u32,
     pub clock: Clock,
     pub mount: Option<carrier::Mount>,
-    blocks: Range<usize>,
+    pub blocks: Range<usize>,
     cells: Vec<u32>,
+    /// Those that are asked for and not yet born, each with its count in `end`.
+    pub shots: Vec<Shot>,
 }
 
 pub(crate) struct Particles {
@@ -88,9 +91,7 @@ impl Particles {
             let problem = format!("a world holds {} particles, and there is room for {room} more", limits::PARTICLES);
             return Err(Invalid::new("count", problem).into());
         }
-        let grains = self.grains + u64::from(def.count) * u64::from(def.is_granular());
-        let problem = format_args!("makes {grains} particles that push or pile up; the most is {}", limits::GRAINS);
-        crate::base::check::that(grains <= limits::GRAINS, "count", problem)?;
+        let grains = Self::check_grains(self.grains + def.grain_count())?;
         let mount = def.body.map(|id| bodies.get(id).map(|body| carrier::Mount::new(id, body))).transpose()?;
         let cells = records::source_cells(&def.source)?;
         let blocks = self.ranges.allocate((def.count as usize).div_ceil(LANES));
@@ -98,13 +99,36 @@ impl Particles {
         (self.slots, self.grains) = (self.slots + u64::from(def.count), grains);
         self.unborn = true;
         self.invalidate();
-        Ok(self.emitters.insert(Live { def, key, clock: Clock::default(), mount, blocks, cells }))
+        Ok(self.emitters.insert(Live { def, key, clock: Clock::default(), mount, blocks, cells, shots: Vec::new() }))
+    }
+
+    fn check_grains(grains: u64) -> Result<u64, Invalid> {
+        let problem = format_args!("makes {grains} particles that push or pile up; the most is {}", limits::GRAINS);
+        check::that(grains <= limits::GRAINS, "count", problem).map(|()| grains)
+    }
+
+    /// Gives an emitter another definition. Its particles stay.
+    pub fn change(&mut self, id: EmitterId, def: EmitterDef) -> Result<()> {
+        def.validate()?;
+        let live = self.emitters.get_mut(id).ok_or(Error::StaleHandle)?;
+        check::kept("count", def.count == live.def.count).and(check::kept("body", def.body == live.def.body))?;
+        let grains = Self::check_grains(self.grains - live.def.grain_count() + def.grain_count())?;
+        if def.source != live.def.source {
+            live.cells = records::source_cells(&def.source)?;
+        }
+        if !def.keeps_time_with(&live.def) {
+            live.clock.restart();
+            self.unborn = true;
+        }
+        (live.def, self.grains) = (def, grains);
+        self.invalidate();
+        Ok(())
     }
 
     pub fn remove(&mut self, id: EmitterId) -> Result<()> {
         let live = self.emitters.remove(id).ok_or(Error::StaleHandle)?;
         self.slots -= u64::from(live.def.count);
-        self.grains -= u64::from(live.def.count) * u64::from(live.def.is_granular());
+        self.grains -= live.def.grain_count();
         self.ranges.free(live.blocks);
         self.invalidate();
         Ok(())
@@ -135,9 +159,26 @@ impl Particles {
     /// Moves every clock on by `steps`, and writes the births that fall due into the tables.
     pub fn schedule(&mut self, steps: u64, environment: &Environment) -> Result<()> {
         self.births.clear();
+        let (mut shots, first_shot) = (Vec::new(), self.layout().jobs.end);
         for live in self.emitters.values_mut() {
             live.clock.steps += steps;
-            self.births.push(live.clock.advance(&live.def, live.key, environment.step_rate));
+            if live.shots.is_empty() {
+                self.births.push(live.clock.advance(&live.def, live.key, environment.step_rate));
+                continue;
+            }
+            let total = live.shots.iter().map(|shot| u64::from(shot.end)).sum();
+            let (births, address) =
+                (live.clock.fire(&live.def, total), first_shot + shots.len() as u32 * quads::<Shot>());
+            self.births.push(Births { shots: address, shot_count: live.shots.len() as u32, ..births });
+            // If there are more than slots, the earliest give way.
+            let (lost, mut sum) = (total - u64::from(births.count), 0);
+            shots.extend(live.shots.drain(..).map(|shot| {
+                sum += u64::from(shot.end);
+                Shot { end: sum.saturating_sub(lost) as u32, ..shot }
+            }));
+        }
+        if !shots.is_empty() {
+            self.tables.write(first_shot as usize, bytemuck::cast_slice(&shots))?;
         }
         self.unborn = false;
         let births = self.layout().births as usize;

@@ -45,23 +45,42 @@ impl<'a> EmitterView<'a> {
 
     /// The living particles, oldest first.
     pub fn particles(&self) -> impl Iterator<Item = Particle> + use<'a> {
-        let (def, blocks, born) = (self.def(), self.blocks, self.born());
-        let first = born.saturating_sub(def.count.into());
-        let first_slot = first.checked_rem(def.count.into()).unwrap_or(0) as usize;
-        (first..born).zip((first_slot..def.count as usize).chain(0..first_slot)).filter_map(move |(number, slot)| {
-            let (block, lane) = (&blocks[slot / LANES], slot % LANES);
-            let size = varied(block.traits[lane] >> 16, def.size_variance);
-            let vector = |[x, y, z]: &[[f32; LANES]; 3]| Vec3::new(x[lane], y[lane], z[lane]);
-            (block.traits[lane] != 0).then(|| Particle {
-                number,
-                position: vector(&block.position),
-                velocity: vector(&block.velocity),
-                age: block.age[lane],
-                radius: def.radius * size,
-                mass: def.mass * size * size * size,
-            })
-        })
+        living(self.def().into(), self.blocks, self.born())
     }
+}
+
+/// As much of an emitter as it takes to read its particles.
+#[derive(Clone, Copy)]
+pub struct Gist {
+    count: u32,
+    radius: f32,
+    mass: f32,
+    size_variance: f32,
+}
+
+impl From<&EmitterDef> for Gist {
+    fn from(&EmitterDef { count, radius, mass, size_variance, .. }: &EmitterDef) -> Self {
+        Self { count, radius, mass, size_variance }
+    }
+}
+
+/// The living particles in an emitter's blocks after `born` births, oldest first.
+pub fn living(def: Gist, blocks: &[Block], born: u64) -> impl Iterator<Item = Particle> {
+    let first = born.saturating_sub(def.count.into());
+    let first_slot = first.checked_rem(def.count.into()).unwrap_or(0) as usize;
+    (first..born).zip((first_slot..def.count as usize).chain(0..first_slot)).filter_map(move |(number, slot)| {
+        let (block, lane) = (&blocks[slot / LANES], slot % LANES);
+        let size = varied(block.traits[lane] >> 16, def.size_variance);
+        let vector = |[x, y, z]: &[[f32; LANES]; 3]| Vec3::new(x[lane], y[lane], z[lane]);
+        (block.traits[lane] != 0).then(|| Particle {
+            number,
+            position: vector(&block.position),
+            velocity: vector(&block.velocity),
+            age: block.age[lane],
+            radius: def.radius * size,
+            mass: def.mass * size * size * size,
+        })
+    })
 }
 
 impl Particles {

@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use glam::{Quat, UVec4, Vec2, Vec3};
+use glam::{Quat, UVec4, Vec3};
 
 use super::{EmitterDef, Source};
 use crate::base::{Color, Invalid};
@@ -102,6 +102,12 @@ shared! {
         pub color: Vec3,
         pub glow: f32,
         pub end_color: Vec3,
+        pub end_size: f32,
+        /// s/m; 0 if its looks go by age.
+        pub inverse_full_speed: f32,
+        /// s.
+        pub streak: f32,
+        pub opacity: f32,
         pub spare: u32,
     }
 }
@@ -134,8 +140,22 @@ shared! {
         pub clear: u32,
         /// How long before the step's end the last was due (s).
         pub last_age: f32,
+        /// If these were asked for by calls, the `Shot` of each.
+        pub shots: Address,
+        pub shot_count: u32,
         pub spare: u32,
-        pub more_spare: Vec2,
+    }
+}
+
+shared! {
+    /// The births of one call.
+    pub struct Shot {
+        /// From the emitter's position (m).
+        pub shift: Vec3,
+        /// The place in the step's births that is past its last.
+        pub end: u32,
+        pub velocity: Vec3,
+        pub spare: u32,
     }
 }
 
@@ -164,7 +184,9 @@ impl Births {
 const LIFETIME_ROUNDING: f32 = 1e-5;
 /// Cells along each side of the grid in which a mesh's inside is found.
 const MESH_CELLS: u32 = 96;
-const DEFAULT_COLOR: Color = Color([0xff, 0xa6, 0x3d]);
+/// The time (s) over which a glowing particle draws its streak by default.
+const GLOW_STREAK: f32 = 0.02;
+pub const DEFAULT_COLOR: Color = Color([0xff, 0xa6, 0x3d]);
 
 /// The factor from 1 - `variance` to 1 + `variance` that 16 random bits stand for.
 pub fn varied(bits: u32, variance: f32) -> f32 {
@@ -252,7 +274,16 @@ impl Nozzle {
 impl Look {
     pub fn new(def: &EmitterDef) -> Self {
         let color = def.color.unwrap_or(DEFAULT_COLOR);
-        Self { color: color.linear(), glow: def.glow, end_color: def.end_color.unwrap_or(color).linear(), spare: 0 }
+        Self {
+            color: color.linear(),
+            glow: def.glow,
+            end_color: def.end_color.unwrap_or(color).linear(),
+            end_size: def.end_size,
+            inverse_full_speed: def.full_speed.map_or(0.0, f32::recip),
+            streak: def.streak.unwrap_or(if def.glow > 0.0 { GLOW_STREAK } else { 0.0 }),
+            opacity: def.opacity,
+            spare: 0,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use super::records::Births;
 use crate::lanes::random::first_uniform;
 
 /// How far an emitter has got.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Clock {
     /// The steps that it has lived.
     pub steps: u64,
@@ -16,6 +16,10 @@ pub struct Clock {
     pub born: u64,
     /// The resets so far; `u64::MAX` once it is destroyed.
     era: u64,
+    /// Those of the births that its present schedule did not make.
+    extra: u64,
+    /// `steps`, when the last of those was made.
+    pub fired_at: Option<u64>,
 }
 
 /// `time / period`, where a hair short of a whole number counts as that number.
@@ -25,7 +29,7 @@ fn periods(time: f64, period: f64) -> f64 {
 
 /// The births in the first `age` seconds after a reset, and how long ago the last of them was due.
 fn born_by(def: &EmitterDef, key: u32, first: u64, age: f64) -> (u64, f64) {
-    let count = u64::from(def.count);
+    let count = if def.on_demand { 0 } else { u64::from(def.count) };
     if def.spawn_delay > 0.0 {
         let due = periods(age, def.spawn_delay);
         let lateness = def.spawn_variance * first_uniform(key, first.wrapping_add(due as u64) as u32);
@@ -36,7 +40,7 @@ fn born_by(def: &EmitterDef, key: u32, first: u64, age: f64) -> (u64, f64) {
     match def.lifetime {
         Some(lifetime) if def.looping => {
             let batch = periods(age, lifetime).floor();
-            ((batch as u64 + 1).saturating_mul(count), age - batch * lifetime)
+            ((batch as u64).saturating_add(1).saturating_mul(count), age - batch * lifetime)
         }
         _ => (count, age),
     }
@@ -44,7 +48,7 @@ fn born_by(def: &EmitterDef, key: u32, first: u64, age: f64) -> (u64, f64) {
 
 /// The births that are due strictly before `age`.
 fn born_before(def: &EmitterDef, age: f64) -> u64 {
-    let count = u64::from(def.count);
+    let count = if def.on_demand { 0 } else { u64::from(def.count) };
     let begun = |period: f64| (age / period * (1.0 - 1e-12) - 1e-6).ceil().max(1.0) as u64;
     match (def.spawn_delay > 0.0, def.looping && count > 0, def.lifetime) {
         (true, true, _) => begun(def.spawn_delay),
@@ -64,9 +68,13 @@ impl Clock {
         let era_at = |age: f64| match def.reset_after {
             Some(period) => {
                 let era = periods(age, period) as u64;
-                (era, era.saturating_mul(born_before(def, period)), (age - era as f64 * period).max(0.0))
+                (
+                    era,
+                    era.saturating_mul(born_before(def, period)).saturating_add(before.extra),
+                    (age - era as f64 * period).max(0.0),
+                )
             }
-            None => (0, 0, age),
+            None => (0, before.extra, age),
         };
         if let Some(end) = end {
             let (_, first, age) = era_at(end);
@@ -78,13 +86,28 @@ impl Clock {
         let (born, last_age) = born_by(def, key, first, age);
         (self.era, self.born) = (era, first.saturating_add(born).max(before.born));
         let start = before.born.max(first).max(self.born.saturating_sub(def.count.into()));
+        Births { clear: (before.era != era).into(), last_age: last_age as f32, ..self.births_from(start, def) }
+    }
+
+    fn births_from(&self, start: u64, def: &EmitterDef) -> Births {
         Births {
             first_slot: start.checked_rem(def.count.into()).unwrap_or(0) as u32,
-            count: (self.born - start) as u32,
+            count: self.born.saturating_sub(start) as u32,
             first_number: start as u32,
-            clear: (before.era != era).into(),
-            last_age: last_age as f32,
             ..Births::default()
         }
+    }
+
+    /// Makes `count` births now, beside the schedule, unless the emitter has ended.
+    pub fn fire(&mut self, def: &EmitterDef, count: u64) -> Births {
+        let count = if self.era == u64::MAX { 0 } else { count };
+        (self.born, self.extra) = (self.born.saturating_add(count), self.extra.saturating_add(count));
+        self.fired_at = Some(self.steps);
+        self.births_from(self.born - count.min(def.count.into()), def)
+    }
+
+    /// Starts its time again, for a new schedule. The numbers of its births go on.
+    pub fn restart(&mut self) {
+        *self = Self { born: self.born, extra: self.born, ..Self::default() };
     }
 }

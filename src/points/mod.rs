@@ -1,6 +1,7 @@
 //! What particles and soft bodies share: the clock of a step, and what each path hands their kernels.
 
 use crate::contact::Strikes;
+use crate::forces::Customs;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::{Member, uniform};
 use crate::gpu::{Access, Address, Gpu, Launch, Quad, WORKGROUP_SIZE};
@@ -82,6 +83,7 @@ pub struct CpuStep<'a> {
     pub tick: Tick,
     pub colliders: &'a [Quad],
     pub strikes: &'a Strikes,
+    pub customs: &'a Customs,
 }
 
 /// What the GPU kernels get for a step.

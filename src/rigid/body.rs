@@ -10,6 +10,7 @@ use super::islands::IslandId;
 use super::joint::Joint;
 use super::narrow::{Pose, Solid};
 use super::{BodyDef, BodyId, JointId, Layers, Mass, Motion};
+use crate::base::limits;
 use crate::forces::{Environment, SPHERE_DRAG_COEFFICIENT};
 use crate::geometry::{Aabb, Bulk, Shape};
 
@@ -129,6 +130,11 @@ pub fn turn_by(angle: Vec3) -> Quat {
     Quat::from_vec4((angle * (0.5 * sinc)).extend(cos))
 }
 
+/// Whether these are all finite, and far from overflowing.
+pub fn is_sound<const N: usize>(vectors: [Vec3; N]) -> bool {
+    vectors.into_iter().map(Vec3::length_squared).sum::<f32>() < limits::RUNAWAY * limits::RUNAWAY
+}
+
 /// The tensor that has `values` along `axes`.
 pub fn tensor(axes: Quat, values: Vec3) -> Mat3 {
     let axes = Mat3::from_quat(axes);
@@ -200,6 +206,16 @@ impl Body {
 
     pub fn is_dynamic(&self) -> bool {
         self.motion == Motion::Dynamic
+    }
+
+    /// Makes a body whose numbers have run away stand where it is, as an obstacle.
+    pub fn stop(&mut self) {
+        (self.motion, self.inverse_mass, self.isotropic) = (Motion::Kinematic, 0.0, true);
+        [self.inverse_moments, self.velocity, self.spin, self.acceleration, self.support] = [Vec3::ZERO; 5];
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.motion != self.build.def.motion()
     }
 
     /// Its place among the bodies that are being stepped.

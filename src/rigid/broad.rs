@@ -109,6 +109,26 @@ impl Broad {
         self.has_news = true;
     }
 
+    /// A body's fat box, and whether its pairs have yet to be looked for.
+    pub fn recall(&self, id: BodyId) -> (Aabb, bool) {
+        (self.entries[id].fat, self.entries[id].is_new)
+    }
+
+    /// Starts again from what `recall` gave for each body.
+    pub fn remember(&mut self, bodies: &Store, boxes: impl Iterator<Item = (Aabb, bool)>) {
+        *self = Self { stale: true, has_news: true, ..Self::new(self.method) };
+        for ((id, body), (fat, is_new)) in bodies.iter().zip(boxes) {
+            self.add(id, body);
+            self.entries[id] = Entry { fat, is_new, ..self.entries[id] };
+        }
+    }
+
+    /// The cells of the two trees that hold anything.
+    #[cfg(feature = "viewer")]
+    pub fn cells(&self) -> impl Iterator<Item = Aabb> {
+        self.movers.tree.cells().into_iter().chain(self.stayers.tree.cells())
+    }
+
     pub fn fat(&self, id: BodyId) -> Aabb {
         self.entries[id].fat
     }
@@ -147,7 +167,7 @@ impl Broad {
         if !std::mem::take(&mut self.stale) {
             return;
         }
-        self.wasted += self.movers.ids.len() - awake;
+        self.wasted += self.movers.ids.len().saturating_sub(awake);
         if self.wasted > self.stayers.ids.len() {
             self.stayers.ids.retain(|&id| self.entries.get(id).is_some_and(|entry| entry.home == Home::Stayers));
             for &id in &self.movers.ids {

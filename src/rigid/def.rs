@@ -85,6 +85,8 @@ pub struct BodyDef {
     pub layers: Layers,
     /// Two bodies collide only if each is in a layer that the other collides with.
     pub collides_with: Layers,
+    /// Whether it is drawn, framed by a camera and exported.
+    pub visible: bool,
     /// Its colour.
     pub color: Option<Color>,
     /// How it answers to gravity, the air and contact.
@@ -112,6 +114,7 @@ impl Default for BodyDef {
             spin_drag: 0.0,
             layers: Layers::only(0),
             collides_with: Layers::ALL,
+            visible: true,
             color: None,
             material: Material::default(),
         }

@@ -43,6 +43,38 @@ impl Bodies {
         Ok(id)
     }
 
+    /// Gives a body another definition. It stays where it is, and moves as it does.
+    pub fn change(&mut self, id: BodyId, def: BodyDef) -> Result<()> {
+        def.validate()?;
+        let old = &self.get(id)?.build.def;
+        check::kept("shape", def.shape.is_same_as(&old.shape))
+            .and(check::kept("motion", def.motion() == old.motion()))?;
+        check::kept("center_of_mass", def.center_of_mass == old.center_of_mass)?;
+        self.rouse(id);
+        self.disturb_around(id);
+        self.pairs.retain(|pair| !pair.ids.contains(&id));
+        self.store[id] = self.remade(id, def);
+        Ok(())
+    }
+
+    /// A body of `def` in the state of this one, whose joints and load it takes.
+    pub(super) fn remade(&mut self, id: BodyId, def: BodyDef) -> Body {
+        let (solid, bulk) = self.shapes.prepare(&def.shape, def.motion() == Motion::Dynamic);
+        let Body { center, rotation, velocity, spin, activity, .. } = self.store[id];
+        let (joints, load) = (std::mem::take(&mut self.store[id].joints), self.store[id].load.take());
+        let spin = if def.turns() { spin } else { Vec3::ZERO };
+        Body {
+            center,
+            rotation,
+            velocity,
+            spin,
+            activity,
+            joints,
+            load,
+            ..Body::new(def, solid, &bulk, &self.environment)
+        }
+    }
+
     pub fn remove(&mut self, id: BodyId) -> Result<()> {
         self.get(id)?.joints.clone().into_iter().try_for_each(|joint| self.remove_joint(joint))?;
         self.wake(id);

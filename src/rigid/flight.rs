@@ -2,7 +2,7 @@
 
 use glam::{Mat3, Quat, Vec3};
 
-use super::body::{Body, tensor, turn_by};
+use super::body::{Body, is_sound, tensor, turn_by};
 use super::pair::Move;
 use super::{BodyId, Store};
 use crate::forces::Forces;
@@ -35,7 +35,8 @@ fn feel<S: Simd>(simd: S, forces: &Forces<'_>, bodies: &Store, ids: &[BodyId], d
     forces.accelerate(&middle, &mut acceleration);
     forces.blow(&middle, &mut air);
     let kick = forces.kick(start, F::splat(simd, dt), U::load_array(simd, numbers));
-    let rows = [acceleration[0].to_arrays(), air[0].to_arrays(), kick.to_arrays()];
+    let custom = forces.custom(middle[0], V3::load(simd, &velocities));
+    let rows = [(acceleration[0] + custom).to_arrays(), air[0].to_arrays(), kick.to_arrays()];
     std::array::from_fn(|lane| {
         let [acceleration, air, kick] = rows.map(|[x, y, z]| Vec3::new(x[lane], y[lane], z[lane]));
         Felt { acceleration, air, kick }
@@ -68,6 +69,9 @@ pub fn accelerate(level: Level, forces: &Forces<'_>, bodies: &mut Store, ids: &[
         let pull = felt.acceleration + air.gravity;
         body.acceleration =
             (pull - through_air * drag) * gain + body.support.clamp_length_max(pull.length()) * (gain - 1.0);
+        if !is_sound([body.velocity, body.spin, body.acceleration]) {
+            body.stop();
+        }
     }
 }
 

@@ -25,7 +25,7 @@ slotmap::new_key_type! {
 /// An island that is not being stepped, with the contacts that it will go on from.
 #[derive(Default)]
 pub struct Island {
-    bodies: Vec<BodyId>,
+    pub bodies: Vec<BodyId>,
     pub pairs: Vec<Pair>,
 }
 

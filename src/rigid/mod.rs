@@ -17,6 +17,7 @@ mod pair;
 mod query;
 mod region;
 mod route;
+mod saved;
 mod solver;
 mod step;
 mod vehicle;
@@ -30,6 +31,7 @@ pub use joint::{JointDef, JointId, JointKind, Motor};
 pub use query::RayHit;
 pub use region::ActiveRegion;
 pub use route::{Route, Target};
+pub(crate) use saved::SavedBodies;
 use slotmap::SlotMap;
 pub use vehicle::{Controls, VehicleDef, VehicleId, VehicleState, Wheel, WheelState};
 
@@ -115,19 +117,46 @@ impl Bodies {
         self.store.iter().map(|(id, body)| (id, &body.build.def, body.state()))
     }
 
+    /// Those of the sleeping bodies too, each with its pair.
+    fn manifolds(&self) -> impl Iterator<Item = ([BodyId; 2], &narrow::Manifold)> {
+        let pairs = self.pairs.iter().chain(self.islands.values().flat_map(|island| &island.pairs));
+        pairs.flat_map(|pair| pair.manifolds.iter().map(|manifold| (pair.ids, manifold)))
+    }
+
+    /// The point and the normal of each contact that bears a load.
+    #[cfg(feature = "viewer")]
+    pub fn contacts(&self) -> impl Iterator<Item = [glam::Vec3; 2]> {
+        self.manifolds().filter_map(|(ids, manifold)| Some((self.store.get(ids[0])?.center, manifold))).flat_map(
+            |(center, manifold)| {
+                let bearing = manifold.points().iter().filter(|point| point.impulse > 0.0);
+                bearing.map(move |point| [center + point.arms[0], manifold.normal])
+            },
+        )
+    }
+
+    /// The cells of the octree.
+    #[cfg(feature = "viewer")]
+    pub fn cells(&self) -> impl Iterator<Item = Aabb> {
+        self.broad.cells()
+    }
+
     pub fn hash(&self, hasher: &mut xxhash_rust::xxh3::Xxh3) {
         use bytemuck::{bytes_of, cast_slice};
+        use xxhash_rust::xxh3::xxh3_64;
         for body in self.store.values() {
             hasher.update(bytes_of(&[body.center, body.velocity, body.spin, body.support]));
             hasher.update(cast_slice(&body.rotation.to_array()));
             hasher.update(bytes_of(&[body.still_for, f32::from(body.place().is_some())]));
             body.load.iter().for_each(|load| hasher.update(bytes_of(&**load)));
         }
-        let resting = self.islands.values().flat_map(|island| &island.pairs);
-        for manifold in self.pairs.iter().chain(resting).flat_map(|pair| &pair.manifolds) {
-            hasher.update(bytes_of(&[manifold.normal, manifold.grip, manifold.drag]));
-            manifold.points().iter().for_each(|point| hasher.update(bytes_of(&[point.separation, point.impulse])));
-        }
+        // A sum, since the order of the islands is no part of the state.
+        let each = self.manifolds().map(|(_, manifold)| {
+            let points = manifold.points().iter().map(|point| xxh3_64(bytes_of(&[point.separation, point.impulse])));
+            points.fold(xxh3_64(bytes_of(&[manifold.normal, manifold.grip, manifold.drag])), |sum, point| {
+                sum.rotate_left(1) ^ point
+            })
+        });
+        hasher.update(&each.fold(0, u64::wrapping_add).to_le_bytes());
         self.joints.values().for_each(|joint| hasher.update(bytes_of(&joint.impulses)));
         self.tours.values().for_each(|tour| hasher.update(bytes_of(&tour.progress())));
         for vehicle::Vehicle { controls, wheels, .. } in self.vehicles.values() {

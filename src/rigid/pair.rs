@@ -23,7 +23,7 @@ pub struct Pair {
     /// The lower first.
     pub ids: [BodyId; 2],
     /// How much more they may move against each other before their contacts are found again (m).
-    slack: f32,
+    pub slack: f32,
     pub manifolds: Vec<Manifold>,
 }
 
@@ -35,7 +35,7 @@ struct Scratch {
 }
 
 /// A body's move in one step.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Move {
     pub shift: Vec3,
     /// The farthest that turning takes any of its surface (m).
@@ -53,7 +53,7 @@ impl Move {
 }
 
 /// What a pair needs of a body to tell that its contacts still hold, or that it has none.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub struct Stir {
     pub last: Move,
     /// At its present velocity.

@@ -63,8 +63,8 @@ impl Route {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Orbit {
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub struct Orbit {
     /// From the waypoint to where the circle began.
     start: Vec3,
     axis: Vec3,
@@ -74,8 +74,8 @@ struct Orbit {
 
 pub struct Tour {
     pub route: Route,
-    next: usize,
-    orbit: Option<Orbit>,
+    pub next: usize,
+    pub orbit: Option<Orbit>,
 }
 
 impl Tour {

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::body::{Activity, Body};
+use super::body::{Activity, Body, is_sound};
 use super::joint::Owner;
 use super::pair::{Move, Stir};
 use super::solver::Shared;
@@ -85,6 +85,10 @@ impl Bodies {
             batch.store(&mut self.pairs, &mut self.ties);
             for (id, [[velocity, spin], [shift, angle]], rotation) in batch.outcomes() {
                 let body = &mut self.store[id];
+                if !is_sound([velocity, spin, shift, angle, rotation.xyz()]) {
+                    body.stop();
+                    continue;
+                }
                 let surprise = shift.distance((body.velocity + body.acceleration * dt) * dt);
                 if surprise.min(shift.length()) > body.depth {
                     knocked.push((id, body.heart()));

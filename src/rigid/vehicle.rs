@@ -36,7 +36,7 @@ pub struct Wheel {
 }
 
 /// What a driver does.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Controls {
     /// From -1, full reverse, to 1.
     pub throttle: f32,
@@ -134,7 +134,7 @@ impl VehicleDef {
 }
 
 /// One wheel, as the last step found it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct WheelState {
     /// How far its suspension is compressed (m); 0 in the air.
@@ -161,7 +161,7 @@ pub struct Vehicle {
     pub def: VehicleDef,
     pub controls: Controls,
     /// The entries of the plan that have been followed or dropped.
-    planned: usize,
+    pub planned: usize,
     pub wheels: Vec<(WheelState, Impulses)>,
 }
 

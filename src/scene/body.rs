@@ -70,6 +70,7 @@ pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<(BodyDef, Option
         shape: table.need_with("shape", |node| shapes.read(node))?,
         draw: table.get_with("draw", |node| shapes.read(node))?,
         motion: table.get_with("motion", |node| choice(node, MOTIONS))?.or(tour.as_ref().map(|_| Motion::Kinematic)),
+        visible: table.or("visible", base.visible)?,
         spin: table.or("spin", base.spin)?,
         mass: table.get("mass")?.map(Mass::Total).or(table.get("density")?.map(Mass::Density)).unwrap_or(base.mass),
         volume: table.get("volume")?,

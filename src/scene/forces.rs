@@ -27,6 +27,7 @@ const KINDS: &[(&str, Reader)] = &[
         })
     }),
     ("attractor", |table| Ok(ForceKind::Attractor { strength: table.need("strength")? })),
+    ("wgsl", |table| Ok(ForceDef::wgsl(&table.need::<String>("code")?).kind)),
 ];
 
 pub fn force(node: &Node) -> Read<ForceDef> {

@@ -59,11 +59,18 @@ struct Source {
 impl Source {
     fn error(&self, Fault { place, key, problem }: Fault) -> Error {
         const EXCERPT_CHARS: usize = 100;
+        let at = |byte: usize, below: usize| {
+            let line = self.text.bytes().take(byte).filter(|&byte| byte == b'\n').count() + below;
+            (self.name.clone(), Some(line + 1), self.text.lines().nth(line).unwrap_or_default().trim())
+        };
         let (source_name, line, excerpt) = match place {
             Place::Override(number) => (format!("--set {:.200}", self.overrides[number].to_string()), None, ""),
-            Place::Byte(byte) => {
-                let line = self.text.bytes().take(byte).filter(|&byte| byte == b'\n').count();
-                (self.name.clone(), Some(line + 1), self.text.lines().nth(line).unwrap_or_default().trim())
+            Place::Byte(byte) => at(byte, 0),
+            Place::InText { byte, line } => {
+                // A line break right after the opening quotes is not part of the string.
+                let rest = self.text.get(byte..).unwrap_or_default();
+                let long = rest.strip_prefix("\"\"\"").or(rest.strip_prefix("'''"));
+                at(byte, long.map_or(0, |rest| line - usize::from(!rest.starts_with(['\r', '\n']))))
             }
         };
         let excerpt = excerpt.chars().take(EXCERPT_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect();
@@ -239,8 +246,10 @@ impl Scene {
                     let count = def.count.min(SAMPLE);
                     def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(count.max(1))).min(1e9);
                     (def.count, def.pushes, def.self_collides, *carrier) = (count, false, false, None);
+                    def.forces.retain(|force| !force.needs_gpu());
                 }
                 Def::Body(def, _) if def.motion() != crate::rigid::Motion::Static => continue,
+                Def::Force(def) if def.needs_gpu() => continue,
                 Def::Force(_) | Def::Body(..) => {}
                 _ => continue,
             }

@@ -12,6 +12,8 @@ use crate::base::Invalid;
 pub enum Place {
     /// At this byte of the scene's text.
     Byte(usize),
+    /// On this line, from 1, of the string that starts at this byte.
+    InText { byte: usize, line: usize },
     /// In the override of this number.
     Override(usize),
 }
@@ -143,7 +145,7 @@ impl Node {
     }
 
     /// Puts a fault in the definition that was read from this node at the value that it names, or as near as is written.
-    pub fn blame(&self, Invalid { key, problem }: Invalid) -> Fault {
+    pub fn blame(&self, Invalid { key, problem, line }: Invalid) -> Fault {
         let mut node = self;
         for step in key.split('.') {
             match step.parse().map_or_else(|_| node.get(step), |index: usize| node.items().get(index)) {
@@ -153,6 +155,10 @@ impl Node {
         }
         // One number of a list may have been overridden, and is then the likelier culprit.
         let overridden = node.items().iter().find(|item| matches!(item.place, Place::Override(_)));
-        Fault { place: overridden.unwrap_or(node).place, key, problem }
+        let place = match (overridden.unwrap_or(node).place, line) {
+            (Place::Byte(byte), Some(line)) => Place::InText { byte, line },
+            (place, _) => place,
+        };
+        Fault { place, key, problem }
     }
 }

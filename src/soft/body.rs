@@ -32,7 +32,8 @@ pub struct Live {
     pub stiffness: f32,
     /// The mean inverse mass at the ends of its springs (1/kg).
     spring_inverse_mass: f32,
-    pinned: bool,
+    /// Its nodes that are pinned to the world.
+    pub pinned: usize,
     pub grips: Vec<parts::Grip>,
     /// The box around it at the start, and the step that that was.
     pub start: Aabb,
@@ -84,7 +85,7 @@ impl Live {
         };
         let own = Frame { origin, spare: 0.0, rotation: def.rotation };
         let frames = [own].into_iter().chain(plans.iter().flat_map(|plan| plan.frames.iter().copied())).collect();
-        let pinned = !pins.is_empty();
+        let pinned = points[..topology.node_count].iter().filter(|point| point.inverse_mass == 0.0).count();
         let live = Self {
             def,
             topology,
@@ -144,7 +145,7 @@ impl Live {
             (SPRINGS, self.stiffness > 0.0 && !topology.springs.is_empty()),
             (FIELDS, feels_forces || face_drag > 0.0),
             (COLLIDES, def.material.collides),
-            (FREE, !self.pinned),
+            (FREE, self.pinned == 0),
             (TETHERED, !self.tethers.is_empty()),
             (ALTERNATES, def.support.iter().any(|support| support.needs_closed_surface())),
             (SOLID, topology.solid.is_some()),

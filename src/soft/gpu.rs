@@ -17,15 +17,16 @@ use super::support::plan::{Kernel, When};
 use super::support::{links, matching};
 use super::{Layout, SoftBodies};
 use crate::base::Result;
+use crate::forces::Customs;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::{Access, Bindings, Dispatch, Gpu, Kernels, Launch, Launches, Quad, Recorder, quads};
 use crate::points::{COMMON_BINDINGS, GpuStep};
 use crate::{contact, forces, points};
 
-fn stages(name: &'static str) -> Shader {
-    Shader::new(name)
+fn stages(name: &'static str, customs: &Customs) -> Shader {
+    forces::declare(Shader::new(name), customs)
         .with(points::declare)
-        .with(forces::declare)
+        .constant("RUNAWAY", crate::base::limits::RUNAWAY)
         .with(contact::declare)
         .with(records::declare)
         .record::<Job>("tables")
@@ -59,17 +60,9 @@ fn stages(name: &'static str) -> Shader {
         .file(wgsl!("soft/contact.wgsl"))
 }
 
-fn small_shader() -> Shader {
-    stages("small soft bodies").file(wgsl!("soft/small.wgsl"))
-}
-
-fn large_shader() -> Shader {
-    stages("large soft bodies").file(wgsl!("soft/pool.wgsl")).file(wgsl!("soft/large.wgsl"))
-}
-
 /// A method's shader, with an entry point `run_NAME` around each of its stages.
 fn method_shader(kernel: &Kernel) -> Shader {
-    let shader = stages(kernel.name)
+    let shader = stages(kernel.name, &Customs::default())
         .record::<Program>("tables")
         .constant("LINK_QUADS", quads::<links::Links>())
         .file(wgsl!("soft/pool.wgsl"))
@@ -104,10 +97,12 @@ impl Source {
         }
     }
 
-    fn shader(self) -> Shader {
+    fn shader(self, customs: &Customs) -> Shader {
         match self {
-            Self::Small => small_shader(),
-            Self::Large => large_shader(),
+            Self::Small => stages("small soft bodies", customs).file(wgsl!("soft/small.wgsl")),
+            Self::Large => {
+                stages("large soft bodies", customs).file(wgsl!("soft/pool.wgsl")).file(wgsl!("soft/large.wgsl"))
+            }
             Self::Method(kernel) => method_shader(kernel),
         }
     }
@@ -118,11 +113,16 @@ impl Source {
 pub fn shaders() -> Vec<Shader> {
     let methods =
         super::Support::all().into_iter().filter_map(|support| support.kernel()).chain([&super::bending::KERNEL]);
-    [Source::Small, Source::Large].into_iter().chain(methods.map(Source::Method)).map(Source::shader).collect()
+    [Source::Small, Source::Large]
+        .into_iter()
+        .chain(methods.map(Source::Method))
+        .map(|source| source.shader(&Customs::default()))
+        .collect()
 }
 
 pub struct Passes {
     gpu: Gpu,
+    customs: Customs,
     bindings: Bindings,
     /// By the name of the shader.
     kernels: FxHashMap<&'static str, Kernels>,
@@ -137,11 +137,12 @@ fn scratch_buffer(gpu: &Gpu, bytes: u64) -> wgpu::Buffer {
 }
 
 impl Passes {
-    fn new(gpu: &Gpu) -> Self {
+    fn new(gpu: &Gpu, customs: &Customs) -> Self {
         use Access::{Read, ReadWrite};
         let accesses = [&COMMON_BINDINGS[..], &[ReadWrite, ReadWrite, Read, ReadWrite]].concat();
         Self {
             gpu: gpu.clone(),
+            customs: customs.clone(),
             bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
             kernels: FxHashMap::default(),
             scratch: scratch_buffer(gpu, size_of::<Quad>() as u64),
@@ -160,7 +161,7 @@ impl Passes {
         let mut sections: Vec<_> = (0..=substeps).map(|_| Vec::new()).collect();
         let mut add = |section: u32, source: Source, entry: &str, launch: Launch| {
             if launch.job_count > 0 {
-                let compile = || Kernels::new(gpu, &source.shader(), &self.bindings);
+                let compile = || Kernels::new(gpu, &source.shader(&self.customs), &self.bindings);
                 let pipeline = self.kernels.entry(source.name()).or_insert_with(compile).get(gpu, entry);
                 sections[section as usize].push(Dispatch { pipeline, launch, group: 0 });
             }
@@ -196,11 +197,15 @@ impl Passes {
 
 impl SoftBodies {
     /// Builds the pipelines and plans the dispatches, if that is not done.
-    pub fn prepare_gpu(&mut self, gpu: &Gpu) -> Result<()> {
+    pub fn prepare_gpu(&mut self, gpu: &Gpu, customs: &Customs) -> Result<()> {
         if self.bodies.is_empty() {
             return Ok(());
         }
-        let mut passes = self.passes.take().filter(|passes| passes.gpu.is(gpu)).unwrap_or_else(|| Passes::new(gpu));
+        let mut passes = self
+            .passes
+            .take()
+            .filter(|passes| passes.gpu.is(gpu) && customs.fit(&passes.customs))
+            .unwrap_or_else(|| Passes::new(gpu, customs));
         if passes.planned != Some(self.layout().serial) {
             passes.plan(self.layout())?;
         }

@@ -44,7 +44,7 @@ use crate::forces::{Environment, ForceDef};
 use crate::geometry::Shape;
 use crate::gpu::{Mirror, Quad, Ranges};
 use crate::lanes::LANES;
-use crate::rigid::Bodies;
+use crate::rigid::{Bodies, BodyId, Motion};
 
 /// A new body looks among this many of the latest shapes for a topology to share.
 const REMEMBERED_SHAPES: usize = 64;
@@ -123,6 +123,43 @@ impl SoftBodies {
         let written = self.points.write(live.points.start, &points).and(self.frames.write(live.frames.start, &frames));
         self.latest = self.bodies.insert(live);
         written.map(|()| self.latest).inspect_err(|_| drop(self.remove(self.latest)))
+    }
+
+    /// Gives a body another definition. Its points stay as they are.
+    pub fn change(&mut self, id: SoftId, def: SoftDef, bodies: &Bodies) -> Result<()> {
+        def.validate()?;
+        let old = self.bodies.get(id).ok_or(Error::StaleHandle)?;
+        let methods = |def: &SoftDef| def.support.iter().map(Support::method).collect::<Vec<_>>();
+        let placed = |def: &SoftDef| (def.position, def.rotation, def.stretch);
+        check::kept("shape", def.shape.is_same_as(&old.def.shape))?;
+        check::kept("mass", def.mass == old.def.mass).and(check::kept("pins", def.pins == old.def.pins))?;
+        check::kept("position", placed(&def) == placed(&old.def))?;
+        let (same, last) = (
+            methods(&def) == methods(&old.def) && def.structure() == old.def.structure(),
+            self.bodies.get(self.latest),
+        );
+        check::kept("support", same)?;
+        let (mut live, frames, _) = Live::new(def, Arc::clone(&old.topology), bodies, last)?;
+        check::kept("support", frames.len() == old.frames.len())?;
+        let old = &mut self.bodies[id];
+        (live.points, live.frames, live.first_step) = (old.points.clone(), old.frames.clone(), old.first_step);
+        live.grips = std::mem::take(&mut old.grips);
+        (*old, self.latest) = (live, id);
+        self.invalidate();
+        Ok(())
+    }
+
+    /// Pins a point of the shape to a body, where the two now are.
+    pub fn attach(&mut self, id: SoftId, point: u32, holder: BodyId, bodies: &Bodies) -> Result<()> {
+        let (live, body) = (self.bodies.get_mut(id).ok_or(Error::StaleHandle)?, bodies.get(holder)?);
+        check::range("point", point, 0..=live.topology.slots.len() as u32 - 1)?;
+        check::that(body.motion != Motion::Static, "body", "must be dynamic or kinematic")?;
+        let (origin, points) =
+            (self.frames.host()?[live.frames.start].origin, &self.points.host()?[live.points.clone()]);
+        let slots = parts::nodes_of(&live.topology, point).into_iter();
+        let free = slots.filter(|&slot| points[slot as usize].inverse_mass > 0.0);
+        live.grips.extend(free.map(|slot| Grip::new(slot, origin, points, holder, body)));
+        Ok(())
     }
 
     fn check_room(&self, slots: u64) -> Checked {

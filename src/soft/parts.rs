@@ -7,21 +7,22 @@ use super::topology::Topology;
 use super::{Load, Part, Pin};
 use crate::base::Invalid;
 use crate::geometry::lattice::corner_weights;
-use crate::rigid::{Bodies, BodyId, Motion};
+use crate::rigid::{Bodies, Body, BodyId, Motion};
 
 /// A point of a solid's surface stands for the corners of its cell that have more than this weight at it.
 const LEAST_WEIGHT: f32 = 0.01;
 
+/// The slots of the nodes that a point of the shape stands for.
+pub fn nodes_of(topology: &Topology, point: u32) -> Vec<u32> {
+    let Some(solid) = &topology.solid else { return vec![topology.slots[point as usize]] };
+    let home = solid.lattice.homes[point as usize];
+    let corners = solid.lattice.cells[home.cell as usize].corners.into_iter().zip(corner_weights(home.within));
+    corners.filter(|(_, weight)| *weight > LEAST_WEIGHT).map(|(node, _)| node).collect()
+}
+
 /// The slots of `part`, each once. `points` are about `origin`.
 fn slots(part: &Part, topology: &Topology, origin: Vec3, points: &[Point]) -> Option<Vec<u32>> {
-    let nodes_of = |point: u32| match &topology.solid {
-        None => vec![topology.slots[point as usize]],
-        Some(solid) => {
-            let home = solid.lattice.homes[point as usize];
-            let corners = solid.lattice.cells[home.cell as usize].corners.into_iter().zip(corner_weights(home.within));
-            corners.filter(|(_, weight)| *weight > LEAST_WEIGHT).map(|(node, _)| node).collect()
-        }
-    };
+    let nodes_of = |point: u32| nodes_of(topology, point);
     let mut slots: Vec<u32> = match part {
         Part::Points(listed) => listed.iter().copied().flat_map(nodes_of).collect(),
         Part::Region(region) => {
@@ -51,6 +52,17 @@ pub struct Grip {
     pub arm: Vec3,
 }
 
+impl Grip {
+    /// Holds a slot where it is. `points` are about `origin`.
+    pub fn new(slot: u32, origin: Vec3, points: &[Point], id: BodyId, body: &Body) -> Self {
+        Self {
+            slot,
+            body: id,
+            arm: body.rotation.conjugate() * (origin - body.center + points[slot as usize].position),
+        }
+    }
+}
+
 /// Fixes the points that are pinned to the world and gives their slots; and gives the other pins.
 pub fn pin(
     pins: &[Pin],
@@ -68,8 +80,7 @@ pub fn pin(
             pinned.extend(slots);
             continue;
         };
-        let arm = |slot: u32| body.rotation.conjugate() * (origin - body.center + points[slot as usize].position);
-        grips.extend(slots.into_iter().map(|slot| Grip { slot, body: id, arm: arm(slot) }));
+        grips.extend(slots.into_iter().map(|slot| Grip::new(slot, origin, points, id, body)));
     }
     for &slot in &pinned {
         let point = &mut points[slot as usize];

@@ -5,7 +5,7 @@ use glam::{DVec3, Vec3};
 use super::body::Live;
 use super::records::{Frame, Point};
 use super::support::plan::Reading;
-use super::{SoftBodies, SoftDef, SoftId};
+use super::{SoftBodies, SoftDef, SoftId, Topology};
 use crate::base::{Error, Result};
 use crate::geometry::enclosed_volume;
 
@@ -78,8 +78,51 @@ impl<'a> SoftView<'a> {
     }
 
     fn point(&self, slot: usize) -> SoftPoint {
-        let (point, mass) = (&self.points[slot], self.live.topology.rest()[slot].w * self.live.mass);
-        SoftPoint { position: self.frames[0].origin + point.position, velocity: point.velocity, mass }
+        self.live.topology.point(slot, self.live.mass, self.frames[0].origin, self.points)
+    }
+
+    /// The triangles of its surface, as indices of its points, anticlockwise from outside.
+    pub fn triangles(&self) -> Vec<[u32; 3]> {
+        let points = self.live.topology.points_by_slot();
+        self.live.topology.triangles.iter().map(|face| face.map(|slot| points[slot as usize])).collect()
+    }
+
+    /// The springs of its shape, as indices of its points. A solid has none.
+    pub fn springs(&self) -> Vec<[u32; 2]> {
+        let points = self.live.topology.points_by_slot();
+        self.live.topology.springs.iter().map(|ends| ends.map(|slot| points[slot as usize])).collect()
+    }
+
+    /// Whether it has been stopped where it was, because its motion passed [`RUNAWAY`](crate::limits::RUNAWAY).
+    pub fn is_stopped(&self) -> bool {
+        let nodes = &self.points[..self.live.topology.node_count];
+        self.live.pinned < nodes.len() && nodes.iter().all(|node| node.inverse_mass == 0.0)
+    }
+
+    /// The ends and the strain of each listed spring, or of each edge of a solid's hull.
+    #[cfg(feature = "viewer")]
+    pub(crate) fn strains(&self) -> impl Iterator<Item = ([Vec3; 2], f32)> {
+        let topology = &self.live.topology;
+        let hull = topology.solid.iter().flat_map(|_| topology.hull()).flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+        let support = self.live.plans.iter().flat_map(|plan| &plan.springs);
+        topology.springs.iter().chain(support).copied().chain(hull.filter(|[a, b]| a < b)).map(|ends| {
+            let [a, b] = ends.map(|slot| topology.rest()[slot as usize].truncate());
+            let now = ends.map(|slot| self.point(slot as usize).position);
+            (now, now[0].distance(now[1]) / a.distance(b) - 1.0)
+        })
+    }
+
+    /// Each node, and where shape matching pulls it to, for each method that does.
+    #[cfg(feature = "viewer")]
+    pub(crate) fn goals(&self) -> impl Iterator<Item = [Vec3; 2]> {
+        let goals = self.readings().flat_map(|reading| (reading.plan.goals)(&reading).into_iter().enumerate());
+        goals.map(|(slot, goal)| [self.point(slot).position, self.frames[0].origin + goal])
+    }
+
+    fn readings(&self) -> impl Iterator<Item = Reading<'a>> + use<'a> {
+        let Self { live, frames, points } = *self;
+        let (topology, rotation) = (&*live.topology, frames[0].rotation);
+        live.plans().map(move |(plan, own)| Reading { topology, plan, points, frames: &frames[own], rotation, h: 0.0 })
     }
 
     /// The volume that it encloses (m³); 0 if it is not closed.
@@ -96,15 +139,25 @@ impl<'a> SoftView<'a> {
         let stretch = |&[a, b]: &[u32; 2]| self.local(a).distance(self.local(b)) - rest(a).distance(rest(b));
         let stiffness = if live.stiffness.is_finite() { f64::from(live.stiffness) } else { 0.0 };
         let springs = 0.5 * stiffness * live.topology.springs.iter().map(|ends| stretch(ends).powi(2)).sum::<f64>();
-        let held = live.plans().map(|(plan, own)| {
-            let (topology, points, frames) = (&*live.topology, self.points, &self.frames[own]);
-            (plan.energy)(&Reading { topology, plan, points, frames, rotation: self.frames[0].rotation, h: 0.0 })
-        });
-        springs + held.sum::<f64>()
+        springs + self.readings().map(|reading| (reading.plan.energy)(&reading)).sum::<f64>()
     }
 
     fn local(&self, slot: u32) -> DVec3 {
         self.points[slot as usize].position.as_dvec3()
+    }
+}
+
+impl Topology {
+    /// A slot of a body of this `mass`, whose `points` are about `origin`.
+    pub fn point(&self, slot: usize, mass: f32, origin: Vec3, points: &[Point]) -> SoftPoint {
+        let Point { position, velocity, .. } = points[slot];
+        SoftPoint { position: origin + position, velocity, mass: self.rest()[slot].w * mass }
+    }
+
+    fn points_by_slot(&self) -> Vec<u32> {
+        let mut points = vec![0; self.rest().len()];
+        (0..).zip(&self.slots).for_each(|(point, &slot)| points[slot as usize] = point);
+        points
     }
 }
 

@@ -18,7 +18,7 @@ impl World {
         &mut self.bodies
     }
 
-    fn bodies_change(&mut self) {
+    pub(super) fn bodies_change(&mut self) {
         self.systems.colliders.invalidate();
         self.systems.coupling.invalidate();
     }
@@ -30,6 +30,19 @@ impl World {
         self.added.bodies += 1;
         self.bodies_change();
         Ok(id)
+    }
+
+    /// Gives a rigid body another mass, material, layers or look. Its shape, motion and centre of mass cannot change,
+    /// and the definition's starting pose and velocity are not used.
+    pub fn set_body(&mut self, id: BodyId, def: BodyDef) -> Result<()> {
+        self.rigid().change(id, def)?;
+        self.bodies_change();
+        Ok(())
+    }
+
+    /// What a rigid body was made from.
+    pub fn body_def(&self, id: BodyId) -> Result<&BodyDef> {
+        self.bodies.get(id).map(|body| &body.build.def)
     }
 
     /// Removes a rigid body, and its joints and wheels.

@@ -1,10 +1,14 @@
 //! Adding, changing and removing things between steps. A refused edit leaves the world as it was.
 
+use glam::Vec3;
+
 use super::World;
-use crate::base::{Error, Invalid, Result, limits};
+use crate::base::{Error, Invalid, Result, check, limits};
 use crate::forces::ForceDef;
 use crate::lanes::random::mix_one;
+use crate::particles::records::Shot;
 use crate::particles::{EmitterDef, EmitterId};
+use crate::rigid::BodyId;
 use crate::soft::{SoftDef, SoftId};
 
 slotmap::new_key_type! {
@@ -46,7 +50,7 @@ impl World {
         let words = [self.def.seed as u32, (self.def.seed >> 32) as u32, self.added.emitters];
         let (key, reports) = (words.into_iter().fold(1, |key, word| mix_one(key ^ word)), def.report_hits);
         let id = self.systems.particles.add(def, key, &self.bodies)?;
-        self.systems.coupling.invalidate();
+        self.things_change();
         if reports {
             self.systems.hits.open(id.name()).inspect_err(|_| drop(self.systems.particles.remove(id)))?;
         }
@@ -54,10 +58,48 @@ impl World {
         Ok(id)
     }
 
+    /// What an emitter was made from.
+    pub fn emitter_def(&self, id: EmitterId) -> Result<&EmitterDef> {
+        self.systems.particles.emitters.get(id).map(|live| &live.def).ok_or(Error::StaleHandle)
+    }
+
+    /// Gives an emitter another definition, and keeps its particles. Its `count` and `body` cannot change. If the times
+    /// of its births do, its own time starts again.
+    pub fn set_emitter(&mut self, id: EmitterId, def: EmitterDef) -> Result<()> {
+        self.finish_step();
+        if !self.systems.particles.emitters.get(id).ok_or(Error::StaleHandle)?.shots.is_empty() {
+            self.prepare()?;
+        }
+        if def.report_hits && !self.emitter_def(id)?.report_hits {
+            self.systems.hits.open(id.name())?;
+        }
+        self.systems.particles.change(id, def)?;
+        self.things_change();
+        Ok(())
+    }
+
+    /// Has `count` particles born now, as if the emitter were at `position` (m) and moving at `velocity` (m/s). The
+    /// oldest give way if it is full. All the calls between two steps cost one pass over the emitters that they name.
+    pub fn emit(&mut self, id: EmitterId, count: u32, position: Vec3, velocity: Vec3) -> Result<()> {
+        /// The calls in one pass. Each birth looks through them.
+        const MOST_SHOTS: usize = 1024;
+        check::vector("position", position).and(check::vector("velocity", velocity))?;
+        self.finish_step();
+        let live = self.systems.particles.emitters.get(id).ok_or(Error::StaleHandle)?;
+        // The births that a new schedule has due at once come first.
+        if live.shots.len() == MOST_SHOTS || (live.clock.steps == 0 && live.shots.is_empty()) {
+            self.prepare()?;
+        }
+        let live = &mut self.systems.particles.emitters[id];
+        live.shots.push(Shot { shift: position - live.def.position, end: count, velocity, spare: 0 });
+        self.systems.particles.unborn = true;
+        Ok(())
+    }
+
     /// Removes an emitter and its particles.
     pub fn remove_emitter(&mut self, id: EmitterId) -> Result<()> {
         self.collect_hits()?;
-        self.systems.coupling.invalidate();
+        self.things_change();
         self.systems.particles.remove(id)
     }
 
@@ -67,15 +109,46 @@ impl World {
         name_by_default(&mut def.name, "soft", self.added.soft);
         def.forces.iter_mut().for_each(|force| force.fire_by_default_at(self.time()));
         let id = self.systems.soft.add(def, &self.bodies, self.steps)?;
-        self.systems.coupling.invalidate();
+        self.things_change();
         self.added.soft += 1;
         Ok(id)
+    }
+
+    /// What a soft body was made from.
+    pub fn soft_def(&self, id: SoftId) -> Result<&SoftDef> {
+        self.systems.soft.bodies.get(id).map(|live| &live.def).ok_or(Error::StaleHandle)
+    }
+
+    /// Gives a soft body other strengths, forces, material or colour, and keeps its points as they are. Its shape, mass,
+    /// placing, pins and list of methods cannot change.
+    pub fn set_soft(&mut self, id: SoftId, mut def: SoftDef) -> Result<()> {
+        self.finish_step();
+        def.forces.iter_mut().for_each(|force| force.fire_by_default_at(self.time()));
+        self.systems.soft.change(id, def, &self.bodies)?;
+        self.things_change();
+        Ok(())
+    }
+
+    /// Pins a soft body's point, by its index in the shape, to a dynamic or kinematic body, where the two now are.
+    /// On the GPU path this waits.
+    pub fn attach(&mut self, soft: SoftId, point: u32, body: BodyId) -> Result<()> {
+        self.finish_step();
+        self.systems.coupling.invalidate();
+        self.systems.soft.attach(soft, point, body, &self.bodies)
+    }
+
+    /// Frees all of a soft body's points that are pinned to `body`.
+    pub fn detach(&mut self, soft: SoftId, body: BodyId) -> Result<()> {
+        self.finish_step();
+        self.systems.coupling.invalidate();
+        self.systems.soft.bodies.get_mut(soft).ok_or(Error::StaleHandle)?.grips.retain(|grip| grip.body != body);
+        Ok(())
     }
 
     /// Removes a soft body.
     pub fn remove_soft(&mut self, id: SoftId) -> Result<()> {
         self.collect_hits()?;
-        self.systems.coupling.invalidate();
+        self.things_change();
         self.systems.soft.remove(id)
     }
 
@@ -108,8 +181,22 @@ impl World {
         world.chain(emitters).chain(soft)
     }
 
+    /// Replaces one force generator.
+    pub fn set_force(&mut self, force: ForceRef, mut def: ForceDef) -> Result<()> {
+        def.validate()?;
+        self.finish_step();
+        if !matches!(force, ForceRef::Emitter(..)) {
+            def.fire_by_default_at(self.time());
+        }
+        self.force_mut(force).map(|old| *old = def)
+    }
+
     /// Switches one force generator on or off.
     pub fn set_force_enabled(&mut self, force: ForceRef, enabled: bool) -> Result<()> {
+        self.force_mut(force).map(|def| def.enabled = enabled)
+    }
+
+    fn force_mut(&mut self, force: ForceRef) -> Result<&mut ForceDef> {
         self.forces_change();
         let (emitters, soft) = (&mut self.systems.particles.emitters, &mut self.systems.soft.bodies);
         let def = match force {
@@ -117,12 +204,17 @@ impl World {
             ForceRef::Emitter(id, index) => emitters.get_mut(id).and_then(|live| live.def.forces.get_mut(index)),
             ForceRef::Soft(id, index) => soft.get_mut(id).and_then(|live| live.def.forces.get_mut(index)),
         };
-        def.map(|def| def.enabled = enabled).ok_or(Error::StaleHandle)
+        def.ok_or(Error::StaleHandle)
+    }
+
+    fn things_change(&mut self) {
+        self.systems.coupling.invalidate();
+        self.customs_are_stale = true;
     }
 
     fn forces_change(&mut self) {
         self.finish_step();
-        self.force_table = None;
+        (self.force_table, self.customs_are_stale) = (None, true);
         self.bodies.disturb_all();
         self.systems.particles.invalidate();
         self.systems.soft.invalidate();

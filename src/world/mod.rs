@@ -1,23 +1,29 @@
 //! The world: things go in as definitions and come back as handles, and `step` moves them all.
 
 mod bodies;
+mod buffers;
 mod def;
 mod edit;
 mod hits;
 mod path;
+mod reading;
 mod report;
+mod snapshot;
 
+pub use buffers::{ParticleBuffer, SoftBuffers};
 pub use def::WorldDef;
 pub use edit::{ForceId, ForceRef};
 pub use hits::{Hit, Hits, Struck};
 pub use path::{Backend, PathChoice};
 use path::{Path, Systems};
+pub use reading::Reading;
 pub use report::{EmitterReport, Energy, Report, SoftReport};
 use slotmap::SlotMap;
+pub use snapshot::Snapshot;
 
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, check};
 use crate::coupling::Things;
-use crate::forces::{ForceDef, ForceList, Forces, Owner};
+use crate::forces::{Customs, ForceDef, ForceList, Forces, Owner};
 use crate::geometry::Aabb;
 use crate::gpu::Arena;
 use crate::particles::{EmitterId, EmitterView};
@@ -38,6 +44,8 @@ pub struct World {
     forces: SlotMap<ForceId, ForceDef>,
     /// `forces` as the rigid bodies feel them, unless that must be made again.
     force_table: Option<(ForceList, Arena)>,
+    /// Whether the custom forces must be gathered again.
+    customs_are_stale: bool,
     /// The things ever added, of each kind. They number made-up names and seed each emitter.
     added: edit::Counts,
     steps: u64,
@@ -56,6 +64,7 @@ impl World {
         Ok(Self {
             bodies: Bodies::new(def.environment(), def.rigid_substeps(), def.sleep, def.broad_phase),
             force_table: None,
+            customs_are_stale: false,
             def,
             backend: Backend::CPU,
             path: Path::new(&Backend::CPU),
@@ -85,9 +94,23 @@ impl World {
         self.finish_step();
         let mut path = Path::new(&backend);
         self.prepare_tables();
+        self.check_path(&backend)?;
         path.prepare(&mut self.systems, self.def.contact_room)?;
+        let memory = self.systems.coupling.recall(self.steps)?;
+        self.systems.coupling.remember(memory);
         (self.path, self.backend) = (path, backend);
         Ok(())
+    }
+
+    /// Whether a force that is switched on has only a WGSL form, so that the CPU path cannot step it.
+    pub fn needs_gpu(&mut self) -> bool {
+        self.prepare_tables();
+        self.systems.customs.needs_gpu
+    }
+
+    fn check_path(&self, backend: &Backend) -> Result<()> {
+        let problem = "a `wgsl` force runs only on the GPU path: use --backend gpu, or switch it off";
+        Ok(check::that(backend.gpu().is_some() || !self.systems.customs.needs_gpu, "kind", problem)?)
     }
 
     /// The steps finished.
@@ -111,6 +134,7 @@ impl World {
     /// Any edit, read or drawing finishes it first.
     pub fn begin_step(&mut self) -> Result<()> {
         self.prepare()?;
+        self.check_path(&self.backend)?;
         let environment = self.def.environment();
         let (dt, substeps) = (environment.dt(), self.systems.soft.layout().substeps);
         let time = self.time() + 0.5 / self.def.step_rate;
@@ -118,8 +142,8 @@ impl World {
             let mut table = Arena::default();
             (ForceList::push(&mut table, self.forces.values(), Owner::World, &environment), table)
         });
-        let forces = Forces::new(&table.0, list.alone(), self.steps as u32, time as f32);
-        let Systems { particles, soft, colliders, coupling, .. } = &mut self.systems;
+        let Systems { particles, soft, colliders, coupling, customs, .. } = &mut self.systems;
+        let forces = Forces::new(&table.0, list.alone(), customs, self.steps as u32, time as f32);
         let pushers = coupling.pushers(self.steps, &Things { soft, particles, bodies: &self.bodies }, dt)?;
         self.bodies.begin_step(self.path.level(), &forces, time, &pushers);
         let h = dt / substeps as f32;
@@ -165,6 +189,9 @@ impl World {
     }
 
     fn prepare_tables(&mut self) {
+        if std::mem::take(&mut self.customs_are_stale) {
+            self.systems.customs = Customs::of(self.forces().map(|(_, def)| def));
+        }
         let environment = self.def.environment();
         let (Systems { particles, soft, coupling, .. }, bodies) = (&mut self.systems, &self.bodies);
         let pace =
@@ -172,6 +199,12 @@ impl World {
         particles.prepare(&environment, self.forces.values());
         soft.prepare(&environment, pace, self.forces.values());
         coupling.prepare(&Things { soft, particles, bodies }, &environment);
+    }
+
+    /// Whether the device is still at work on a step, so that finishing it or beginning more might have to wait. A program
+    /// that calls [`begin_step`](Self::begin_step) only when this is false never waits for the device.
+    pub fn is_busy(&self) -> bool {
+        self.path.is_busy()
     }
 
     /// Waits until every step so far has been computed.
@@ -198,7 +231,11 @@ impl World {
     /// What is not being simulated as it was asked for, each with the setting that mends it.
     pub fn warnings(&mut self) -> Vec<String> {
         self.prepare_tables();
-        self.systems.soft.warnings(&self.def.environment()).collect()
+        let unfelt =
+            self.forces.values().any(ForceDef::needs_gpu) && self.bodies.store.values().any(|body| body.is_dynamic());
+        let unfelt = unfelt
+            .then(|| "rigid bodies do not feel a `wgsl` force: put it in the `forces` of what it is for".to_owned());
+        self.systems.soft.warnings(&self.def.environment()).chain(unfelt).collect()
     }
 
     /// A number that changes with any bit of the simulated state. On the GPU path this reads it all back.
@@ -237,8 +274,11 @@ impl World {
     /// The box around everything but planes. On the GPU path this reads it all back.
     pub fn bounds(&mut self) -> Result<Aabb> {
         let report = self.report()?;
-        let solids =
-            self.bodies.iter().map(|(_, def, state)| (def.draw.as_ref().unwrap_or(&def.shape).bounds(), state));
+        let solids = self
+            .bodies
+            .iter()
+            .filter(|(_, def, _)| def.visible)
+            .map(|(_, def, state)| (def.draw.as_ref().unwrap_or(&def.shape).bounds(), state));
         let solids = solids.filter(|(bounds, _)| *bounds != Aabb::EVERYTHING);
         let boxes = solids.map(|(bounds, state)| bounds.placed(state.position, state.orientation));
         let living = report.emitters.iter().map(|(_, emitter)| emitter).filter(|emitter| emitter.alive > 0);

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use crate::base::Result;
 use crate::contact::{Colliders, HitLog, Strikes};
 use crate::coupling::Coupling;
+use crate::forces::Customs;
 use crate::gpu::{Gpu, Stopwatch, Tape, Uniform};
 use crate::lanes::{InstructionSet, Level};
 use crate::particles::Particles;
@@ -48,6 +49,7 @@ impl Backend {
 /// Which path to take, before any adapter is open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum PathChoice {
     /// The GPU path on a hardware adapter, and else the CPU path.
     #[default]
@@ -59,6 +61,11 @@ pub enum PathChoice {
 }
 
 impl PathChoice {
+    /// The same choice, but that `Auto` is the GPU path for a world that [needs it](super::World::needs_gpu).
+    pub fn suited_to(self, world: &mut super::World) -> Self {
+        if self == Self::Auto && world.needs_gpu() { Self::Gpu } else { self }
+    }
+
     /// The path chosen, if `gpu` is the adapter at hand.
     pub fn backend_on(self, gpu: &Gpu) -> Backend {
         let on_gpu = self == Self::Gpu || (self == Self::Auto && !gpu.summary().software);
@@ -74,6 +81,7 @@ pub struct Systems {
     pub colliders: Colliders,
     pub coupling: Coupling,
     pub hits: HitLog,
+    pub customs: Customs,
     /// Set for a step whose dispatches are to be timed.
     pub stopwatch: Option<Stopwatch>,
 }
@@ -99,19 +107,23 @@ impl Path {
     /// Builds whatever the tables as they now are need.
     pub fn prepare(&mut self, systems: &mut Systems, contact_room: f32) -> Result<()> {
         let Self::Gpu { gpu, .. } = self else { return Ok(()) };
-        systems.particles.prepare_gpu(gpu);
-        systems.soft.prepare_gpu(gpu)?;
+        systems.particles.prepare_gpu(gpu, &systems.customs);
+        systems.soft.prepare_gpu(gpu, &systems.customs)?;
         systems.coupling.prepare_gpu(gpu, systems.soft.layout().substeps, contact_room)?;
         gpu.health()
     }
 
     /// Starts the points on `tick`, and says how many dispatches that took. A tick of no substeps leaves soft bodies be.
     pub fn launch(&mut self, systems: &mut Systems, mut tick: Tick) -> Result<u32> {
-        let Systems { particles, soft, colliders, coupling, hits, stopwatch } = systems;
+        let Systems { particles, soft, colliders, coupling, hits, customs, stopwatch } = systems;
         match self {
             Self::Cpu(level) => {
                 let (colliders, strikes) = (&colliders.table.table()[..tick.collider_end as usize], Strikes::default());
-                coupling.step_cpu(&CpuStep { level: *level, tick, colliders, strikes: &strikes }, particles, soft)?;
+                coupling.step_cpu(
+                    &CpuStep { level: *level, tick, colliders, strikes: &strikes, customs },
+                    particles,
+                    soft,
+                )?;
                 hits.append(strikes).map(|()| 0)
             }
             Self::Gpu { gpu, uniform, in_flight } => {
@@ -135,6 +147,11 @@ impl Path {
                 gpu.health().map(|()| dispatches)
             }
         }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let Self::Gpu { gpu, in_flight, .. } = self else { return false };
+        in_flight.back().is_some_and(|last| !gpu.has_finished(last))
     }
 
     /// Waits until all that was launched is done.

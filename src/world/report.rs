@@ -73,7 +73,7 @@ pub struct SoftReport {
 pub struct Report {
     /// The energy of everything.
     pub energy: Energy,
-    /// As [`World::warnings`], and a line for anything whose state is no longer finite, or for contacts that did not fit.
+    /// As [`World::warnings`], and a line for anything that has been stopped or is no longer finite, or for contacts that did not fit.
     pub warnings: Vec<String>,
     /// The rigid bodies.
     pub bodies: Vec<(String, BodyState)>,
@@ -128,6 +128,10 @@ fn overflow(name: &str, position: DVec3, velocity: DVec3) -> Option<String> {
     (!finite).then(|| format!("`{name}` has gone past the range of numbers: lower its forces and speeds"))
 }
 
+fn stopped(name: &str) -> String {
+    format!("`{name}` was stopped, since its motion went past the range of numbers: lower its forces and speeds")
+}
+
 impl World {
     /// Sums everything up. On the GPU path this waits, and reads it all back.
     pub fn report(&mut self) -> Result<Report> {
@@ -139,6 +143,8 @@ let needed = (1.25 * times * self.def.contact_room).ceil();
 format!("contacts were left out for want of room on the device: set world.contact_room to {needed}, or use the CPU path")
 }));
         report.bodies.extend(self.bodies.iter().map(|(_, def, state)| (def.name.clone(), state)));
+        let halted = self.bodies.store.values().filter(|body| body.is_stopped());
+        report.warnings.extend(halted.map(|body| stopped(&body.build.def.name)));
         for body in self.bodies.store.values().filter(|body| body.is_dynamic()) {
             let (def, mass) = (&body.build.def, f64::from(body.build.mass));
             report.energy.kinetic += body.kinetic_energy();
@@ -168,6 +174,7 @@ format!("contacts were left out for want of room on the device: set world.contac
             let Cloud { count: points, bounds: Aabb { min, max }, max_speed, .. } =
                 Cloud::of(view.points().map(parts), weight, &mut Energy::default());
             report.warnings.extend(overflow(&view.def().name, center, velocity));
+            report.warnings.extend(view.is_stopped().then(|| stopped(&view.def().name)));
             report.energy.elastic += view.elastic_energy();
             let (springs, mass, volume) = (view.spring_count() as u64, view.mass(), view.volume());
             let soft = SoftReport { points, springs, mass, center, velocity, min, max, max_speed, volume };

@@ -132,7 +132,7 @@ tests!(
             let [cpu, gpu] = &desk.call("bench in/scene.toml --steps 3 --json", 0).records()[..] else {
                 panic!("not two records")
             };
-            assert_eq!([&cpu["dispatches"], &gpu["dispatches"]], [0, 2]);
+            assert_eq!([&cpu["dispatches"], &gpu["dispatches"]], [0, 5]);
             assert!(gpu["deviation"].as_f64().unwrap() < 1e-4);
             assert_eq!(desk.call("adapters --json", 0).records()[0]["name"], gpu["adapter"]);
         }

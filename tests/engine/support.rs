@@ -174,7 +174,7 @@ tests!(
 
         fn a_solid_of_twelve_triangles_stands_on_its_whole_face(backend: &Backend) {
             let cube = "soft = { shape = { kind = 'box', size = 1, resolution = 2 }, position = [0, 0.51, 0], support = 'tetrahedra', drag = 10 }";
-            near(start(backend, &[VACUUM, FLOOR, cube]).run(0.6).first_soft().center.y, 0.507, 0.004);
+            near(start(backend, &[VACUUM, cube, FLOOR]).run(0.6).first_soft().center.y, 0.507, 0.004);
         }
 
         fn crushed_or_pulled_long_it_recovers(backend: &Backend) {

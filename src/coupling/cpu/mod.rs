@@ -11,9 +11,11 @@ mod proxies;
 mod skin;
 mod solve;
 
-use self::ends::{Ends, Mark};
+pub(super) use self::ends::Ends;
+use self::ends::Mark;
 use self::solve::Solver;
 use super::Coupling;
+use super::memory::Grips;
 use super::records::ALWAYS;
 use crate::base::Result;
 use crate::contact::{Grain, Skin};
@@ -24,7 +26,7 @@ use crate::soft::{Phase, SoftBodies};
 #[derive(Default)]
 pub struct State {
     /// The layout and the step that the contacts are ready for.
-    ready_for: Option<(u64, u64)>,
+    pub(super) ready_for: Option<(u64, u64)>,
     grains: Vec<Grain>,
     grid: grains::Grid,
     skin: Skin,
@@ -33,6 +35,15 @@ pub struct State {
     lively: Vec<bool>,
     engaged: Vec<bool>,
     solver: Solver,
+}
+
+impl State {
+    pub(super) fn recall(&self) -> Grips {
+        Grips {
+            pushed: self.marks.iter().map(|mark| mark.pushed).collect(),
+            contacts: self.solver.contacts().collect(),
+        }
+    }
 }
 
 impl Coupling {
@@ -84,6 +95,10 @@ impl Coupling {
         if cpu.ready_for.replace((layout.serial, self.step + 1)) != Some((layout.serial, self.step)) {
             (cpu.solver, cpu.skin, cpu.marks) =
                 (Solver::default(), Skin::default(), vec![Mark::default(); layout.mark_count]);
+            if let Some(grips) = self.memory.take() {
+                cpu.marks.iter_mut().zip(grips.pushed).for_each(|(mark, pushed)| mark.pushed = pushed);
+                cpu.solver.remember(&grips.contacts);
+            }
         }
         cpu.engaged.clear();
         cpu.engaged.resize(layout.frame_count, false);

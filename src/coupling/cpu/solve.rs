@@ -239,6 +239,15 @@ fn is_arriving(gap: f32, speed: f32, h: f32) -> bool {
 }
 
 impl Solver {
+    pub fn contacts(&self) -> impl Iterator<Item = Contact> {
+        self.ties.iter().map(|tie| tie.contact)
+    }
+
+    /// Leaves `contacts`, which are in order of their marks, for the next renewal to inherit from.
+    pub fn remember(&mut self, contacts: &[Contact]) {
+        self.ties = contacts.iter().map(|&contact| Tie::new(contact, [Side::Proxy(0); 2], false)).collect();
+    }
+
     /// Replaces the contacts with those of `keys`, which are in order of their marks. One that was there before keeps its memory.
     pub fn renew(&mut self, tables: &[Quad], stage: &Stage, marks: &mut [Mark], rooms: &Rooms, keys: &[(u32, Key)]) {
         let Self { spots, ties, old, pins, .. } = self;

@@ -5,7 +5,7 @@ use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::random::Random;
 use crate::lanes::*;
 use crate::particles::records::{
-    Births, Block, CARRIED, CARRIER_OFFSET, Carrier, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, NOZZLE_OFFSET, Nozzle,
+    Births, Block, CARRIED, CARRIER_OFFSET, Carrier, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, NOZZLE_OFFSET, Nozzle, Shot,
 };
 
 #[inline(always)]
@@ -70,7 +70,13 @@ pub fn give_birth<S: Simd>(
     };
     let mut position = offset.rotate(nozzle.rotation) + nozzle.position;
     velocity = (velocity + forces.birth_kick(position, traits)) * speed;
-    if emitter.flags & CARRIED != 0 {
+    let mut start = 0;
+    for shot in Arena::slice::<Shot>(tables, births.shots, births.shot_count) {
+        let own = order.simd_ge(start) & order.simd_lt(shot.end);
+        (position, velocity, start) =
+            ((position + shot.shift).or(own, position), (velocity + shot.velocity).or(own, velocity), shot.end);
+    }
+    if emitter.flags & CARRIED != 0 && births.shot_count == 0 {
         let carrier: &Carrier = Arena::get(tables, address + CARRIER_OFFSET);
         let arm = (position - carrier.anchor).rotate(carrier.rotation);
         let drift = V3::splat(simd, carrier.spin).cross(arm) + carrier.velocity;

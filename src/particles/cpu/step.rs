@@ -44,7 +44,10 @@ pub fn step_particles<S: Simd>(
 ) {
     let emitter: &Emitter = Arena::get(tables, address);
     let births: &Births = Arena::get(tables, emitter.births);
-    let forces = Forces::new(tables, emitter.forces, step.tick.step, step.tick.time);
+    if step.tick.dt == 0.0 && births.count + births.clear == 0 && matches!(outlet, Outlet::Flight(_)) {
+        return;
+    }
+    let forces = Forces::new(tables, emitter.forces, step.customs, step.tick.step, step.tick.time);
     let births_end = births.first_slot + births.count;
     let is_born = |slots: Range<u32>| {
         (slots.start < births_end && slots.end > births.first_slot) || slots.start + emitter.count < births_end
@@ -132,6 +135,13 @@ impl<S: Simd> Group<S> {
     fn feel(&mut self, forces: &Forces<'_>, blocks: &mut [Block]) {
         let (simd, middles) = (self.spans[0].token(), &self.middles[..blocks.len()]);
         forces.accelerate(middles, &mut self.accelerations);
+        if forces.customs.is_some() {
+            for ((block, &middle), sum) in blocks.iter().zip(middles).zip(&mut self.accelerations) {
+                *sum += forces
+                    .custom(middle, V3::load(simd, &block.velocity))
+                    .only(U::load_array_ref(simd, &block.traits).simd_ne(0));
+            }
+        }
         if forces.steady_air.is_none() {
             self.airs = [V3::zero(simd); GROUP_BLOCKS];
             forces.blow(middles, &mut self.airs);

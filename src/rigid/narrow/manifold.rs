@@ -11,7 +11,7 @@ const ONE_NORMAL: f32 = 0.999;
 const MOST_MANIFOLDS: usize = 12;
 pub const MOST_POINTS: usize = 4;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Point {
     /// From each body's centre of mass, in the world's axes (m).
     pub arms: [Vec3; 2],
@@ -20,7 +20,7 @@ pub struct Point {
     pub impulse: f32,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Manifold {
     /// From the first body toward the second.
     pub normal: Vec3,

@@ -61,6 +61,7 @@ pub enum Law {
 }
 
 /// What a link applied in its last substep.
+#[derive(serde::Serialize, serde::Deserialize)]
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Impulses {

@@ -14,7 +14,7 @@ type Vectors = [[f32; LANES]; 3];
 #[repr(align(32))]
 pub struct Ambient {
     /// m/s².
-    acceleration: Vectors,
+    pub acceleration: Vectors,
     /// The air's velocity.
     air: Vectors,
     /// The surface's normal.
@@ -40,7 +40,7 @@ pub fn sense<S: Simd>(context: Context<'_>, origin: Vec3, all: &[Rows], block: u
     }
     let size = area.safe_length();
     Ambient {
-        acceleration: acceleration[0].to_arrays(),
+        acceleration: (acceleration[0] + context.forces.custom(middle[0], points.velocity)).to_arrays(),
         air: air[0].to_arrays(),
         normal: (area * (1.0 / size)).to_arrays(),
         face_drag: (size * points.inverse_mass * body.face_drag).to_array(),

@@ -93,7 +93,7 @@ impl SoftBodies {
             let context = Context {
                 step,
                 body,
-                forces: Forces::new(tables, body.forces, step.tick.step, step.tick.time),
+                forces: Forces::new(tables, body.forces, step.customs, step.tick.step, step.tick.time),
                 topology: &live.topology,
                 tethers: &live.tethers,
                 backward: false,

@@ -4,6 +4,7 @@
 use glam::{Mat4, Vec3};
 
 use super::points::{Points, Sums};
+use crate::base::limits::RUNAWAY;
 use crate::lanes::*;
 use crate::points::Tick;
 use crate::soft::records::{Body, FREE, MATCHING, SPRINGS, STAGED};
@@ -22,16 +23,28 @@ pub struct Motion {
     pub shift: Vec3,
     /// The spin that this step's substeps will lose, given in advance.
     pub spin_owed: Vec3,
+    /// Whether its numbers have run away, now or earlier. All its points are then pinned.
+    pub stops: bool,
 }
 
-/// Adds position, velocity, angular momentum and the second moments, for a mass of 1 in all.
+/// Whether a squared length is a number, and far from overflowing.
 #[inline(always)]
-pub fn motion_terms<S: Simd>(sums: &mut Sums<S>, points: &Points<S>, share: F<S>) {
+fn is_sound<S: Simd>(squared: F<S>) -> Mask<S> {
+    squared.simd_lt(RUNAWAY * RUNAWAY)
+}
+
+/// Adds position, velocity, angular momentum and the second moments, for a mass of 1 in all. The last sum is the mass
+/// that can move, and is negative if any point has run away.
+#[inline(always)]
+pub fn motion_terms<S: Simd>(sums: &mut Sums<S>, points: &Points<S>, share: F<S>, acceleration: V3<S>) {
+    let size =
+        points.position.dot(points.position) + points.velocity.dot(points.velocity) + acceleration.dot(acceleration);
+    let health = is_sound(size).select(share, F::splat(share.token(), -2.0)).only(points.inverse_mass.simd_gt(0.0));
     let (x, weighted) = (points.position, points.position * share);
     sums.add(0, weighted, weighted.x * x.y);
     sums.add(1, points.velocity * share, weighted.y * x.z);
     sums.add(2, weighted.cross(points.velocity), weighted.z * x.x);
-    sums.add(3, V3::new(weighted.x * x.x, weighted.y * x.y, weighted.z * x.z), share);
+    sums.add(3, V3::new(weighted.x * x.x, weighted.y * x.y, weighted.z * x.z), health);
 }
 
 /// Solves a symmetric system by LDLᵀ, unless it is not positive definite. `across` is its xy, yz and zx.
@@ -54,18 +67,24 @@ pub fn fit_motion(body: &Body, sums: Mat4, tick: Tick) -> Motion {
         Vec3::new(sums.x_axis.w, sums.y_axis.w, sums.z_axis.w) - center * Vec3::new(center.y, center.z, center.x);
     let momentum = sums.z_axis.truncate() - center.cross(velocity);
     let spin = solve_symmetric(squares.element_sum() - squares, -products, momentum).unwrap_or_default();
-    let shift = if body.flags & FREE != 0 { (center / ORIGIN_GRID + 0.5).floor() * ORIGIN_GRID } else { Vec3::ZERO };
+    let stops = sums.w_axis.w <= 0.0;
+    let shift =
+        if body.flags & FREE != 0 && !stops { (center / ORIGIN_GRID + 0.5).floor() * ORIGIN_GRID } else { Vec3::ZERO };
     // Springs and goals pull along where the points will be, so a spinning body loses h²·(ω·L)·ω of L in a substep.
     let holds_together =
         body.flags & FREE != 0 && body.flags & (SPRINGS | MATCHING | STAGED) != 0 && spin.length() * tick.dt < 1.0;
     let lost = if holds_together { spin * (spin.dot(momentum) * tick.h * tick.dt) } else { Vec3::ZERO };
     let spin_owed = solve_symmetric(squares.element_sum() - squares, -products, lost).unwrap_or_default();
-    Motion { center, velocity, spin, shift, spin_owed }
+    Motion { center, velocity, spin, shift, spin_owed, stops }
 }
 
 /// Damps the points and moves them to the new origin.
 #[inline(always)]
 pub fn begin_step<S: Simd>(body: &Body, motion: &Motion, points: &mut Points<S>, kick: V3<S>) {
+    if motion.stops {
+        points.inverse_mass = F::splat(kick.simd(), 0.0);
+        points.position = points.position.only(is_sound(points.position.dot(points.position)));
+    }
     let spin = V3::splat(kick.simd(), motion.spin);
     let arm = points.position - motion.center;
     let (rigid, owed) = (spin.cross(arm) + motion.velocity, V3::splat(kick.simd(), motion.spin_owed).cross(arm));

@@ -43,10 +43,12 @@ pub fn measure_motion<S: Simd>(
     let (all, mut sums) = (rows(all), Sums::new(simd));
     for ((block, rows), ambient) in (first..).zip(&all.as_chunks().0[first..]).zip(ambients) {
         let points = Points::load(simd, rows);
-        motion_terms(&mut sums, &points, load_rest(simd, context.topology, block).1);
+        let mut acceleration = V3::zero(simd);
         if context.body.flags & FIELDS != 0 {
             *ambient = sense(context, origin, all, block, &points);
+            acceleration = V3::load(simd, &ambient.acceleration);
         }
+        motion_terms(&mut sums, &points, load_rest(simd, context.topology, block).1, acceleration);
     }
     sums.total()
 }

@@ -147,6 +147,7 @@ impl Method for Clusters {
             frames: centers.iter().flat_map(|center| [posed(center), Frame::default()]).collect(),
             vibration,
             energy,
+            goals,
             ..Plan::new(Action::Stages(&KERNEL, stages), values)
         })
     }
@@ -167,6 +168,22 @@ fn energy(reading: &Reading<'_>) -> f64 {
         matching::energy_of(reading, fit.rotation * pose.rotation, lanes)
     });
     each.sum()
+}
+
+/// Each node's goals in its clusters, weighted by its share in each.
+fn goals(reading: &Reading<'_>) -> Vec<Vec3> {
+    let rest = reading.topology.nodes();
+    let mut goals = vec![Vec3::ZERO; rest.len()];
+    for (cluster, [pose, fit]) in clusters(reading.plan).iter().zip(reading.frames.as_chunks().0) {
+        let lanes =
+            || members(reading.plan, cluster).flat_map(|(block, row)| (block * LANES..rest.len()).zip(row.more));
+        let sum: glam::Vec4 = lanes().map(|(slot, share)| reading.points[slot].position.extend(1.0) * share).sum();
+        for (slot, share) in lanes() {
+            let arm = fit.rotation * pose.rotation * (rest[slot].truncate() - cluster.center);
+            goals[slot] += (sum.truncate() / sum.w + arm) * (share / rest[slot].w);
+        }
+    }
+    goals
 }
 
 #[inline(always)]

@@ -40,6 +40,7 @@ impl Method for FixedMatching {
             more: Vec4::from(build.rotation),
             vibration,
             energy: |reading| matching::energy(reading, Quat::from_vec4(reading.plan.more)),
+            goals: |reading| matching::goals(reading, Quat::from_vec4(reading.plan.more)),
             ..Plan::over_points(&KERNEL, build, values)
         })
     }

@@ -38,6 +38,7 @@ impl Method for Matching {
         Ok(Plan {
             vibration,
             energy: |reading| energy(reading, reading.rotation),
+            goals: |reading| goals(reading, reading.rotation),
             ..Plan::new(Action::Fused(configure), values)
         })
     }
@@ -65,6 +66,13 @@ pub(super) fn strength(build: &Build<'_>, set: Option<f32>, default: f32) -> (Ve
 pub(super) fn share(omega_squared: f32, h: f32) -> f32 {
     let stiffness = omega_squared * h * h;
     stiffness / (1.0 + stiffness)
+}
+
+/// The rest shape, turned by `rotation` and put on the centre of mass.
+pub(super) fn goals(reading: &Reading<'_>, rotation: Quat) -> Vec<Vec3> {
+    let rest = reading.topology.nodes();
+    let center: Vec3 = rest.iter().zip(reading.points).map(|(rest, point)| point.position * rest.w).sum();
+    rest.iter().map(|rest| center + rotation * rest.truncate()).collect()
 }
 
 /// In the pull of the whole body toward its rest shape, turned by `rotation`.

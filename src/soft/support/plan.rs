@@ -1,6 +1,6 @@
 //! What a method makes of one body, for both paths to run.
 
-use glam::{DVec3, Quat, Vec4};
+use glam::{DVec3, Quat, Vec3, Vec4};
 
 use super::{Support, constant};
 use crate::base::Invalid;
@@ -85,6 +85,9 @@ pub struct Plan {
     pub vibration: Option<Vibration>,
     /// What it holds (J).
     pub energy: fn(&Reading<'_>) -> f64,
+    /// Where it pulls each node to, from the body's origin, if it has such places.
+    #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer shows them"))]
+    pub goals: fn(&Reading<'_>) -> Vec<Vec3>,
 }
 
 impl Plan {
@@ -102,6 +105,7 @@ impl Plan {
             springs: Vec::new(),
             vibration: None,
             energy: |_| 0.0,
+            goals: |_| Vec::new(),
         }
     }
 

@@ -1,0 +1,131 @@
+//! Forces of a user's own: checking their WGSL, joining it to the kernels, and finding their CPU twins.
+
+use std::fmt::{Debug, Write};
+use std::sync::Arc;
+
+use glam::Vec3;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use super::{ForceDef, ForceKind};
+use crate::base::check::{self, Checked};
+use crate::base::{Invalid, limits};
+
+const SIGNATURE: &str = "(position: vec3f, velocity: vec3f, time: f32) -> vec3f";
+
+/// An acceleration of your own, in a form for each path. [`ForceDef::custom`] makes a generator of it.
+///
+/// It is sampled once a step: at the time of the step's middle, where a point will then be, and with the velocity that
+/// the point starts with.
+pub trait ForceField: Debug + Send + Sync + 'static {
+    /// The body of a WGSL function of `position`, `velocity` (both `vec3f`) and `time` (`f32`) that returns the same as
+    /// [`acceleration`](Self::acceleration). Fields that give the same text must be the same field.
+    fn wgsl(&self) -> String;
+
+    /// m/s², at `position` (m), `velocity` (m/s) and world `time` (s). Rigid bodies feel this on both paths.
+    fn acceleration(&self, position: Vec3, velocity: Vec3, time: f32) -> Vec3;
+}
+
+/// What [`ForceDef::custom`] or [`ForceDef::wgsl`] was given.
+#[derive(Clone, Debug)]
+pub struct CustomForce {
+    code: Arc<str>,
+    twin: Option<Arc<dyn ForceField>>,
+}
+
+impl PartialEq for CustomForce {
+    fn eq(&self, other: &Self) -> bool {
+        self.code == other.code && self.has_cpu_form() == other.has_cpu_form()
+    }
+}
+
+impl CustomForce {
+    pub(crate) fn new(code: &str, twin: Option<Arc<dyn ForceField>>) -> Self {
+        Self { code: code.into(), twin }
+    }
+
+    /// Its WGSL.
+    pub fn code(&self) -> &str {
+        &self.code
+    }
+
+    /// Whether it can run on the CPU path, and act on rigid bodies.
+    pub fn has_cpu_form(&self) -> bool {
+        self.twin.is_some()
+    }
+
+    /// What the kernels know it by.
+    pub(super) fn key(&self) -> u32 {
+        xxhash_rust::xxh3::xxh3_64_with_seed(self.code.as_bytes(), self.has_cpu_form().into()) as u32
+    }
+
+    /// The code is checked alone, so it can name nothing of the kernels' own.
+    pub(super) fn validate(&self) -> Checked {
+        let most = limits::FORCE_CODE_BYTES;
+        check::that(self.code.len() <= most, "code", format_args!("is longer than {most} bytes"))?;
+        // The compiler recurses on the stack, as deep as an expression is long.
+        let longest = self.code.split(';').map(|part| part.chars().filter(char::is_ascii_punctuation).count()).max();
+        let most = limits::FORCE_STATEMENT_SIGNS;
+        let problem = format_args!("has a statement of more than {most} operators and brackets: split it with `let`");
+        check::that(longest.unwrap_or(0) <= most, "code", problem)?;
+        let source = format!("fn force{SIGNATURE} {{\n{}\n}}", self.code);
+        let refuse = |problem: String, place: Option<naga::SourceLocation>| {
+            let last = self.code.lines().count().max(1);
+            let line = place.map(|place| (place.line_number as usize - 1).clamp(1, last));
+            Invalid { line, ..Invalid::new("code", problem) }
+        };
+        let module = naga::front::wgsl::parse_str(&source)
+            .map_err(|error| refuse(error.message().to_owned(), error.location(&source)))?;
+        let others = module.constants.len() + module.overrides.len() + module.global_variables.len();
+        let is_alone =
+            module.functions.len() == 1 && others + module.entry_points.len() == 0 && !self.code.contains("struct ");
+        check::that(is_alone, "code", "must be the inside of one function")?;
+        Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).map(drop).map_err(|error| {
+            let causes =
+                std::iter::successors(Some(error.as_inner() as &dyn std::error::Error), |cause| cause.source());
+            let problem = causes.last().map_or(String::new(), ToString::to_string);
+            let place = error.spans().last().map(|(span, _)| span.location(&source));
+            refuse(format!("{problem}; the code must return a vec3f"), place)
+        })
+    }
+}
+
+/// Every custom force of a world, by key.
+#[derive(Clone, Default, PartialEq)]
+pub struct Customs {
+    forces: Vec<(u32, CustomForce)>,
+    /// Whether one that is switched on has no CPU form.
+    pub needs_gpu: bool,
+}
+
+impl Customs {
+    pub fn of<'a>(defs: impl Iterator<Item = &'a ForceDef>) -> Self {
+        let mut all = Self::default();
+        for def in defs {
+            let ForceKind::Custom(force) = &def.kind else { continue };
+            all.needs_gpu |= def.enabled && !force.has_cpu_form();
+            if let Err(place) = all.forces.binary_search_by_key(&force.key(), |(key, _)| *key) {
+                all.forces.insert(place, (force.key(), force.clone()));
+            }
+        }
+        all
+    }
+
+    /// Whether kernels that were built with `other` serve for these.
+    pub fn fit(&self, other: &Self) -> bool {
+        self.forces.iter().all(|(key, _)| other.forces.iter().any(|(known, _)| known == key))
+    }
+
+    pub(super) fn twin(&self, key: u32) -> Option<&dyn ForceField> {
+        self.forces.iter().find(|(known, _)| *known == key)?.1.twin.as_deref()
+    }
+
+    /// The function `custom_force`, and those that it chooses among.
+    pub fn wgsl(&self) -> String {
+        let (mut functions, mut cases) = (String::new(), String::new());
+        for (key, force) in &self.forces {
+            let _ = writeln!(functions, "fn custom_{key}{SIGNATURE} {{\n{}\n}}", force.code);
+            let _ = writeln!(cases, "    if key == {key}u {{ return custom_{key}(position, velocity, time); }}");
+        }
+        format!("{functions}fn custom_force(key: u32, {} {{\n{cases}    return vec3f();\n}}", &SIGNATURE[1..])
+    }
+}

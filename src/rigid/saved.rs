@@ -1,0 +1,163 @@
+//! All that changes about the rigid bodies, as a snapshot holds it. A body goes by its rank, not by its handle.
+
+use glam::{Quat, Vec3};
+use serde::{Deserialize, Serialize};
+use slotmap::SecondaryMap;
+
+use super::body::{Activity, Body, is_sound};
+use super::islands::Island;
+use super::narrow::Manifold;
+use super::pair::{Pair, Stir};
+use super::route::Orbit;
+use super::solver::Impulses;
+use super::{Bodies, BodyId, Controls, Motion, WheelState};
+use crate::geometry::Aabb;
+
+type Rank = usize;
+
+#[derive(Serialize, Deserialize)]
+struct SavedBody {
+    center: Vec3,
+    rotation: Quat,
+    /// Velocity, spin, acceleration and support.
+    motion: [Vec3; 4],
+    still_for: f32,
+    load: Option<[Vec3; 2]>,
+    stopped: bool,
+    stir: Stir,
+    fat: (Aabb, bool),
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedPair([Rank; 2], f32, Vec<Manifold>);
+
+#[derive(Serialize, Deserialize)]
+struct SavedIsland {
+    parked: bool,
+    bodies: Vec<Rank>,
+    pairs: Vec<SavedPair>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedVehicle {
+    controls: Controls,
+    planned: usize,
+    wheels: Vec<(WheelState, Impulses)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedBodies {
+    bodies: Vec<SavedBody>,
+    awake: Vec<Rank>,
+    pairs: Vec<SavedPair>,
+    islands: Vec<SavedIsland>,
+    joints: Vec<Impulses>,
+    vehicles: Vec<SavedVehicle>,
+    tours: Vec<(usize, Option<Orbit>)>,
+    active_cells: Aabb,
+    disturbed: Vec<Aabb>,
+    carried: Vec<Rank>,
+}
+
+impl Bodies {
+    pub fn save(&self) -> SavedBodies {
+        let ranks: SecondaryMap<BodyId, Rank> = self.store.keys().zip(0..).collect();
+        let ranked = |ids: &[BodyId]| ids.iter().filter_map(|&id| ranks.get(id).copied()).collect::<Vec<_>>();
+        let pair =
+            |pair: &Pair| Some(SavedPair(ranked(&pair.ids).try_into().ok()?, pair.slack, pair.manifolds.clone()));
+        let body = |(id, body): (BodyId, &Body)| SavedBody {
+            center: body.center,
+            rotation: body.rotation,
+            motion: [body.velocity, body.spin, body.acceleration, body.support],
+            still_for: body.still_for,
+            load: body.load.as_deref().copied(),
+            stopped: body.is_stopped(),
+            stir: self.stirs[id],
+            fat: self.broad.recall(id),
+        };
+        let island = |island: &Island| SavedIsland {
+            parked: island.bodies.iter().any(|&id| matches!(self.store[id].activity, Activity::Parked(_))),
+            bodies: ranked(&island.bodies),
+            pairs: island.pairs.iter().filter_map(pair).collect(),
+        };
+        let vehicles = self.vehicles.values();
+        SavedBodies {
+            bodies: self.store.iter().map(body).collect(),
+            awake: ranked(&self.awake),
+            pairs: self.pairs.iter().filter_map(pair).collect(),
+            islands: self.islands.values().map(island).collect(),
+            joints: self.joints.values().map(|joint| joint.impulses).collect(),
+            vehicles: vehicles
+                .map(|car| SavedVehicle { controls: car.controls, planned: car.planned, wheels: car.wheels.clone() })
+                .collect(),
+            tours: self.tours.values().map(|tour| (tour.next, tour.orbit)).collect(),
+            active_cells: self.active_cells,
+            disturbed: self.disturbed.clone(),
+            carried: ranked(&self.carried),
+        }
+    }
+
+    /// Whether `saved` is a state that these bodies could be in.
+    pub fn can_take(&self, saved: &SavedBodies) -> bool {
+        let defined: Vec<Motion> = self.store.values().map(|body| body.build.def.motion()).collect();
+        let is_dynamic = |rank: Rank| defined.get(rank) == Some(&Motion::Dynamic) && !saved.bodies[rank].stopped;
+        let mut listed = vec![false; defined.len()];
+        let mut is_new = |rank: Rank| listed.get_mut(rank).is_some_and(|listed| !std::mem::replace(listed, true));
+        let is_whole = |manifold: &Manifold| (1..=manifold.points.len()).contains(&manifold.count);
+        let mut pairs = saved.pairs.iter().chain(saved.islands.iter().flat_map(|island| &island.pairs));
+        let is_possible = |(body, &motion): (&SavedBody, &Motion)| {
+            body.center.is_finite()
+                && is_sound(body.motion)
+                && body.rotation.is_normalized()
+                && (motion == Motion::Dynamic || !body.stopped)
+        };
+        let counts = [saved.bodies.len(), saved.joints.len(), saved.vehicles.len(), saved.tours.len()];
+        counts == [defined.len(), self.joints.len(), self.vehicles.len(), self.tours.len()]
+            && saved.bodies.iter().zip(&defined).all(is_possible)
+            && saved.awake.iter().all(|&rank| is_new(rank) && defined[rank] != Motion::Static)
+            && saved.islands.iter().flat_map(|island| &island.bodies).all(|&rank| is_new(rank) && is_dynamic(rank))
+            && (0..defined.len()).all(|rank| listed[rank] || !is_dynamic(rank))
+            && saved.carried.iter().all(|&rank| rank < defined.len())
+            && pairs
+                .all(|SavedPair([a, b], _, manifolds)| a < b && *b < defined.len() && manifolds.iter().all(is_whole))
+            && saved.tours.iter().zip(self.tours.values()).all(|((next, _), tour)| *next < tour.route.waypoints.len())
+            && (saved.vehicles.iter().zip(self.vehicles.values()))
+                .all(|(saved, car)| saved.wheels.len() == car.wheels.len() && saved.planned <= car.def.plan.len())
+    }
+
+    /// `saved` must be one that it [can take](Self::can_take).
+    pub fn restore(&mut self, saved: SavedBodies) {
+        let ids: Vec<BodyId> = self.store.keys().collect();
+        for (&id, saved) in ids.iter().zip(&saved.bodies) {
+            if self.store[id].is_stopped() {
+                self.store[id] = self.remade(id, self.store[id].build.def.clone());
+            }
+            let body = &mut self.store[id];
+            if saved.stopped {
+                body.stop();
+            }
+            (body.center, body.rotation, body.still_for) = (saved.center, saved.rotation, saved.still_for);
+            [body.velocity, body.spin, body.acceleration, body.support] = saved.motion;
+            (body.load, body.activity, self.stirs[id]) = (saved.load.map(Box::new), Activity::Fixed, saved.stir);
+        }
+        self.broad.remember(&self.store, saved.bodies.iter().map(|body| body.fat));
+        let named = |ranks: Vec<Rank>| ranks.into_iter().map(|rank| ids[rank]).collect::<Vec<_>>();
+        let pair = |SavedPair(ranks, slack, manifolds)| Pair { ids: ranks.map(|rank| ids[rank]), slack, manifolds };
+        (self.awake, self.carried) = (named(saved.awake), named(saved.carried));
+        (0..).zip(&self.awake).for_each(|(place, &id)| self.store[id].activity = Activity::Awake(place));
+        self.pairs = saved.pairs.into_iter().map(pair).collect();
+        self.islands.clear();
+        for SavedIsland { parked, bodies, pairs } in saved.islands {
+            let island =
+                self.islands.insert(Island { bodies: named(bodies), pairs: pairs.into_iter().map(pair).collect() });
+            let activity = if parked { Activity::Parked(island) } else { Activity::Asleep(island) };
+            self.islands[island].bodies.iter().for_each(|&id| self.store[id].activity = activity);
+        }
+        self.joints.values_mut().zip(saved.joints).for_each(|(joint, impulses)| joint.impulses = impulses);
+        for (car, SavedVehicle { controls, planned, wheels }) in self.vehicles.values_mut().zip(saved.vehicles) {
+            (car.controls, car.planned, car.wheels) = (controls, planned, wheels);
+        }
+        self.tours.values_mut().zip(saved.tours).for_each(|(tour, saved)| (tour.next, tour.orbit) = saved);
+        (self.active_cells, self.disturbed) = (saved.active_cells, saved.disturbed);
+    }
+}

@@ -1,0 +1,79 @@
+//! Reading points back without waiting for the device.
+
+use std::sync::Arc;
+
+use super::World;
+use crate::base::{Error, Result};
+use crate::particles::{EmitterId, Gist, Particle, living};
+use crate::soft::{SoftId, SoftPoint};
+
+trait Delivery<T>: Send {
+    fn is_ready(&self) -> bool;
+    fn finish(self: Box<Self>) -> Result<Vec<T>>;
+}
+
+/// Something on its way, how to tell that it has come, and what to make of it.
+struct Parcel<P, Open>(P, fn(&P) -> bool, Open);
+
+impl<T, P: Send, Open: Send + FnOnce(P) -> Result<Vec<T>>> Delivery<T> for Parcel<P, Open> {
+    fn is_ready(&self) -> bool {
+        (self.1)(&self.0)
+    }
+
+    fn finish(self: Box<Self>) -> Result<Vec<T>> {
+        (self.2)(self.0)
+    }
+}
+
+/// Points as they were after one step, on their way from the device. The world can go on meanwhile.
+#[must_use]
+pub struct Reading<T> {
+    step: u64,
+    delivery: Box<dyn Delivery<T>>,
+}
+
+impl<T> Reading<T> {
+    /// The steps that the world had taken.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// Whether [`finish`](Self::finish) would not wait. On the CPU path it always is.
+    pub fn is_ready(&self) -> bool {
+        self.delivery.is_ready()
+    }
+
+    /// The points, once they have come.
+    pub fn finish(self) -> Result<Vec<T>> {
+        self.delivery.finish()
+    }
+}
+
+impl World {
+    /// Starts to read an emitter's living particles, oldest first. Only that emitter's are moved.
+    pub fn read_emitter(&mut self, id: EmitterId) -> Result<Reading<Particle>> {
+        self.prepare()?;
+        let particles = &mut self.systems.particles;
+        let live = particles.emitters.get(id).ok_or(Error::StaleHandle)?;
+        let (gist, born, blocks) = (Gist::from(&live.def), live.clock.born, particles.pool.fetch(live.blocks.clone())?);
+        let open = move |blocks: crate::gpu::Fetch<_>| Ok(living(gist, &blocks.finish()?, born).collect());
+        Ok(Reading { step: self.steps, delivery: Box::new(Parcel(blocks, |blocks| blocks.is_ready(), open)) })
+    }
+
+    /// Starts to read a soft body's points, in the order of its shape.
+    pub fn read_soft(&mut self, id: SoftId) -> Result<Reading<SoftPoint>> {
+        use crate::gpu::Fetch;
+        use crate::soft::records::{Frame, Point};
+        self.finish_step();
+        let soft = &mut self.systems.soft;
+        let live = soft.bodies.get(id).ok_or(Error::StaleHandle)?;
+        let both = (soft.frames.fetch(live.frames.clone())?, soft.points.fetch(live.points.clone())?);
+        let (topology, mass) = (Arc::clone(&live.topology), live.mass);
+        let open = move |(frames, points): (Fetch<Frame>, Fetch<Point>)| {
+            let (origin, points) = (frames.finish()?[0].origin, points.finish()?);
+            Ok(topology.slots.iter().map(|&slot| topology.point(slot as usize, mass, origin, &points)).collect())
+        };
+        let parcel = Parcel(both, |(frames, points)| frames.is_ready() && points.is_ready(), open);
+        Ok(Reading { step: self.steps, delivery: Box::new(parcel) })
+    }
+}
