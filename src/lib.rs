@@ -30,6 +30,7 @@
 mod base;
 mod contact;
 mod coupling;
+pub mod export;
 mod forces;
 mod geometry;
 mod gpu;
@@ -53,7 +54,7 @@ pub use geometry::{Aabb, Limb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
 pub use particles::{EmitterDef, EmitterId, EmitterView, Particle, Source};
-pub use render::{Picture, Renderer, RendererDef};
+pub use render::{PassDef, PassRenderer, Picture, Renderer, RendererDef};
 pub use rigid::{
     ActiveRegion, BodyDef, BodyId, BodyState, BroadPhase, Controls, JointDef, JointId, JointKind, Layers, Mass, Motion,
     Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,

@@ -33,10 +33,13 @@ fn shaders() -> Vec<Shader> {
         render::solids::shader(),
         render::particles::shader(PAGE_BLOCKS),
         render::soft::shader(),
+        render::lines::shader(),
+        render::splats::shader(PAGE_BLOCKS, false),
+        render::splats::shader(PAGE_BLOCKS, true),
         render::develop::shader(false),
         render::develop::shader(true),
     ];
-    others.into_iter().chain(soft::gpu::shaders()).collect()
+    others.into_iter().chain(soft::gpu::shaders()).chain(render::smoke::shaders(PAGE_BLOCKS)).collect()
 }
 
 /// With no capability beyond WebGPU's own.

@@ -4,9 +4,17 @@
 @group(1) @binding(1) var<storage, read> points: array<Point>;
 @group(1) @binding(2) var<storage, read> frames: array<Frame>;
 @group(1) @binding(3) var<storage, read> topology: array<vec4u>;
+@group(1) @binding(4) var<storage, read> earlier_points: array<Point>;
+@group(1) @binding(5) var<storage, read> earlier_frames: array<Frame>;
 
+// Where a point is drawn, from its body's origin as that is now.
 fn neighbour(body: Body, slot: u32, ahead: f32) -> vec3f {
-    return points[body.first_point + slot].position;
+    let now = points[body.first_point + slot].position;
+    if view.lag_share == 0.0 {
+        return now;
+    }
+    let shift = earlier_frames[body.frame].origin - frames[body.frame].origin;
+    return mix(now, earlier_points[body.first_point + slot].position + shift, view.lag_share);
 }
 
 struct Skin {

@@ -52,7 +52,7 @@ struct OnSky {
 fn place_sky(@builtin(vertex_index) vertex: u32) -> OnSky {
     let spot = screen_corner(vertex);
     let across = spot * view.size * (0.5 * view.pixel_angle);
-    return OnSky(vec4f(spot, 0.0, 1.0), view.right * across.x + view.up * across.y - cross(view.right, view.up));
+    return OnSky(vec4f(spot, view.far_depth, 1.0), view.right * across.x + view.up * across.y - cross(view.right, view.up));
 }
 
 @fragment

@@ -16,6 +16,12 @@ fn pixel_size(clip: vec4f) -> f32 {
     return view.pixel_angle * clip.w;
 }
 
+// The depth of a ball's near side. A sprite is given that, so that the floor does not cut it in half.
+fn depth_in_front(position: vec3f, radius: f32) -> f32 {
+    let near = project(position + cross(view.right, view.up) * min(radius, 0.5 * distance(position, view.eye)));
+    return near.z / near.w;
+}
+
 // The normal of a ball seen at `spot` on its unit disc.
 fn ball_normal(spot: vec2f) -> vec3f {
     return view.right * spot.x + view.up * spot.y + cross(view.right, view.up) * sqrt(max(1.0 - dot(spot, spot), 0.0));

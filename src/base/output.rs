@@ -4,19 +4,44 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 use super::{Error, Result};
+
+/// The folder that `path` is in.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Blames a failure on `path`.
+pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |source| Error::Write { path: path.to_owned(), source }
+}
+
+/// An empty file beside `path`, which is removed unless it is put in its place. Makes missing folders.
+pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
+    if path.is_dir() {
+        return Err(io::Error::other("it is a folder"));
+    }
+    fs::create_dir_all(folder_of(path))?;
+    // Opened by hand, so that it gets the usual permissions and not those of a secret.
+    tempfile::Builder::new().prefix(".pliant-").make_in(folder_of(path), |path| File::create_new(path))
+}
+
+/// Puts a finished draft in the place of `path`.
+pub fn publish(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
+}
 
 /// Lets `write` fill a temporary file beside `path`, then renames it. Makes missing folders.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || {
-        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // Opened by hand, so that it gets the usual permissions and not those of a secret.
-        let mut file = tempfile::Builder::new().prefix(".pliant-").make_in(folder, |path| File::create_new(path))?;
-        let mut buffered = BufWriter::new(file.as_file_mut());
+        let mut draft = draft_for(path)?;
+        let mut buffered = BufWriter::new(draft.as_file_mut());
         write(&mut buffered)?;
-        buffered.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        buffered.into_inner().map_err(io::IntoInnerError::into_error)?;
+        publish(draft, path)
     };
-    attempt().map_err(|source| Error::Write { path: path.to_owned(), source })
+    attempt().map_err(cannot_write(path))
 }

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use pliant::glam::UVec2;
 use pliant::{Backend, Error, Gpu, Override, PathChoice, Scene, World};
 
-use super::{Outcome, bench, check, compare, render, run, sweep, view};
+use super::{Outcome, bake, bench, check, compare, render, run, sweep, view};
 
 /// How long a scene runs if nothing says (s).
 const DEFAULT_SECONDS: f64 = 5.0;
@@ -33,8 +33,10 @@ pub enum Command {
     View(view::View),
     /// Simulate with no window, and print a summary
     Run(run::Run),
-    /// Save the last frame, or every frame, as PNG
+    /// Save the last frame or every frame as PNG, or a video as MP4
     Render(render::Render),
+    /// Write every frame as USD or VTK
+    Bake(bake::Bake),
     /// Time the CPU path against the GPU path
     Bench(bench::Bench),
     /// Put support methods through the same trials, side by side
@@ -61,11 +63,18 @@ pub struct Changes {
     /// Replace a value of the scene, as in world.step_rate=120 or jelly.support.0.frequency=4
     #[arg(long = "set", value_name = "PATH=VALUE")]
     pub overrides: Vec<Override>,
+    /// Multiply the particles of each emitter, and the copies of each repeated body
+    #[arg(long, value_name = "F", value_parser = scale)]
+    pub scale: Option<f64>,
 }
 
 impl Changes {
     pub fn open(&self, scene: &Path) -> Outcome<Scene> {
-        Ok(Scene::open(scene, &self.overrides)?)
+        Ok(self.rescale(Scene::open(scene, &self.overrides)?)?)
+    }
+
+    pub fn rescale(&self, scene: Scene) -> pliant::Result<Scene> {
+        self.scale.map_or_else(|| Ok(scene.clone()), |scale| scene.scaled(scale))
     }
 }
 
@@ -114,6 +123,12 @@ impl Device {
         matches!(error, Error::NoAdapter(_)) && self.backend != PathChoice::Gpu && self.adapter.is_none()
     }
 
+    /// Puts a world on the path that is asked for, when nothing is drawn.
+    pub fn take(&self, world: &mut World) -> Outcome {
+        let backend = Self { backend: self.backend.suited_to(world), ..self.clone() }.backend()?;
+        Ok(world.set_backend(backend)?)
+    }
+
     /// The path to simulate on, when nothing is drawn.
     pub fn backend(&self) -> Outcome<Backend> {
         if self.backend == PathChoice::Cpu {
@@ -129,6 +144,17 @@ impl Device {
 
 fn seconds(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|seconds| (0.0..=1e9).contains(seconds)).ok_or_else(|| "must be from 0 to 1e9".to_owned())
+}
+
+fn scale(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|scale| (1e-6..=1e6).contains(scale)).ok_or_else(|| "must be from 1e-6 to 1e6".to_owned())
+}
+
+pub fn frame_rate(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|rate| (1e-3..=1e5).contains(rate))
+        .ok_or_else(|| "must be from 0.001 to 100000".to_owned())
 }
 
 /// A whole number, which may be written `1e3`.

@@ -8,12 +8,9 @@ use super::args::Format;
 use super::output::{print, print_json, tell};
 
 pub fn list(format: Format) -> Outcome {
-    Scene::built_in_names().try_for_each(|name| {
-        let scene = Scene::built_in(name, &[])?;
-        match format.json {
-            true => print_json(&json!({ "name": name, "about": scene.about() })),
-            false => print(format_args!("{name:12} {}", scene.about())),
-        }
+    Scene::built_in_list().try_for_each(|(name, about)| match format.json {
+        true => print_json(&json!({ "name": name, "about": about })),
+        false => print(format_args!("{name:12} {about}")),
     })
 }
 

@@ -1,10 +1,12 @@
 //! The command line. It uses only the library's public API.
 
 mod args;
+mod bake;
 mod bench;
 mod check;
 mod compare;
 mod info;
+mod interrupt;
 mod output;
 mod record;
 mod render;
@@ -27,8 +29,16 @@ pub enum Failure {
     Usage(String),
     #[error("cannot print: {0}")]
     Print(#[from] std::io::Error),
+    #[error("interrupted; any earlier output is whole")]
+    Interrupted,
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+impl Failure {
+    fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Print(error) if error.kind() == std::io::ErrorKind::BrokenPipe)
+    }
 }
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -37,8 +47,9 @@ pub fn main() -> ExitCode {
     let failure = match perform(Arguments::parse()) {
         Ok(()) => return ExitCode::SUCCESS,
         // The reader has all that it wants.
-        Err(Failure::Print(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
-        Err(failure) => failure,
+        Err(failure) if failure.is_closed_pipe() => return ExitCode::SUCCESS,
+        // A program that it had started is interrupted too, and may say so first.
+        Err(failure) => interrupt::check().err().unwrap_or(failure),
     };
     output::tell(format_args!("error: {failure}"));
     let bad_input =
@@ -54,6 +65,7 @@ fn perform(Arguments { command, view, threads }: Arguments) -> Outcome {
         Command::View(args) => view::view(&args),
         Command::Run(args) => run::run(&args),
         Command::Render(args) => render::render(&args),
+        Command::Bake(args) => bake::bake(&args),
         Command::Bench(args) => bench::bench(&args),
         Command::Compare(args) => compare::compare(&args),
         Command::Sweep(args) => sweep::sweep(&args),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
-use super::Outcome;
+use super::{Outcome, interrupt};
 
 /// Work that is over sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -38,17 +38,20 @@ impl Progress {
     }
 
     pub fn of(what: impl Display, count: u64, unit: &str) -> Self {
+        interrupt::watch();
         let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {{pos}}/{{len}} {unit}, {{eta}} left"));
         let bar = ProgressBar::with_draw_target(Some(count), ProgressDrawTarget::hidden());
         let bar = bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(what.to_string());
         Self { bar, hidden_since: Some(Instant::now()) }
     }
 
-    pub fn tick(&mut self) {
+    /// Fails if Ctrl-C has been pressed.
+    pub fn tick(&mut self) -> Outcome {
         if self.hidden_since.take_if(|start| start.elapsed() > PATIENCE).is_some() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.bar.inc(1);
+        interrupt::check()
     }
 
     /// Takes the bar down while `print` prints.

@@ -3,24 +3,31 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pliant::glam::UVec2;
-use pliant::{Gpu, Renderer, RendererDef, Scene};
+use pliant::export::Video;
+use pliant::glam::{UVec2, Vec3};
+use pliant::{Gpu, Renderer, RendererDef, Scene, World};
 use serde_json::json;
 
 use super::Outcome;
-use super::args::{Changes, Device, Format, Length, size};
+use super::args::{Changes, Device, Format, Length, frame_rate, size};
 use super::output::{Progress, print, print_json, tell};
+
+/// A frame this near a step (in steps) is at it.
+const HAIR: f64 = 1e-6;
 
 #[derive(Args)]
 pub struct Render {
     /// A TOML file, a built-in scene or a mesh file
     scene: PathBuf,
-    /// x.png for the last frame, or dir/%04d.png for every frame from the start
+    /// x.png for the last frame, dir/%04d.png for every frame from the start, or x.mp4 for a video of those
     #[arg(short, long, value_name = "OUT", value_parser = Destination::parse)]
     output: Destination,
     /// Of the picture
     #[arg(long, value_name = "WxH", value_parser = size, default_value = "1280x720")]
     size: UVec2,
+    /// Frames in a simulated second, which may fall between steps [default: the world's step rate]
+    #[arg(long, value_parser = frame_rate)]
+    fps: Option<f64>,
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
@@ -34,7 +41,8 @@ pub struct Render {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Destination {
     Last(PathBuf),
-    /// A file for each step, with its number padded to `digits` between the two parts.
+    Video(PathBuf),
+    /// A file for each frame, with its number padded to `digits` between the two parts.
     Every {
         before: String,
         digits: usize,
@@ -44,8 +52,10 @@ pub enum Destination {
 
 impl Destination {
     fn parse(text: &str) -> Result<Self, String> {
-        if !Path::new(text).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
-            return Err("must end in .png; for a video, write dir/%04d.png and join the frames".to_owned());
+        match Path::new(text).extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("png") => {}
+            Some("mp4") => return Ok(Self::Video(text.into())),
+            _ => return Err("must end in .png or .mp4".to_owned()),
         }
         let numbered = text.rmatch_indices('%').find_map(|(at, _)| {
             let (width, after) = text[at + 1..].split_once('d')?;
@@ -59,25 +69,31 @@ impl Destination {
         Ok(numbered.unwrap_or_else(|| Self::Last(text.into())))
     }
 
-    /// The file for `step` of a run that ends at `last`, if it gets one.
-    fn path(&self, step: u64, last: u64) -> Option<PathBuf> {
+    fn path(&self, frame: u64) -> PathBuf {
         match self {
-            Self::Last(path) => (step == last).then(|| path.clone()),
-            Self::Every { before, digits, after } => Some(format!("{before}{step:0digits$}{after}").into()),
+            Self::Last(path) | Self::Video(path) => path.clone(),
+            Self::Every { before, digits, after } => format!("{before}{frame:0digits$}{after}").into(),
         }
     }
 }
 
 pub fn render(args: &Render) -> Outcome {
     let scene = args.changes.open(&args.scene)?;
-    let shot =
-        Shot { output: &args.output, size: args.size, length: args.length, device: &args.device, format: args.format };
+    let shot = Shot {
+        output: &args.output,
+        size: args.size,
+        fps: args.fps,
+        length: args.length,
+        device: &args.device,
+        format: args.format,
+    };
     shot.take(&scene, &args.device.open()?)
 }
 
 pub struct Shot<'a> {
     pub output: &'a Destination,
     pub size: UVec2,
+    pub fps: Option<f64>,
     pub length: Length,
     pub device: &'a Device,
     pub format: Format,
@@ -88,36 +104,66 @@ impl Shot<'_> {
         let mut renderer = Renderer::new(gpu, RendererDef::default());
         renderer.check_size(self.size)?;
         let mut world = scene.build()?;
-        world.set_backend(self.device.backend.backend_on(gpu))?;
+        let backend = self.device.backend.suited_to(&mut world).backend_on(gpu);
+        world.set_backend(backend)?;
         world.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
-        let steps = self.length.steps(scene, &world);
-        let (mut progress, mut placed) = (Progress::new(scene.name(), steps), None);
-        for step in 0..=steps {
-            if step > 0 {
-                world.step()?;
-                progress.tick();
-            }
-            let Some(path) = self.output.path(step, steps) else { continue };
-            let kept = placed.filter(|_| scene.followed_body(&world).is_none());
-            let camera = *placed.insert(kept.map_or_else(|| scene.camera(&mut world), Ok)?);
-            renderer.picture(&mut world, &camera, self.size)?.save_png(&path)?;
-            let (file, time, backend) = (path.to_string_lossy(), world.time(), world.backend().name());
-            if self.format.json {
-                progress
-                    .aside(|| print_json(&json!({ "file": file, "step": step, "time": time, "backend": backend })))?;
-            } else if step == steps {
-                let earlier = if matches!(self.output, Destination::Last(_)) {
-                    String::new()
-                } else {
-                    format!(" and {steps} before it")
+        let (steps, step_rate) = (self.length.steps(scene, &world), world.def().step_rate);
+        let fps = self.fps.unwrap_or(step_rate);
+        // The first frame's time and that between two, in steps.
+        let (first, period) =
+            (if let Destination::Last(_) = self.output { steps as f64 } else { 0.0 }, step_rate / fps);
+        let frames = ((steps as f64 - first) / period + HAIR) as u64 + 1;
+        let mut progress = Progress::of(scene.name(), steps + frames, "steps and frames");
+        let mut video =
+            if let Destination::Video(path) = self.output { Some(Video::create(path, self.size, fps)?) } else { None };
+        let (followed, mut placed, mut shift) = (scene.followed_body(&world), None, Vec3::ZERO);
+        for frame in 0..frames {
+            let due = first + frame as f64 * period;
+            while (world.steps() as f64) < due - HAIR {
+                if (world.steps() + 1) as f64 > due + HAIR {
+                    renderer.remember(&mut world)?;
+                }
+                let place = |world: &World| {
+                    followed.and_then(|id| world.body(id).ok()).map_or(Vec3::ZERO, |body| body.position)
                 };
-                let path = backend.to_uppercase();
-                progress.aside(|| {
-                    print(format_args!("wrote {file}{earlier}: {} at {time:.2} s, on the {path} path", scene.name()))
-                })?;
+                let before = place(&world);
+                world.step()?;
+                shift = place(&world) - before;
+                progress.tick()?;
+            }
+            let lag = (world.steps() as f64 - due) as f32;
+            let kept = placed.filter(|_| followed.is_none());
+            let camera = placed.insert(kept.map_or_else(|| scene.camera(&mut world), Ok)?).moved(-shift * lag);
+            renderer.set_lag(lag);
+            let picture = renderer.picture(&mut world, &camera, self.size)?;
+            match &mut video {
+                Some(video) => video.add(&picture)?,
+                None => picture.save_png(self.output.path(frame))?,
+            }
+            let is_last = frame + 1 == frames;
+            video.take_if(|_| is_last).map(Video::finish).transpose()?;
+            progress.tick()?;
+            if is_last || (self.format.json && video.is_none()) {
+                progress.aside(|| self.announce(scene, &world, frame, due / step_rate))?;
             }
         }
         Ok(())
+    }
+
+    fn announce(&self, scene: &Scene, world: &World, frame: u64, time: f64) -> Outcome {
+        let (path, backend) = (self.output.path(frame), world.backend().name());
+        let file = path.to_string_lossy();
+        if self.format.json {
+            return print_json(
+                &json!({ "file": file, "frame": frame, "step": world.steps(), "time": time, "backend": backend }),
+            );
+        }
+        let frames = if frame == 0 { "at".to_owned() } else { format!("in {} frames to", frame + 1) };
+        print(format_args!(
+            "wrote {file}: {} {frames} {time:.2} s, on the {} path",
+            scene.name(),
+            backend.to_uppercase()
+        ))
     }
 }
 
@@ -127,10 +173,10 @@ mod tests {
 
     #[test]
     fn only_a_number_pattern_makes_a_series() {
-        let path = |text| Destination::parse(text).unwrap().path(7, 9);
-        assert_eq!(path("50%/a%04d.png"), Some("50%/a0007.png".into()));
-        assert_eq!(path("%d.PNG"), Some("7.PNG".into()));
-        assert_eq!(path("100% wind.png"), None);
+        let path = |text| Destination::parse(text).unwrap().path(7);
+        assert_eq!(path("50%/a%04d.png"), Path::new("50%/a0007.png"));
+        assert_eq!(path("%d.PNG"), Path::new("7.PNG"));
+        assert_eq!(path("100% wind.png"), Path::new("100% wind.png"));
         assert!(Destination::parse("x.jpg").is_err());
     }
 }

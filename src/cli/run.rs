@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use pliant::World;
+use pliant::{Snapshot, World};
 
 use super::args::{Changes, Device, Format, Length, count};
 use super::output::{Progress, print, print_json};
@@ -29,14 +29,22 @@ pub struct Run {
     /// Give every point's position and velocity
     #[arg(long, requires = "json")]
     points: bool,
+    /// Write a snapshot of the end
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Go on from a snapshot of this scene, for the time given
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
 }
 
-/// What is printed of a run.
+/// What is kept of a run.
 #[derive(Default)]
 pub struct Sampling {
     pub every: Option<u64>,
     pub json: bool,
     pub points: bool,
+    /// Where a snapshot of the end goes.
+    pub save: Option<PathBuf>,
 }
 
 pub fn run(args: &Run) -> Outcome {
@@ -45,13 +53,16 @@ pub fn run(args: &Run) -> Outcome {
     }
     let scene = args.changes.open(&args.scene)?;
     let mut world = scene.build()?;
-    world.set_backend(args.device.backend()?)?;
+    if let Some(path) = &args.resume {
+        world.restore(&Snapshot::load(path)?)?;
+    }
+    args.device.take(&mut world)?;
     let steps = args.length.steps(&scene, &world);
     simulate(
         scene.name(),
         &mut world,
         steps,
-        &Sampling { every: args.every, json: args.format.json, points: args.points },
+        &Sampling { every: args.every, json: args.format.json, points: args.points, save: args.save.clone() },
     )
 }
 
@@ -59,18 +70,29 @@ pub fn run(args: &Run) -> Outcome {
 pub fn simulate(name: &str, world: &mut World, steps: u64, sampling: &Sampling) -> Outcome {
     world.prepare().and_then(|()| world.wait())?;
     let (mut progress, mut spent) = (Progress::new(name, steps), Duration::ZERO);
+    let (first, mut is_read) = (world.steps(), true);
     let mut batch = if sampling.every.is_some() { 0 } else { steps };
     loop {
         let start = Instant::now();
         for _ in 0..batch {
             world.step()?;
-            progress.tick();
+            progress.tick()?;
         }
         world.wait()?;
         spent += if batch > 0 { start.elapsed() } else { Duration::ZERO };
-        let record = Record::take(world, spent.as_secs_f64() * 1e3 / world.steps().max(1) as f64, sampling.points)?;
-        progress.aside(|| if sampling.json { print_json(&record) } else { print(&record) })?;
-        batch = sampling.every.unwrap_or(0).min(steps - world.steps());
+        let done = world.steps() - first;
+        if let Some(path) = sampling.save.as_ref().filter(|_| done == steps) {
+            world.snapshot()?.save(path)?;
+        }
+        if is_read {
+            let record = Record::take(world, spent.as_secs_f64() * 1e3 / done.max(1) as f64, sampling.points)?;
+            match progress.aside(|| if sampling.json { print_json(&record) } else { print(&record) }) {
+                // The snapshot is still wanted.
+                Err(failure) if failure.is_closed_pipe() && sampling.save.is_some() => is_read = false,
+                printed => printed?,
+            }
+        }
+        batch = sampling.every.unwrap_or(0).min(steps - done);
         if batch == 0 {
             return Ok(());
         }

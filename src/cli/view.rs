@@ -22,6 +22,9 @@ pub struct View {
     /// Start paused
     #[arg(long)]
     paused: bool,
+    /// The most memory that the timeline takes
+    #[arg(long, value_name = "MB", default_value = "256")]
+    timeline: u32,
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
@@ -33,8 +36,10 @@ pub struct View {
 }
 
 pub fn view(args: &View) -> Outcome {
-    let scene = args.changes.open(&args.scene.clone().unwrap_or_else(|| Scene::built_in_names().take(1).collect()))?;
-    let no_adapter = match show(&scene, args) {
+    let path = args.scene.clone().unwrap_or_else(|| Scene::built_in_names().take(1).collect());
+    let whole = Scene::open(path, &args.changes.overrides)?;
+    let scene = args.changes.rescale(whole.clone())?;
+    let no_adapter = match show(&whole, args) {
         Err(no_display @ Error::NoDisplay(_)) => match args.device.open() {
             Ok(gpu) => {
                 tell(format_args!(
@@ -44,6 +49,7 @@ pub fn view(args: &View) -> Outcome {
                 return Shot {
                     output,
                     size: args.size,
+                    fps: None,
                     length: args.length,
                     device: &args.device,
                     format: args.format,
@@ -75,11 +81,9 @@ fn unused_name() -> PathBuf {
 fn show(scene: &Scene, args: &View) -> pliant::Result<()> {
     use pliant::viewer::{self, ViewerDef};
     let Device { backend: path, adapter } = args.device.clone();
-    viewer::show(scene, &ViewerDef { size: args.size, path, adapter, paused: args.paused }, |gpu| {
-        let adapter = gpu.summary();
-        let caveat = if adapter.software { ", a software adapter: a graphics card's driver is far faster" } else { "" };
-        tell(format_args!("{} on {}{caveat}\n{}", scene.name(), adapter.name, viewer::CONTROLS));
-    })
+    let (scale, timeline_bytes) = (args.changes.scale, (args.timeline as usize).saturating_mul(1 << 20));
+    let def = ViewerDef { size: args.size, path, adapter, paused: args.paused, scale, timeline_bytes };
+    viewer::show(scene, &def, |remark| tell(remark))
 }
 
 #[cfg(not(feature = "viewer"))]

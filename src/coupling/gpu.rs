@@ -74,17 +74,12 @@ pub struct Passes {
     pub(super) next_step: Option<u64>,
 }
 
-fn storage(gpu: &Gpu, label: &str, bytes: u64) -> wgpu::Buffer {
-    use wgpu::BufferUsages as Usage;
-    gpu.buffer(label, bytes.max(256), Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)
-}
-
 /// Makes `buffer` hold `bytes`, keeping what is in it.
 fn grow(gpu: &Gpu, buffer: &mut wgpu::Buffer, what: &str, bytes: u64) -> Result<()> {
     if bytes > buffer.size() {
         gpu.check_binding(what, bytes)?;
         let (larger, mut encoder) = (
-            storage(gpu, what, (bytes + bytes / 16).next_multiple_of(QUAD_BYTES).min(gpu.largest_binding())),
+            gpu.storage(what, (bytes + bytes / 16).next_multiple_of(QUAD_BYTES).min(gpu.largest_binding())),
             gpu.encoder(),
         );
         encoder.copy_buffer_to_buffer(buffer, 0, &larger, 0, buffer.size());
@@ -102,8 +97,8 @@ impl Passes {
             bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
             kernels: None,
             launches: Launches::new(gpu),
-            arena: storage(gpu, "contacts", 0),
-            tallies: storage(gpu, "tallies", 0),
+            arena: gpu.storage("contacts", 0),
+            tallies: gpu.storage("tallies", 0),
             planned: None,
             capacity: 0,
             rounds: 1,

@@ -245,6 +245,12 @@ impl Gpu {
         buffer
     }
 
+    /// A buffer for kernels to work in, of at least `size` bytes.
+    pub(crate) fn storage(&self, label: &str, size: u64) -> wgpu::Buffer {
+        use wgpu::BufferUsages as Usage;
+        self.buffer(label, size.max(256), Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)
+    }
+
     /// Has `copy` fill a buffer of `size` bytes, waits for it, and shows it to `read`.
     pub(crate) fn read_back(
         &self,

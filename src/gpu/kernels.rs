@@ -36,16 +36,20 @@ impl Launch {
 
 /// The entry points of one shader, each built when it is first asked for.
 pub struct Kernels {
-    module: wgpu::ShaderModule,
-    layout: wgpu::PipelineLayout,
+    pub module: wgpu::ShaderModule,
+    pub layout: wgpu::PipelineLayout,
     built: Vec<Pipeline>,
 }
 
 impl Kernels {
     pub fn new(gpu: &Gpu, shader: &Shader, bindings: &Bindings) -> Self {
+        Self::with_groups(gpu, shader, &[&bindings.layout])
+    }
+
+    pub fn with_groups(gpu: &Gpu, shader: &Shader, groups: &[&wgpu::BindGroupLayout]) -> Self {
         let layout = gpu.device().create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: Some(shader.name),
-            bind_group_layouts: &[Some(&bindings.layout)],
+            bind_group_layouts: &groups.iter().copied().map(Some).collect::<Vec<_>>(),
             immediate_size: 0,
         });
         Self { module: shader.compile(gpu), layout, built: Vec::new() }

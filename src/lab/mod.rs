@@ -2,8 +2,8 @@
 
 mod bench;
 mod costs;
-mod gauge;
-mod study;
+pub(crate) mod gauge;
+pub(crate) mod study;
 mod suite;
 
 pub use bench::{Timing, deviation, time_step};

@@ -35,7 +35,7 @@ const SAG_TOLERANCE: f64 = 0.01;
 const SEARCH: [u32; 2] = [6, 7];
 
 /// The kinds that need no file: each one's name and its shape in a scene.
-const KINDS: [(&str, &str); 4] = [
+pub(crate) const KINDS: [(&str, &str); 4] = [
     ("sphere", "{ kind = \"sphere\", radius = 0.5 }"),
     ("box", "{ kind = \"box\", size = 0.7 }"),
     ("capsule", "{ kind = \"capsule\", radius = 0.22, length = 0.8 }\nrotation = [0, 0, 90]"),
@@ -192,12 +192,49 @@ impl Blend {
         Color([red, green, blue])
     }
 
+    /// The `[[soft]]` of a body that is too limp to stand without it. `strength` is that of its first method.
+    fn body(&self, name: &str, shape: &str, Vec3 { x, y, z }: Vec3, strength: Option<f32>) -> String {
+        let method =
+            |(index, support): (usize, &Support)| match strength.zip(self.strength_key()).filter(|_| index == 0) {
+                Some((value, key)) => format!("{{ method = \"{}\", {key} = {value:e} }}", support.method()),
+                None => format!("\"{}\"", support.method()),
+            };
+        let [red, green, blue] = self.color().0;
+        format!(
+            "\n[[soft]]\nname = \"{name}\"\nshape = {shape}\nposition = [{x}, {y}, {z}]\nmass = {MASS}\nstiffness = {}\ndamping = 5\n\
+             thickness = {THICKNESS}\nsupport = [{}]\ncolor = \"#{red:02x}{green:02x}{blue:02x}\"\n",
+            STIFFNESS * MASS * STANDARD_GRAVITY,
+            self.0.iter().enumerate().map(method).collect::<Vec<_>>().join(", ")
+        )
+    }
+
     /// The key of its first method's strength.
     pub fn strength_key(&self) -> Option<&'static str> {
         let (Setting::Number(key, ..) | Setting::Count(key, ..)) =
             self.0.first().copied()?.settings().into_iter().next()?;
         Some(key)
     }
+}
+
+/// A scene of a `kind` of shape, dropped side by side with each of `blends`. Each body is named for its blend.
+#[cfg(feature = "viewer")]
+pub(crate) fn lineup(kind: usize, blends: &[Blend]) -> String {
+    const SPACING: f32 = 1.9;
+    let columns = blends.len().div_ceil(blends.len().div_ceil(4).max(1)).max(1);
+    let (width, depth) = (columns as f32 * SPACING, blends.len().div_ceil(columns) as f32 * 1.3 * SPACING);
+    let mut scene = format!(
+        "about = 'Support methods side by side'\nworld.air_density = 0\nbody = {{ name = 'floor', shape = 'plane' }}\n\
+         camera = {{ position = [0, {}, {}], target = [0, 0.3, 0] }}\n",
+        1.2 + 0.9 * depth,
+        2.2 + 0.75 * width + 0.25 * depth
+    );
+    for (index, blend) in blends.iter().enumerate() {
+        let x = ((index % columns) as f32 + 0.5) * SPACING - width / 2.0;
+        let z = ((index / columns) as f32 + 0.5) * 1.3 * SPACING - depth / 2.0;
+        scene += &blend.body(&blend.name(), KINDS[kind].1, Vec3::new(x, 1.1, z), None);
+        scene += "drag = 1\nlayers = 1\ncollides_with = 0\n";
+    }
+    scene
 }
 
 /// How a cell went.
@@ -258,7 +295,7 @@ impl Cell<'_> {
 
     /// The text of its scene.
     pub fn scene(&self) -> String {
-        let (height, [red, green, blue]) = (self.specimen.height, self.blend.color().0);
+        let height = self.specimen.height;
         let lift = height / 2.0 + THICKNESS + [0.0, DROP_HEIGHT, 0.0, 0.75 - height / 2.0][self.trial as usize];
         let mut scene = format!("[world]\nduration = {}\nair_density = 0\n", self.trial.duration());
         scene += if self.trial == Trial::Spin { "gravity = [0, 0, 0]\n" } else { "" };
@@ -275,22 +312,7 @@ impl Cell<'_> {
                  visible = false\nroute = {{ waypoints = [[0, {bottom}, 0], [0, 100, 0]], speed = {speed} }}\n"
             );
         }
-        let method = |(index, support): (usize, &Support)| match self
-            .strength
-            .zip(self.blend.strength_key())
-            .filter(|_| index == 0)
-        {
-            Some((value, key)) => format!("{{ method = \"{}\", {key} = {value:e} }}", support.method()),
-            None => format!("\"{}\"", support.method()),
-        };
-        let _ = write!(
-            scene,
-            "\n[[soft]]\nname = \"specimen\"\nshape = {}\nposition = [0, {lift}, 0]\nmass = {MASS}\nstiffness = {}\ndamping = 5\n\
-             thickness = {THICKNESS}\nsupport = [{}]\ncolor = \"#{red:02x}{green:02x}{blue:02x}\"\n",
-            self.specimen.keys,
-            STIFFNESS * MASS * STANDARD_GRAVITY,
-            self.blend.0.iter().enumerate().map(method).collect::<Vec<_>>().join(", ")
-        );
+        scene += &self.blend.body("specimen", &self.specimen.keys, Vec3::Y * lift, self.strength);
         scene
             + match self.trial {
                 Trial::Spin => "spin = [0, 0, 3]\ndrag = 1.5\n",

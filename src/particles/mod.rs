@@ -57,7 +57,7 @@ pub(crate) struct Particles {
     /// Says what is where in `tables`, unless they must be made again.
     layout: Option<Layout>,
     ranges: Ranges,
-    slots: u64,
+    pub slots: u64,
     /// Those of them that take substeps.
     grains: u64,
     births: Vec<Births>,

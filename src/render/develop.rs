@@ -1,6 +1,8 @@
 //! Turns a frame's light into a picture.
 
-use super::targets::{LIGHT_FORMAT, Targets, attach, begin_pass, bind, linear_sampler, sampling_layout, texture};
+use super::targets::{
+    LIGHT_FORMAT, Targets, attach, attach_over, begin_pass, bind, linear_sampler, sampling_layout, texture,
+};
 use crate::gpu::Gpu;
 use crate::gpu::shader::{Shader, wgsl};
 
@@ -12,6 +14,32 @@ pub fn shader(encodes_srgb: bool) -> Shader {
         .constant("ENCODES_SRGB", u32::from(encodes_srgb))
         .file(wgsl!("render/screen.wgsl"))
         .file(wgsl!("render/develop.wgsl"))
+}
+
+/// A pipeline that runs the fragment shader `entry` on every pixel. The module must have one vertex shader.
+pub fn screen_pipeline(
+    gpu: &Gpu,
+    layout: &wgpu::PipelineLayout,
+    module: &wgpu::ShaderModule,
+    entry: &str,
+    target: wgpu::ColorTargetState,
+) -> wgpu::RenderPipeline {
+    gpu.device().create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: Some(entry),
+        layout: Some(layout),
+        vertex: wgpu::VertexState { module, entry_point: None, compilation_options: Default::default(), buffers: &[] },
+        fragment: Some(wgpu::FragmentState {
+            module,
+            entry_point: Some(entry),
+            compilation_options: Default::default(),
+            targets: &[Some(target)],
+        }),
+        primitive: Default::default(),
+        depth_stencil: None,
+        multisample: Default::default(),
+        multiview_mask: None,
+        cache: None,
+    })
 }
 
 /// A picture, and the group that reads it.
@@ -40,29 +68,7 @@ impl Developer {
             wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
         let (pipeline_layout, module) =
             (gpu.device().create_pipeline_layout(&descriptor), &shader(!format.is_srgb()).compile(gpu));
-        let pipeline = |entry: &str, target: wgpu::ColorTargetState| {
-            gpu.device().create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-                label: Some(entry),
-                layout: Some(&pipeline_layout),
-                vertex: wgpu::VertexState {
-                    module,
-                    entry_point: None,
-                    compilation_options: Default::default(),
-                    buffers: &[],
-                },
-                fragment: Some(wgpu::FragmentState {
-                    module,
-                    entry_point: Some(entry),
-                    compilation_options: Default::default(),
-                    targets: &[Some(target)],
-                }),
-                primitive: Default::default(),
-                depth_stencil: None,
-                multisample: Default::default(),
-                multiview_mask: None,
-                cache: None,
-            })
-        };
+        let pipeline = |entry, target| screen_pipeline(gpu, &pipeline_layout, module, entry, target);
         let blended = wgpu::ColorTargetState { blend: Some(wgpu::BlendState::ALPHA_BLENDING), ..LIGHT_FORMAT.into() };
         Self {
             shrink: pipeline("resample", LIGHT_FORMAT.into()),
@@ -103,12 +109,7 @@ impl Developer {
                 cover(&self.shrink, Some(&larger.source), attach(&smaller.view));
             }
             for [larger, smaller] in self.levels[1..].array_windows().rev() {
-                let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
-                cover(
-                    &self.enlarge,
-                    Some(&smaller.source),
-                    wgpu::RenderPassColorAttachment { ops, ..attach(&larger.view) },
-                );
+                cover(&self.enlarge, Some(&smaller.source), attach_over(&larger.view));
             }
         }
         cover(if halo { &self.with_halo } else { &self.plain }, self.both.as_ref(), attach(output));

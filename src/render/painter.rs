@@ -1,7 +1,7 @@
 //! Render pipelines, each built when it is first needed, and the draw calls that use them.
 
 use super::model::Model;
-use super::targets::{DEPTH_FORMAT, LIGHT_FORMAT};
+use super::targets::DEPTH_FORMAT;
 use super::view::Call;
 use crate::gpu::shader::Shader;
 use crate::gpu::{Access, Bindings, Gpu};
@@ -14,8 +14,14 @@ pub enum Layer {
     Cut,
     /// Seen from the front only, and without a shadow: planes and the sky.
     Backdrop,
+    /// Covers some of what is behind.
+    Smoke,
     /// Adds its light to what is behind.
     Glow,
+    /// Lines.
+    Ink,
+    /// Lines, where they are behind something.
+    Hidden,
 }
 
 /// One way of drawing, by its entry points.
@@ -44,7 +50,7 @@ impl Style {
 /// What every pipeline is built for.
 pub struct Studio {
     pub gpu: Gpu,
-    pub samples: u32,
+    pub def: super::PassDef,
     pub uniforms: wgpu::BindGroupLayout,
     pub shadow: wgpu::BindGroupLayout,
 }
@@ -119,11 +125,18 @@ impl Painter {
         };
         let buffers = [Some(vertices)];
         let adding = wgpu::BlendComponent { dst_factor: wgpu::BlendFactor::One, ..wgpu::BlendComponent::REPLACE };
-        let blend = (style.layer == Layer::Glow).then_some(wgpu::BlendState { color: adding, alpha: adding });
-        let targets = [Some(wgpu::ColorTargetState { blend, ..LIGHT_FORMAT.into() })];
+        let blend = match style.layer {
+            Layer::Glow => Some(wgpu::BlendState { color: adding, alpha: adding }),
+            layer => (layer > Layer::Backdrop).then_some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING),
+        };
+        let targets = [Some(wgpu::ColorTargetState { blend, ..studio.def.color.into() })];
+        let compare = match (for_shadow || studio.def.reversed_depth) != (style.layer == Layer::Hidden) {
+            true => wgpu::CompareFunction::GreaterEqual,
+            false => wgpu::CompareFunction::LessEqual,
+        };
         let (fragment, targets, count) = match for_shadow {
             true => (style.shadow_fragment, &[][..], 1),
-            false => (Some(style.fragment), &targets[..], studio.samples),
+            false => (Some(style.fragment), &targets[..], studio.def.samples),
         };
         device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(style.vertex),
@@ -145,9 +158,9 @@ impl Painter {
                 ..Default::default()
             },
             depth_stencil: Some(wgpu::DepthStencilState {
-                format: DEPTH_FORMAT,
-                depth_write_enabled: Some(style.layer != Layer::Glow),
-                depth_compare: Some(wgpu::CompareFunction::GreaterEqual),
+                format: if for_shadow { DEPTH_FORMAT } else { studio.def.depth },
+                depth_write_enabled: Some(style.layer <= Layer::Backdrop),
+                depth_compare: Some(compare),
                 stencil: Default::default(),
                 bias: Default::default(),
             }),

@@ -1,9 +1,11 @@
 //! Draws particles from the pool that the kernels write. Neighbouring emitters of one style are one call.
 
+use super::crowd::{self, Crowd};
 use super::model::{Model, Models};
 use super::painter::{Draw, Layer, Painter, Studio, Style};
-use super::view::{self, Call};
+use super::view::Call;
 use crate::base::Result;
+use crate::geometry::Shape;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::{Gpu, WORKGROUP_SIZE};
 use crate::particles::{EmitterDef, Layout, Particles, records};
@@ -13,8 +15,8 @@ const SPARK: Style = Style::new("place_spark", "paint_spark", Layer::Glow);
 const MESH: Style = Style::model("place_mesh");
 
 pub fn shader(page_blocks: u32) -> Shader {
-    records::declare(view::shader("drawn particles"), page_blocks)
-        .constant("WORKGROUP_SIZE", WORKGROUP_SIZE)
+    crowd::shader("drawn particles", page_blocks)
+        .file(wgsl!("render/sprite.wgsl"))
         .file(wgsl!("render/model.wgsl"))
         .file(wgsl!("render/particles.wgsl"))
 }
@@ -23,40 +25,82 @@ pub fn painter(gpu: &Gpu) -> Painter {
     Painter::new(gpu, &shader(records::page_blocks(gpu)), 2)
 }
 
-fn look_alike(a: &EmitterDef, b: &EmitterDef) -> bool {
-    match (&a.draw, &b.draw) {
-        (Some(a), Some(b)) => a.is_same_as(b),
-        (None, None) => (a.glow > 0.0) == (b.glow > 0.0),
-        _ => false,
+/// How an emitter's particles are drawn.
+enum Manner<'a> {
+    Mesh(&'a Shape),
+    Smoke,
+    Sprite { lit: bool, splatted: bool },
+}
+
+impl<'a> Manner<'a> {
+    /// Sprites of under `splat_radius` (m) are splatted.
+    fn of(def: &'a EmitterDef, splat_radius: f32) -> Self {
+        match &def.draw {
+            Some(shape) => Self::Mesh(shape),
+            None if def.opacity < 1.0 => Self::Smoke,
+            None => Self::Sprite { lit: def.glow == 0.0, splatted: def.radius * def.end_size.max(1.0) < splat_radius },
+        }
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Mesh(a), Self::Mesh(b)) => a.is_same_as(b),
+            (Self::Smoke, Self::Smoke) => true,
+            (Self::Sprite { lit, splatted }, Self::Sprite { lit: a, splatted: b }) => (lit, splatted) == (a, b),
+            _ => false,
+        }
     }
 }
 
+/// The particles that need a compute pass.
+#[derive(Default)]
+pub struct Crowds {
+    pub smoke: Vec<Crowd>,
+    pub splatted: Vec<Crowd>,
+}
+
+/// Adds a call for the particles that can be drawn as they lie, and gives the others.
 pub fn plan(
     painter: &mut Painter,
     studio: &Studio,
     models: &mut Models,
     particles: &mut Particles,
+    splat_radius: f32,
     draws: &mut Vec<Draw>,
-) -> Result<()> {
-    let gpu = &studio.gpu;
+) -> Result<Crowds> {
+    let (gpu, mut crowds) = (&studio.gpu, Crowds::default());
     let (tables, pages) = (particles.tables.buffer(gpu)?, particles.pool.device(gpu)?.to_vec());
-    let emitters = &particles.emitters;
-    for runs in particles.layout().runs.chunk_by(|a, b| look_alike(&emitters[a.id].def, &emitters[b.id].def)) {
-        let (def, jobs) = (&emitters[runs[0].id].def, runs[0].jobs.start..runs[runs.len() - 1].jobs.end);
-        // A job's sprites are the vertices of one instance; its meshes are an instance each.
-        let (style, model, instances_a_job) = match &def.draw {
-            Some(shape) => (&MESH, models.of(gpu, shape, jobs.len() * WORKGROUP_SIZE as usize), WORKGROUP_SIZE),
-            None => (if def.glow > 0.0 { &SPARK } else { &BALL }, Model::numbered(3 * WORKGROUP_SIZE), 1),
-        };
-        for (page, jobs) in Layout::by_page(particles.tables.table(), jobs, records::page_blocks(gpu)) {
+    let manner = |id| Manner::of(&particles.emitters[id].def, splat_radius);
+    for runs in particles.layout().runs.chunk_by(|a, b| manner(a.id).is_like(&manner(b.id))) {
+        let all = runs[0].jobs.start..runs[runs.len() - 1].jobs.end;
+        for (page, jobs) in Layout::by_page(particles.tables.table(), all.clone(), records::page_blocks(gpu)) {
+            let crowd =
+                |lit| Crowd { tables: tables.clone(), page: (page, pages[page].clone()), jobs: jobs.clone(), lit };
+            // A job's sprites are the vertices of one instance; its meshes are an instance each.
+            let (style, model, instances_a_job) = match manner(runs[0].id) {
+                Manner::Mesh(shape) => {
+                    (&MESH, models.of(gpu, shape, all.len() * WORKGROUP_SIZE as usize), WORKGROUP_SIZE)
+                }
+                Manner::Sprite { lit, splatted: false } => {
+                    (if lit { &BALL } else { &SPARK }, Model::numbered(3 * WORKGROUP_SIZE), 1)
+                }
+                Manner::Sprite { lit, .. } => {
+                    crowds.splatted.push(crowd(lit));
+                    continue;
+                }
+                Manner::Smoke => {
+                    crowds.smoke.push(crowd(true));
+                    continue;
+                }
+            };
             draws.push(Draw {
                 pipelines: painter.pipelines(studio, style),
                 storage: painter.storage.group(gpu, page, &[&tables, &pages[page]]),
-                model: model.clone(),
+                model,
                 call: Call { first: jobs.start, ..Call::default() },
                 instances: jobs.len() as u32 * instances_a_job,
             });
         }
     }
-    Ok(())
+    Ok(crowds)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::model::{Cache, Model, upload};
 use super::painter::{Draw, Layer, Painter, Studio, Style};
+use super::past::Past;
 use super::view::{self, Call};
 use crate::base::Result;
 use crate::geometry::Shape;
@@ -43,18 +44,16 @@ pub struct Skins {
 
 impl Skins {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { painter: Painter::new(gpu, &shader(), 4), models: Cache::default() }
+        Self { painter: Painter::new(gpu, &shader(), 6), models: Cache::default() }
     }
 
-    pub fn plan(&mut self, studio: &Studio, soft: &mut SoftBodies, draws: &mut Vec<Draw>) -> Result<()> {
+    pub fn plan(&mut self, studio: &Studio, soft: &mut SoftBodies, past: &Past, draws: &mut Vec<Draw>) -> Result<()> {
         let gpu = &studio.gpu;
-        let buffers = [
-            &soft.tables.buffer(gpu)?,
-            &soft.points.buffer(gpu)?,
-            &soft.frames.buffer(gpu)?,
-            &soft.topology_buffer(gpu)?,
-        ];
-        let storage = self.painter.storage.group(gpu, 0, &buffers);
+        let (tables, topology) = (soft.tables.buffer(gpu)?, soft.topology_buffer(gpu)?);
+        let (points, frames) = (soft.points.buffer(gpu)?, soft.frames.buffer(gpu)?);
+        let [earlier_points, earlier_frames] = past.soft().unwrap_or([&points, &frames]);
+        let buffers = [&tables, &points, &frames, &topology, earlier_points, earlier_frames];
+        let storage = self.painter.storage.group(gpu, past.soft().is_some().into(), &buffers);
         for family in &soft.layout().families {
             let (topology, has_faces) = (&family.topology, !family.topology.triangles.is_empty());
             let make = || {
@@ -65,7 +64,7 @@ impl Skins {
                 pipelines: self.painter.pipelines(studio, if has_faces { &SKIN } else { &STRAND }),
                 storage: storage.clone(),
                 model: self.models.get(Arc::as_ptr(topology) as usize, topology, make),
-                call: Call { first: family.first_body, check },
+                call: Call { first: family.first_body, check, lit: 0 },
                 instances: family.members.len() as u32,
             });
         }

@@ -6,13 +6,14 @@ use glam::{Quat, Vec3};
 
 use super::model::{Model, Models, ShapeKey};
 use super::painter::{Draw, Layer, Painter, Studio, Style};
+use super::past::Past;
 use super::view::{self, Call};
 use crate::base::{Color, Result};
 use crate::geometry::Shape;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::shared;
 use crate::gpu::{Gpu, Mirror};
-use crate::rigid::{Bodies, BodyDef, BodyState, Motion};
+use crate::rigid::{Bodies, BodyDef, BodyId, BodyState, Motion};
 use crate::world::World;
 
 const SOLID: Style = Style::model("place_solid");
@@ -60,10 +61,18 @@ pub fn shader() -> Shader {
         .file(wgsl!("render/solids.wgsl"))
 }
 
+/// The colour of the body of this `number`.
+pub fn color_of(number: usize, def: &BodyDef) -> Color {
+    def.color.unwrap_or(match def.shape {
+        Shape::Plane { .. } => PLANE_COLOR,
+        _ if def.motion() == Motion::Static => STATIC_COLOR,
+        _ => PALETTE[number % PALETTE.len()],
+    })
+}
+
 /// The shape to draw for the body of this `number`, and how to place it.
 fn solid<'a>(number: usize, def: &'a BodyDef, state: &BodyState) -> (Cow<'a, Shape>, Solid) {
     let moves = def.motion() != Motion::Static;
-    let mut color = if moves { PALETTE[number % PALETTE.len()] } else { STATIC_COLOR };
     let mut solid =
         Solid { rotation: state.orientation, position: state.position, scale: Vec3::ONE, ..Solid::default() };
     let shape = match def.draw.as_ref().unwrap_or(&def.shape) {
@@ -76,8 +85,7 @@ fn solid<'a>(number: usize, def: &'a BodyDef, state: &BodyState) -> (Cow<'a, Sha
             Cow::Owned(Shape::cuboid(Vec3::ONE))
         }
         Shape::Plane { normal } => {
-            (solid.rotation, color) =
-                (solid.rotation * Quat::from_rotation_arc(Vec3::Y, normal.normalize()), PLANE_COLOR);
+            solid.rotation *= Quat::from_rotation_arc(Vec3::Y, normal.normalize());
             Cow::Owned(Shape::floor())
         }
         other => {
@@ -85,18 +93,28 @@ fn solid<'a>(number: usize, def: &'a BodyDef, state: &BodyState) -> (Cow<'a, Sha
             Cow::Borrowed(other)
         }
     };
-    (shape, Solid { color: def.color.unwrap_or(color).linear(), ..solid })
+    (shape, Solid { color: color_of(number, def).linear(), ..solid })
 }
 
 /// A rod for each spring, rods from each joint to its bodies, and the wheels.
-fn fittings(bodies: &Bodies) -> impl Iterator<Item = (Cow<'_, Shape>, Solid)> {
+fn fittings<'a>(bodies: &'a Bodies, past: &'a Past) -> impl Iterator<Item = (Cow<'a, Shape>, Solid)> {
     let rods = bodies.joints.values().flat_map(|joint| {
         let (ends, held) = (joint.ends(&bodies.store), &bodies.store[joint.def.a]);
+        // A point that is fixed to a body, where that is drawn.
+        let drawn = |id: Option<BodyId>, point: Vec3| {
+            let Some((now, shown)) = id.map(|id| (bodies.store[id].state(), past.pose(id, bodies.store[id].state())))
+            else {
+                return point;
+            };
+            shown.position + shown.orientation * (now.orientation.conjugate() * (point - now.position))
+        };
+        let ends = [0, 1].map(|side| drawn(joint.ids()[side], ends[side]));
         let (spans, color) = match joint.is_spring() {
             true => ([Some(ends), None], SPRING_COLOR),
             false => (
                 joint.ids().map(|id| {
-                    id.filter(|&id| bodies.store[id].is_dynamic()).map(|id| [ends[1], bodies.store[id].center])
+                    id.filter(|&id| bodies.store[id].is_dynamic())
+                        .map(|id| [ends[1], drawn(Some(id), bodies.store[id].center)])
                 }),
                 STATIC_COLOR,
             ),
@@ -110,7 +128,8 @@ fn fittings(bodies: &Bodies) -> impl Iterator<Item = (Cow<'_, Shape>, Solid)> {
         })
     });
     let wheels = bodies.vehicles.values().flat_map(|vehicle| {
-        let (chassis, radius) = (bodies.store[vehicle.def.body].state(), vehicle.def.wheel_radius);
+        let (chassis, radius) =
+            (past.pose(vehicle.def.body, bodies.store[vehicle.def.body].state()), vehicle.def.wheel_radius);
         vehicle.wheel_poses(chassis.position, chassis.orientation).flat_map(move |(position, rotation)| {
             let rotation = rotation * Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
             let part = |scale: Vec3, color: Color| Solid {
@@ -144,10 +163,18 @@ impl Solids {
         Self { painter: Painter::new(gpu, &shader(), 1), records: Mirror::new("drawn bodies") }
     }
 
-    pub fn plan(&mut self, studio: &Studio, models: &mut Models, world: &World, draws: &mut Vec<Draw>) -> Result<()> {
+    pub fn plan(
+        &mut self,
+        studio: &Studio,
+        models: &mut Models,
+        world: &World,
+        past: &Past,
+        draws: &mut Vec<Draw>,
+    ) -> Result<()> {
         let gpu = &studio.gpu;
-        let bodies = world.bodies.iter().enumerate().map(|(number, (_, def, state))| solid(number, def, &state));
-        let solids = bodies.chain(fittings(&world.bodies));
+        let bodies = world.bodies.iter().enumerate().filter(|(_, (_, def, _))| def.visible);
+        let bodies = bodies.map(|(number, (id, def, state))| solid(number, def, &past.pose(id, state)));
+        let solids = bodies.chain(fittings(&world.bodies, past));
         let mut solids: Vec<_> = solids.map(|(shape, solid)| (ShapeKey::of(&shape), shape, solid)).collect();
         solids.sort_by_key(|(key, ..)| *key);
         self.records.replace(solids.iter().map(|(.., solid)| *solid).collect());

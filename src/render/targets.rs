@@ -39,7 +39,7 @@ pub fn bind(gpu: &Gpu, layout: &wgpu::BindGroupLayout, resources: &[wgpu::Bindin
     gpu.device().create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
 }
 
-/// A layout of textures of these types, then a sampler, for fragment shaders.
+/// A layout of textures of these types, then a sampler.
 pub fn sampling_layout(
     gpu: &Gpu,
     textures: &[wgpu::TextureSampleType],
@@ -53,7 +53,7 @@ pub fn sampling_layout(
     });
     let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
         binding,
-        visibility: wgpu::ShaderStages::FRAGMENT,
+        visibility: wgpu::ShaderStages::FRAGMENT | wgpu::ShaderStages::COMPUTE,
         ty,
         count: None,
     };
@@ -95,6 +95,14 @@ pub fn attach(view: &wgpu::TextureView) -> wgpu::RenderPassColorAttachment<'_> {
     wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops: Default::default() }
 }
 
+/// An attachment that keeps what it holds.
+pub fn attach_over(view: &wgpu::TextureView) -> wgpu::RenderPassColorAttachment<'_> {
+    wgpu::RenderPassColorAttachment {
+        ops: wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store },
+        ..attach(view)
+    }
+}
+
 pub struct ShadowMap {
     pub depth: wgpu::TextureView,
     pub layout: wgpu::BindGroupLayout,
@@ -126,7 +134,7 @@ impl Targets {
             size,
             light: texture(gpu, size, LIGHT_FORMAT, 1, wgpu::TextureUsages::TEXTURE_BINDING),
             multisampled: (samples > 1).then(|| texture(gpu, size, LIGHT_FORMAT, samples, only_drawn)),
-            depth: texture(gpu, size, DEPTH_FORMAT, samples, only_drawn),
+            depth: texture(gpu, size, DEPTH_FORMAT, samples, wgpu::TextureUsages::TEXTURE_BINDING),
         }
     }
 

@@ -3,6 +3,7 @@
 use glam::camera::rh::proj::directx::{orthographic, perspective_infinite_reverse};
 use glam::{Mat3, Mat4, UVec2, Vec2, Vec3};
 
+use super::PassDef;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::uniform;
 use crate::scene::Camera;
@@ -14,7 +15,7 @@ const SUN_DIRECTION: Vec3 = Vec3::new(-0.48, 0.8, 0.36);
 
 uniform! {
     pub struct View {
-        /// From the world's axes about `eye`, to clip space. Depth falls from 1 with distance.
+        /// From the world's axes about `eye`, to clip space.
         pub projection: Mat4,
         /// From the same to the sun's clip space.
         pub to_shadow: Mat4,
@@ -33,6 +34,11 @@ uniform! {
         /// Of the picture (pixels).
         pub size: Vec2,
         pub samples: u32,
+        /// The depth of what is infinitely far.
+        pub far_depth: f32,
+        /// How far behind the last step the world is drawn: in seconds, and as a share of that step.
+        pub lag: f32,
+        pub lag_share: f32,
     }
 }
 
@@ -43,6 +49,8 @@ uniform! {
         pub first: u32,
         /// The periods in a metre of a cloth's check; 0 for none.
         pub check: f32,
+        /// Whether splatted particles are lit, and do not glow.
+        pub lit: u32,
     }
 }
 
@@ -52,19 +60,45 @@ fn axes(back: Vec3) -> Mat3 {
     Mat3::from_cols(right, back.cross(right), back)
 }
 
+/// Where a picture is seen from.
+pub struct Viewpoint {
+    eye: Vec3,
+    /// Right, up and back.
+    axes: Mat3,
+    lens: Mat4,
+    focus: Vec3,
+}
+
+impl Viewpoint {
+    /// Depth falls from 1 with distance.
+    pub fn of(camera: &Camera, size: UVec2) -> Self {
+        let (back, distance) = (camera.position - camera.target).normalize_and_length();
+        let lens = perspective_infinite_reverse(camera.fov, size.x as f32 / size.y as f32, 1e-3 * distance.max(1e-6));
+        Self {
+            eye: camera.position,
+            axes: axes(if distance > 0.0 { back } else { Vec3::Z }),
+            lens,
+            focus: camera.target,
+        }
+    }
+
+    pub fn from_matrices(view: Mat4, lens: Mat4, focus: Vec3) -> Self {
+        Self { eye: view.inverse().w_axis.truncate(), axes: Mat3::from_mat4(view).transpose(), lens, focus }
+    }
+}
+
 impl View {
     /// The camera's view, and the sun's.
-    pub fn pair(camera: &Camera, size: UVec2, samples: u32) -> [Self; 2] {
-        let (eye, size) = (camera.position, size.as_vec2());
-        let (own, sun) = (axes((eye - camera.target).normalize_or(Vec3::Z)), axes(SUN_DIRECTION));
-        let distance = eye.distance(camera.target).max(1e-6);
-        let half_height = (camera.fov / 2.0).tan();
-        let lens = perspective_infinite_reverse(camera.fov, size.x / size.y, 1e-3 * distance);
+    pub fn pair(&Viewpoint { eye, axes: own, lens, focus }: &Viewpoint, size: UVec2, def: &PassDef) -> [Self; 2] {
+        let (size, sun, distance) = (size.as_vec2(), axes(SUN_DIRECTION), eye.distance(focus).max(1e-6));
+        let half_height = lens.y_axis.y.abs().recip();
+        // Without perspective, the lens gives a length and not an angle.
+        let half_angle = if lens.w_axis.w == 0.0 { half_height } else { half_height / distance };
 
         // The map covers what is in view around the target, and moves by whole texels so that shadows do not crawl.
-        let reach = distance * (1.7 * half_height * (size.x / size.y).max(1.0)).max(0.6);
+        let reach = distance * (1.7 * half_angle * (size.x / size.y).max(1.0)).max(0.6);
         let shadow_texel = 2.0 * reach / SHADOW_SIDE as f32;
-        let center = sun * ((sun.transpose() * camera.target / shadow_texel).round() * shadow_texel);
+        let center = sun * ((sun.transpose() * focus / shadow_texel).round() * shadow_texel);
         let to_shadow = orthographic(-reach, reach, -reach, reach, 4.0 * reach, -4.0 * reach)
             * Mat4::from_mat3(sun.transpose())
             * Mat4::from_translation(eye - center);
@@ -77,10 +111,12 @@ impl View {
             shadow_texel,
             up: own.y_axis,
             distance,
-            focus: camera.target,
+            focus,
             grid_step: 10f32.powf((distance / 3.0).log10().floor()),
             size,
-            samples,
+            samples: def.samples,
+            far_depth: f32::from(!def.reversed_depth),
+            ..Self::default()
         };
         [view, Self { projection: to_shadow, pixel_angle: 0.0, right: sun.x_axis, up: sun.y_axis, samples: 1, ..view }]
     }

@@ -14,6 +14,10 @@ macro_rules! scenes {
 /// Each one's name and text. The first is shown when none is named.
 pub const SCENES: &[(&str, &str)] = scenes!(
     "maelstrom",
+    "tornado",
+    "thousand",
+    "storm",
+    "volcano",
     "jellies",
     "fountain",
     "fireworks",

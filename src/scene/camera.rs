@@ -37,7 +37,7 @@ impl Camera {
 }
 
 /// As much of a camera as a scene gives.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Placement {
     /// The body that `position` and `target` are measured from.
     pub follow: Option<String>,

@@ -38,7 +38,7 @@ impl Common {
 /// A grid of copies.
 #[derive(Clone, Copy)]
 pub struct Repeat {
-    count: UVec3,
+    pub count: UVec3,
     spacing: Vec3,
 }
 

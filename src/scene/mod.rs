@@ -11,6 +11,7 @@ mod names;
 mod node;
 mod overrides;
 mod roster;
+mod scale;
 mod settings;
 mod shapes;
 mod soft;
@@ -18,8 +19,9 @@ mod table;
 mod things;
 mod values;
 mod vehicle;
+mod write;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::rigid::{ActiveRegion, BodyId};
 pub use camera::Camera;
@@ -53,10 +55,18 @@ pub struct Scene {
 struct Source {
     name: String,
     text: String,
+    /// What the files that it names are relative to.
+    folder: PathBuf,
+    /// The file, unless it is built in or was given as text.
+    file: Option<PathBuf>,
     overrides: Vec<Override>,
 }
 
 impl Source {
+    fn new(name: &str, text: String, overrides: &[Override]) -> Self {
+        Self { name: name.to_owned(), text, folder: PathBuf::new(), file: None, overrides: overrides.to_vec() }
+    }
+
     fn error(&self, Fault { place, key, problem }: Fault) -> Error {
         const EXCERPT_CHARS: usize = 100;
         let at = |byte: usize, below: usize| {
@@ -105,7 +115,11 @@ impl Scene {
                 Err(error) => return Err(unreadable(&name, None, format_args!("cannot be read: {error}"))),
             },
         };
-        Self::from_source(Source { name, text, overrides: overrides.to_vec() }, folder)
+        Self::from_source(Source {
+            folder: folder.to_owned(),
+            file: Some(path.to_owned()),
+            ..Source::new(&name, text, overrides)
+        })
     }
 
     /// One of the scenes that the library carries.
@@ -114,19 +128,18 @@ impl Scene {
             let hint = text::suggest(name, &Self::built_in_names().collect::<Vec<_>>());
             return Err(unreadable(name, None, format_args!("there is no such file or built-in scene; {hint}")));
         };
-        let source = Source { name: (*name).to_owned(), text: (*text).to_owned(), overrides: overrides.to_vec() };
-        Self::from_source(source, Path::new(""))
+        Self::from_source(Source::new(name, (*text).to_owned(), overrides))
     }
 
     /// Reads a scene from text. The files that it names are relative to the current folder.
     pub fn parse(text: &str, overrides: &[Override]) -> Result<Self> {
         let text = text::decode(text.as_bytes()).text;
-        Self::from_source(Source { name: "scene".to_owned(), text, overrides: overrides.to_vec() }, Path::new(""))
+        Self::from_source(Source::new("scene", text, overrides))
     }
 
     /// Reads a scene from text whose files are in `folder`.
     pub(crate) fn parse_in(text: &str, folder: &Path) -> Result<Self> {
-        Self::from_source(Source { name: "scene".to_owned(), text: text.to_owned(), overrides: Vec::new() }, folder)
+        Self::from_source(Source { folder: folder.to_owned(), ..Source::new("scene", text.to_owned(), &[]) })
     }
 
     /// The names of the built-in scenes. The first is the default.
@@ -134,7 +147,30 @@ impl Scene {
         built_in::SCENES.iter().map(|(name, _)| *name)
     }
 
-    fn from_source(source: Source, folder: &Path) -> Result<Self> {
+    /// The name of each built-in scene, and what it shows.
+    pub fn built_in_list() -> impl Iterator<Item = (&'static str, String)> {
+        let about = |text: &str| Some(Node::parse(text).ok()?.get("about")?.text()?.to_owned());
+        built_in::SCENES.iter().map(move |(name, text)| (*name, about(text).unwrap_or_default()))
+    }
+
+    /// Reads text that the engine has written.
+    #[cfg(feature = "viewer")]
+    pub(crate) fn made(name: &str, text: String) -> Result<Self> {
+        Self::from_source(Source::new(name, text, &[]))
+    }
+
+    /// What it says of its camera.
+    #[cfg(feature = "viewer")]
+    pub(crate) fn given_camera(&self) -> Placement {
+        self.camera.clone()
+    }
+
+    /// The values that have been replaced in it.
+    pub fn overrides(&self) -> &[Override] {
+        &self.source.overrides
+    }
+
+    fn from_source(source: Source) -> Result<Self> {
         let read = || -> Read<_> {
             let mut root = Node::parse(&source.text)?;
             for (number, change) in source.overrides.iter().enumerate() {
@@ -144,7 +180,7 @@ impl Scene {
                 Kind::ALL.into_iter().try_for_each(|kind| table.get_with(kind.key(), Ok).map(drop))?;
                 Ok((table.get("about")?, table.get_with("world", settings::world)?, table.get("camera")?))
             })?;
-            Ok((settings, things::read(&root, &mut Shapes::new(folder))?, root))
+            Ok((settings, things::read(&root, &mut Shapes::new(&source.folder))?, root))
         };
         let ((about, world, camera), things, root) = read().map_err(|fault| source.error(fault))?;
         let (about, settings, camera) =
@@ -155,6 +191,21 @@ impl Scene {
     /// The file or built-in scene that it came from.
     pub fn name(&self) -> &str {
         &self.source.name
+    }
+
+    /// The file that it was read from, if any.
+    pub fn file(&self) -> Option<&Path> {
+        self.source.file.as_deref()
+    }
+
+    /// The same scene with more of its values replaced.
+    pub fn with(&self, overrides: &[Override]) -> Result<Self> {
+        Self::from_source(Source { overrides: [&self.source.overrides, overrides].concat(), ..self.source.clone() })
+    }
+
+    /// As TOML, with its overrides in place and without its comments. Files are named as they were.
+    pub fn to_toml(&self) -> String {
+        write::document(&self.root)
     }
 
     /// What it says that it shows.

@@ -35,6 +35,10 @@ impl std::fmt::Display for Override {
 }
 
 impl Override {
+    pub(crate) fn new(path: impl Into<String>, value: impl std::fmt::Display) -> Self {
+        Self { path: path.into(), value: value.to_string() }
+    }
+
     pub(super) fn apply(&self, root: &mut Node, place: Place) -> Read<()> {
         let things = named(root);
         let first = self.path.split('.').next().unwrap_or_default();

@@ -36,7 +36,7 @@ pub enum Def {
 pub struct Thing {
     pub named: Named,
     pub def: Def,
-    repeat: Option<Repeat>,
+    pub repeat: Option<Repeat>,
 }
 
 impl Def {

@@ -21,7 +21,7 @@ const DEFAULT_DENSITIES: [f32; 3] = [200.0, 0.3, 0.2];
 const DEFAULT_STIFFNESS: f32 = 20.0;
 /// The drag coefficient of a flat face. A closed surface has two in the way, so each gets half.
 const FACE_DRAG_COEFFICIENT: f32 = 1.0;
-const DEFAULT_COLOR: Color = Color([0x35, 0xb5, 0x9b]);
+pub const DEFAULT_COLOR: Color = Color([0x35, 0xb5, 0x9b]);
 
 pub struct Live {
     pub def: SoftDef,

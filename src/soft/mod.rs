@@ -23,6 +23,7 @@ mod topology;
 
 use std::sync::{Arc, Weak};
 
+pub(crate) use body::DEFAULT_COLOR;
 use body::Live;
 pub(crate) use cpu::Phase;
 pub use def::{Load, Part, Pin, SoftDef};

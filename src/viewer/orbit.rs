@@ -1,7 +1,8 @@
 //! Moves a camera around its target.
 
-use glam::{Quat, Vec2, Vec3};
+use glam::{Mat3, Quat, Vec2, Vec3};
 
+use super::pick::Ray;
 use crate::scene::Camera;
 
 /// The camera stops this far (rad) short of straight up or down, where +y could not be up.
@@ -35,6 +36,25 @@ pub fn pan(camera: &mut Camera, drag: Vec2) {
 pub fn zoom(camera: &mut Camera, notches: f32) {
     let arm = (camera.position - camera.target) * ZOOM_STEP.powf(notches.clamp(-10.0, 10.0));
     camera.position = camera.target + arm.clamp_length(1e-3, 1e6);
+}
+
+/// Right, up and forward, the first two scaled to half a height of the window at a distance of 1.
+fn frustum(camera: &Camera) -> Mat3 {
+    let (forward, right) =
+        ((camera.target - camera.position).normalize_or(Vec3::NEG_Z), right(camera) * (camera.fov / 2.0).tan());
+    Mat3::from_cols(right, right.cross(forward), forward)
+}
+
+/// Through a point of a window of this `size`, from its top left.
+pub fn ray(camera: &Camera, at: Vec2, size: Vec2) -> Ray {
+    let across = (at - size / 2.0) / (size.y / 2.0) * Vec2::new(1.0, -1.0);
+    Ray { origin: camera.position, direction: (frustum(camera) * across.extend(1.0)).normalize() }
+}
+
+/// Where a point is seen in such a window, unless it is behind the camera.
+pub fn project(camera: &Camera, point: Vec3, size: Vec2) -> Option<Vec2> {
+    let seen = frustum(camera).inverse() * (point - camera.position);
+    (seen.z > 0.0).then(|| size / 2.0 + seen.truncate() / seen.z * Vec2::new(1.0, -1.0) * (size.y / 2.0))
 }
 
 #[cfg(test)]

@@ -1,91 +1,97 @@
 //! Keeps a world in step with the clock on the wall.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use glam::Vec3;
-
-use super::pedals::Pedals;
-use crate::base::Result;
-use crate::gpu::Gpu;
-use crate::rigid::BodyId;
-use crate::scene::Scene;
-use crate::world::{Backend, World};
-
-/// A frame catches up on at most this much time (s). A world too heavy for real time runs slowly, and stays responsive.
-const LONGEST_FRAME: f64 = 1.0 / 30.0;
-/// The frame rate is averaged over this long.
+/// A frame's steps take about this long at most (ms), or else it has one. A world too heavy for real time runs slowly.
+const FRAME_BUDGET_MS: f64 = 40.0;
+/// After a longer gap (s), as when the window was hidden, no more than this is made up for.
+const LONGEST_FRAME: f64 = 0.2;
+/// Rates are averaged over this long.
 const RATE_WINDOW: Duration = Duration::from_millis(500);
+/// A step is timed this often. That waits for the device, which other steps do not.
+const TIMING_PERIOD: Duration = Duration::from_millis(150);
+const TIMINGS_KEPT: usize = 200;
+pub const SPEEDS: std::ops::RangeInclusive<f64> = 1.0 / 64.0..=4.0;
+
+/// How long one step took.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    /// Since the window opened (s).
+    pub at: f64,
+    pub ms: f64,
+    pub on_gpu: bool,
+}
 
 pub struct Playback {
-    pub scene: Scene,
-    pub world: World,
     pub paused: bool,
-    /// Time on the wall that is not yet simulated (s).
-    owed: f64,
+    /// Simulated time over time on the wall, as it is asked for.
+    pub speed: f64,
+    /// The share of a step by which the world is ahead of the clock.
+    pub lag: f64,
+    pub timings: VecDeque<Timing>,
+    /// Frames, and simulated seconds, in a second.
+    pub rates: [f64; 2],
+    opened: Instant,
     last_frame: Instant,
-    /// When counting began, and the frames since.
-    counted: (Instant, u32),
-    frame_rate: f64,
-    /// The body that the camera moves with, and where that last was.
-    followed: Option<(BodyId, Vec3)>,
+    /// When counting began, and the frames and the simulated time since.
+    counted: (Instant, [f64; 2]),
 }
 
 impl Playback {
-    pub fn new(scene: Scene, world: World) -> Self {
+    pub fn new(paused: bool) -> Self {
         let now = Instant::now();
-        let followed = scene.followed_body(&world).and_then(|id| Some((id, world.body(id).ok()?.position)));
-        Self { followed, scene, world, paused: false, owed: 0.0, last_frame: now, counted: (now, 0), frame_rate: 0.0 }
+        Self {
+            paused,
+            speed: 1.0,
+            lag: 0.0,
+            timings: VecDeque::new(),
+            rates: [0.0; 2],
+            opened: now,
+            last_frame: now,
+            counted: (now, [0.0; 2]),
+        }
     }
 
-    /// Takes the steps that are due.
-    pub fn advance(&mut self) -> Result<()> {
+    /// Begins a frame, and gives the steps that are due in it.
+    pub fn begin_frame(&mut self, step_rate: f64) -> u32 {
         let elapsed = std::mem::replace(&mut self.last_frame, Instant::now()).elapsed().as_secs_f64();
-        self.counted.1 += 1;
-        if self.counted.0.elapsed() >= RATE_WINDOW {
-            self.frame_rate = f64::from(self.counted.1) / self.counted.0.elapsed().as_secs_f64();
-            self.counted = (Instant::now(), 0);
+        let steps = if self.paused { 0 } else { self.due(elapsed, step_rate) };
+        let (since, counts) = &mut self.counted;
+        *counts = [counts[0] + 1.0, counts[1] + f64::from(steps) / step_rate];
+        if since.elapsed() >= RATE_WINDOW {
+            self.rates = counts.map(|count| count / since.elapsed().as_secs_f64());
+            self.counted = (Instant::now(), [0.0; 2]);
         }
-        if self.paused {
-            return Ok(());
-        }
-        let step_rate = self.world.def().step_rate;
-        self.owed += elapsed.min(LONGEST_FRAME.max(step_rate.recip()));
-        // Rounding, not truncating, keeps a display at the step rate from alternating between no step and two.
-        let steps = (self.owed * step_rate).round().max(0.0);
-        self.owed -= steps / step_rate;
-        (0..steps as u32).try_for_each(|_| self.world.step())
+        steps
     }
 
-    /// How far the followed body has gone since this was last asked.
-    pub fn followed_shift(&mut self) -> Vec3 {
-        let Some((id, last)) = &mut self.followed else { return Vec3::ZERO };
-        self.world.body(*id).map_or(Vec3::ZERO, |body| body.position - std::mem::replace(last, body.position))
+    fn due(&mut self, elapsed: f64, step_rate: f64) -> u32 {
+        let owed = elapsed.min(LONGEST_FRAME) * self.speed * step_rate - self.lag;
+        let affordable = self.timings.back().map_or(1.0, |last| (FRAME_BUDGET_MS / last.ms).floor().max(1.0));
+        let steps = owed.ceil().clamp(0.0, affordable);
+        self.lag = (steps - owed).max(0.0);
+        steps as u32
     }
 
-    /// Hands the first vehicle to the driver.
-    pub fn drive(&mut self, pedals: &Pedals) -> Result<()> {
-        let Some((id, _)) = self.world.vehicles().next() else { return Ok(()) };
-        self.world.drive(id, pedals.controls(self.world.vehicle(id)?.speed))
+    pub fn wants_timing(&self) -> bool {
+        self.timings
+            .back()
+            .is_none_or(|last| self.opened.elapsed().as_secs_f64() > last.at + TIMING_PERIOD.as_secs_f64())
     }
 
-    pub fn restart(&mut self) -> Result<()> {
-        let mut world = self.scene.build()?;
-        world.set_backend(self.world.backend().clone())?;
-        self.world = world;
-        Ok(())
+    pub fn note(&mut self, ms: f64, on_gpu: bool) {
+        self.timings.drain(..self.timings.len().saturating_sub(TIMINGS_KEPT));
+        self.timings.push_back(Timing { at: self.opened.elapsed().as_secs_f64(), ms, on_gpu });
     }
+}
 
-    pub fn switch_path(&mut self, gpu: &Gpu) -> Result<()> {
-        self.world.set_backend(if self.world.backend().gpu().is_some() {
-            Backend::CPU
-        } else {
-            Backend::Gpu(gpu.clone())
-        })
-    }
-
-    pub fn title(&self) -> String {
-        let pace = if self.paused { "paused".to_owned() } else { format!("{:.0} fps", self.frame_rate) };
-        let path = self.world.backend().name().to_uppercase();
-        format!("Pliant | {} | {path} path | {:.2} s | {pace}", self.scene.name(), self.world.time())
-    }
+#[test]
+fn frames_fall_between_steps_and_a_slow_world_drops_time() {
+    let mut playback = Playback::new(false);
+    playback.note(1.0, false);
+    let steps: u32 = (0..143).map(|_| playback.due(1.0 / 144.0, 60.0)).sum();
+    assert!((f64::from(steps) - playback.lag - 143.0 * 60.0 / 144.0).abs() < 1e-9 && playback.lag < 1.0);
+    playback.note(500.0, false);
+    assert_eq!((playback.due(0.5, 60.0), playback.lag), (1, 0.0));
 }

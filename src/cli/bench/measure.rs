@@ -139,8 +139,8 @@ impl Meter {
             for ((backend, row), times) in backends.iter().zip(&mut rows).zip(&mut times) {
                 let mut world = warmed_up(scene, backend)?;
                 let mut own = (0..steps)
-                    .map(|_| lab::time_step(&mut world).inspect(|_| progress.tick()))
-                    .collect::<Result<Vec<_>, _>>()?;
+                    .map(|_| progress.tick().and_then(|()| Ok(lab::time_step(&mut world)?)))
+                    .collect::<Outcome<Vec<_>>>()?;
                 let median = Timing::of(&mut own, 0).step_ms;
                 times.append(&mut own);
                 (row.timing, row.steps) = (Timing::of(times, world.dispatches()), steps);

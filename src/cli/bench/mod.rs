@@ -127,7 +127,7 @@ pub fn bench(args: &Bench) -> Outcome {
                 ));
             }
             own.extend(meter.measure(
-                &workload.scene(size, &args.changes.overrides)?,
+                &args.changes.rescale(workload.scene(size, &args.changes.overrides)?)?,
                 workload.name,
                 Some((size, workload.unit)),
                 &due,

@@ -156,7 +156,7 @@ pub fn compare(args: &Compare) -> Outcome {
                 let row =
                     rows.push_mut(Row { cell, outcome: cell.run(&folder, &backend)?, miss: miss.clone(), png: None });
                 row.photograph(renderer.as_mut())?;
-                progress.tick();
+                progress.tick()?;
             }
         }
     }

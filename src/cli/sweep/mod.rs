@@ -15,12 +15,15 @@ use super::args::{Changes, Device, Length};
 use super::output::{Progress, print};
 use super::record::Record;
 use super::report::Value;
-use super::{Failure, Outcome};
+use super::{Failure, Outcome, interrupt};
 
 /// The things of each kind whose state gets columns.
 const MOST_THINGS: usize = 50;
 /// If none of this many runs can be built, the sweep is a mistake.
 const TRIED_FIRST: usize = 100;
+
+/// Values by name.
+type Columns = Vec<(String, Value)>;
 
 #[derive(Args)]
 pub struct Sweep {
@@ -49,7 +52,7 @@ fn shard(text: &str) -> Result<[usize; 2], String> {
 }
 
 /// Each number, truth and word in `value`, by its path.
-fn flatten(path: String, value: &serde_json::Value, found: &mut Vec<(String, Value)>) {
+fn flatten(path: String, value: &serde_json::Value, found: &mut Columns) {
     use serde_json::Value as Json;
     match value {
         Json::Object(fields) => {
@@ -73,7 +76,7 @@ fn flatten(path: String, value: &serde_json::Value, found: &mut Vec<(String, Val
 }
 
 /// The columns of a world's state, and its warnings.
-fn state(world: &mut World, step_ms: f64) -> Outcome<(Vec<(String, Value)>, String)> {
+fn state(world: &mut World, step_ms: f64) -> Outcome<(Columns, String)> {
     let record = serde_json::to_value(Record::take(world, step_ms, false)?).map_err(std::io::Error::from)?;
     let mut found = Vec::new();
     for key in ["hash", "step", "time", "step_ms", "substeps", "energy", "bodies", "vehicles", "emitters", "soft"] {
@@ -102,26 +105,28 @@ impl Sweep {
             .zip(self.values(run))
             .map(|(vary, value)| format!("{}={value}", vary.path).parse::<Override>());
         let overrides = [self.changes.overrides.clone(), own.collect::<Result<_, _>>()?].concat();
-        let scene = Scene::open(&self.scene, &overrides)?;
+        let scene = self.changes.rescale(Scene::open(&self.scene, &overrides)?)?;
         scene.build().map(|world| (scene, world))
     }
 
     /// A run's status, its state, and what there is to say of it.
-    fn run(&self, run: usize, backend: &Backend) -> Outcome<(&'static str, Vec<(String, Value)>, String)> {
+    fn run(&self, run: usize, backend: &Backend) -> Outcome<(&'static str, Columns, String)> {
         let (scene, mut world) = match self.build(run) {
             Err(error) if error.is_bad_input() => return Ok(("refused", Vec::new(), error.to_string())),
             built => built?,
         };
         world.set_backend(backend.clone()).and_then(|()| world.prepare()).and_then(|()| world.wait())?;
         let (steps, start) = (self.length.steps(&scene, &world), Instant::now());
-        (0..steps).try_for_each(|_| world.step()).and_then(|()| world.wait())?;
+        (0..steps).try_for_each(|_| interrupt::check().and_then(|()| Ok(world.step()?)))?;
+        world.wait()?;
         let (state, note) = state(&mut world, start.elapsed().as_secs_f64() * 1e3 / steps.max(1) as f64)?;
         Ok((if state.iter().any(|(_, value)| *value == Value::Missing) { "blew-up" } else { "ok" }, state, note))
     }
 
     /// Differs between sweeps whose rows must not be mixed.
     fn setup(&self, backend: &Backend) -> String {
-        let settings = format!("{:?}", (&self.vary, &self.changes.overrides, self.length, backend.name()));
+        let settings =
+            format!("{:?}", (&self.vary, &self.changes.overrides, self.changes.scale, self.length, backend.name()));
         let scene = std::fs::read(&self.scene).unwrap_or_else(|_| self.scene.as_os_str().as_encoded_bytes().to_vec());
         format!("s{:016x}", xxhash_rust::xxh3::xxh3_64(&[settings.as_bytes(), &scene].concat()))
     }
@@ -147,6 +152,7 @@ pub fn sweep(args: &Sweep) -> Outcome {
         .fold(args.build(0), |built, run| built.or_else(|error| args.build(run).map_err(|_| error)))?;
     let mut columns: Vec<String> = state(&mut first, 0.0)?.0.into_iter().map(|(name, _)| name).collect();
     columns.retain(|name| args.vary.iter().all(|vary| vary.path != *name));
+    let path = args.device.backend.suited_to(&mut first);
     drop(first);
     let paths = args.vary.iter().map(|vary| vary.path.as_str());
     let names = ["run"]
@@ -155,7 +161,7 @@ pub fn sweep(args: &Sweep) -> Outcome {
         .chain(["status"])
         .chain(columns.iter().map(String::as_str))
         .chain(["note", "setup"]);
-    let backend = args.device.backend()?;
+    let backend = Device { backend: path, ..args.device.clone() }.backend()?;
     let setup = args.setup(&backend);
     let mut ledger = Ledger::open(&args.output, &names.map(Value::from).collect::<Vec<_>>(), &setup)?;
 
@@ -174,7 +180,7 @@ pub fn sweep(args: &Sweep) -> Outcome {
         let ending = [note.replace(char::is_control, " "), setup.clone()].map(Value::Text);
         ledger.append(&[Value::Count(run as u64)].into_iter().chain(own).chain(ending).collect::<Vec<_>>())?;
         failed += usize::from(status != "ok");
-        progress.tick();
+        progress.tick()?;
     }
     drop(progress);
     print(format_args!(

@@ -114,8 +114,8 @@ fn find_obstacles<S: Simd>(
     let pushes_bodies = party.kind != RIGID && party.flags & PUSHES != 0 && ends.stage.proxies.len() > 1;
     for first in (job.first..job.first + job.count).step_by(LANES).take_while(|_| pushes_bodies || !skin.is_empty()) {
         let mut rows = [[[0.0, 0.0, 0.0, -1.0]; LANES]; 2];
-        for lane in 0..LANES.min((job.first + job.count - first) as usize) {
-            let End { position, radius, velocity, .. } = ends.load(party, first + lane as u32, look.time);
+        for (lane, end) in (0..LANES).zip(first..job.first + job.count) {
+            let End { position, radius, velocity, .. } = ends.load(party, end, look.time);
             (rows[0][lane], rows[1][lane]) = (position.extend(radius).to_array(), velocity.extend(0.0).to_array());
         }
         let ((position, radius), (velocity, _)) = (gather(simd, rows[0].each_ref()), gather(simd, rows[1].each_ref()));

@@ -1,0 +1,43 @@
+// A particle as it is to be drawn, straight from the pool.
+
+@group(1) @binding(0) var<storage, read> tables: array<vec4u>;
+@group(1) @binding(1) var<storage, read> blocks: array<Block>;
+
+struct Seen {
+    // 0 if the slot is empty.
+    traits: u32,
+    position: vec3f,
+    // The length of its streak (m).
+    travel: vec3f,
+    // Over the emitter's mean.
+    size: f32,
+    radius: f32,
+    age: f32,
+    // From 0 at birth to 1 at death.
+    life: f32,
+    color: vec3f,
+    glow: f32,
+    opacity: f32,
+}
+
+fn see(job_number: u32, thread: u32) -> Seen {
+    let job = load_job(call.first + job_number);
+    if thread >= job.count {
+        return Seen();
+    }
+    let at = place_of(job, thread);
+    let traits = blocks[at.block].traits[at.lane];
+    let emitter = load_emitter(job.emitter);
+    let look = load_look(job.emitter + EMITTER_QUADS + NOZZLE_QUADS);
+    let velocity = velocity_at(at);
+    let age = blocks[at.block].age[at.lane] - view.lag;
+    let life = age / lifetime_of(emitter, traits);
+    let progress = saturate(select(life, length(velocity) * look.inverse_full_speed, look.inverse_full_speed > 0.0));
+    let size = size_of(emitter, traits) * mix(1.0, look.end_size, progress);
+    // A little variety keeps a crowd from reading as one flat shape.
+    let color = mix(look.color, look.end_color, progress) * varied((traits >> 8u) & 0xffffu, 0.2);
+    // A spark dims toward its end.
+    let glow = look.glow * saturate(4.0 * (1.0 - life));
+    let position = position_at(at) - velocity * view.lag;
+    return Seen(select(0u, traits, age >= 0.0), position, velocity * look.streak, size, size * emitter.radius, age, life, color, glow, look.opacity);
+}

@@ -1,0 +1,127 @@
+// Adds particles that are smaller than a few pixels straight into a buffer of pixels: the light that each sends, and how
+// much it hides. Those sums are integers and need no order. Dust shades itself and the ground through a grid that faces the sun.
+
+@group(1) @binding(2) var<storage, read_write> pixels: array<atomic<u32>>;
+@group(1) @binding(3) var<storage, read_write> dust: array<atomic<u32>>;
+
+// Steps to a light, or an optical depth, of 1.
+const UNIT = 16384.0;
+// A particle nearer the eye is spread over at most this many pixels to each side.
+const WIDEST = 3.0;
+
+// In cells of the grid, which spans the shadow map and is as deep as it is wide. z runs away from the sun.
+fn dust_place(position: vec3f) -> vec3f {
+    let clip = view.to_shadow * vec4f(position - view.eye, 1.0);
+    return vec3f(clip.xy * 0.5 + 0.5, 2.5 - 4.0 * clip.z) * f32(DUST_SIDE);
+}
+
+fn dust_index(cell: vec3u) -> u32 {
+    return (cell.z * DUST_SIDE + cell.y) * DUST_SIDE + cell.x;
+}
+
+// The optical depth between a place and the sun.
+fn dust_depth(place: vec3f) -> f32 {
+    let inside = all(place >= vec3f()) & all(place.xy < vec2f(f32(DUST_SIDE)));
+    let cell = vec3u(clamp(place, vec3f(), vec3f(f32(DUST_SIDE - 1u))));
+    return select(0.0, f32(atomicLoad(&dust[dust_index(cell)])) / UNIT, inside);
+}
+
+// Four numbers from 0 to 1 that a particle keeps.
+fn luck_of(traits: u32) -> vec4f {
+    return unpack4x8unorm(traits * 0x9e3779b1u) * (255.0 / 256.0);
+}
+
+// A sample of the jobs stands for them all.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn weigh_dust(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let seen = see(group.x * DUST_SAMPLE, thread);
+    let place = dust_place(seen.position);
+    if (seen.traits != 0u) & all(place >= vec3f()) & all(place < vec3f(f32(DUST_SIDE))) {
+        let radius = seen.radius / (view.shadow_texel * f32(SHADOW_SIDE / DUST_SIDE));
+        let depth = min(3.1416 * f32(DUST_SAMPLE) * radius * radius, 1.0);
+        atomicAdd(&dust[dust_index(vec3u(place))], u32(depth * UNIT + luck_of(seen.traits).w));
+    }
+}
+
+// Turns each cell's optical depth into that from its middle to the sun.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn sum_dust(@builtin(global_invocation_id) id: vec3u) {
+    var sum = 0u;
+    for (var index = id.x; index < DUST_SIDE * DUST_SIDE * DUST_SIDE; index += DUST_SIDE * DUST_SIDE) {
+        let own = min(atomicLoad(&dust[index]), 1u << 22u);
+        atomicStore(&dust[index], sum + own / 2u);
+        sum += own;
+    }
+}
+
+// The light that a mote sends to the eye, in a cloud that scatters some of what it stops.
+fn dust_light(position: vec3f, luck: vec4f) -> vec3f {
+    let depth = dust_depth(dust_place(position) + luck.xyz - 0.5);
+    let clip = view.to_shadow * vec4f(position - view.eye, 1.0);
+    let open = textureSampleCompareLevel(shadow_map, shadow_sampler, clip.xy * vec2f(0.5, -0.5) + 0.5, clip.z + 1e-3);
+    let sun = select(1.0, open, max(abs(clip.x), abs(clip.y)) < 1.0) * (0.75 * exp(-depth) + 0.25 * exp(-0.2 * depth));
+    return SUN_LIGHT * sun + ambient_light(vec3f(0.0, 0.5, 0.0)) * (0.4 + 0.6 * exp(-0.3 * depth));
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn splat(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let seen = see(group.x, thread);
+    let luck = luck_of(seen.traits);
+    // Each is somewhere along its streak, which in a crowd looks the same.
+    let clip = project(seen.position + seen.travel * (luck.z - 0.5));
+    let center = (clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5) * view.size;
+    if (seen.traits == 0u) | !(clip.w > 0.0) | !all(center >= vec2f()) | !all(center < view.size) {
+        return;
+    }
+    if clip.z / clip.w < textureLoad(depths, vec2u(center), 0).x {
+        return;
+    }
+    let radius = seen.radius / pixel_size(clip);
+    var given = vec4f(seen.color * seen.glow, 0.0);
+    if call.lit != 0u {
+        given = vec4f(seen.color * dust_light(seen.position, luck), 1.0);
+    }
+    let reach = min(floor(radius), WIDEST);
+    let cover = min(3.1416 * radius * radius / ((2.0 * reach + 1.0) * (2.0 * reach + 1.0)), 1.0);
+    let whole = vec4u(min(given * cover, vec4f(16.0)) * UNIT + luck.w);
+    let low = vec2u(max(center - reach, vec2f()));
+    let high = vec2u(min(center + reach, view.size - 1.0));
+    for (var y = low.y; y <= high.y; y++) {
+        for (var x = low.x; x <= high.x; x++) {
+            let at = 4u * (y * u32(view.size.x) + x);
+            atomicAdd(&pixels[at], whole.r);
+            atomicAdd(&pixels[at + 1u], whole.g);
+            atomicAdd(&pixels[at + 2u], whole.b);
+            if call.lit != 0u {
+                atomicAdd(&pixels[at + 3u], whole.a);
+            }
+        }
+    }
+}
+
+@vertex
+fn cover_screen(@builtin(vertex_index) vertex: u32) -> @builtin(position) vec4f {
+    return vec4f(screen_corner(vertex), 0.0, 1.0);
+}
+
+// The share of the light of the surface in a pixel that the dust's shadow leaves.
+fn dust_shadow(pixel: vec2f) -> f32 {
+    let depth = textureLoad(depths, vec2u(pixel), 0).x;
+    let across = (pixel - 0.5 * view.size) * view.pixel_angle;
+    let ray = view.right * across.x - view.up * across.y - cross(view.right, view.up);
+    let place = dust_place(view.eye + ray * (view.projection[3].z / max(depth, 1e-9))) - vec3f(0.5, 0.5, 0.0);
+    let within = fract(place.xy);
+    let low = mix(dust_depth(place), dust_depth(place + vec3f(1.0, 0.0, 0.0)), within.x);
+    let high = mix(dust_depth(place + vec3f(0.0, 1.0, 0.0)), dust_depth(place + vec3f(1.0, 1.0, 0.0)), within.x);
+    return 0.3 + 0.7 * exp(-mix(low, high, within.y));
+}
+
+// What shines and what hides are taken as evenly mixed along the line of sight.
+@fragment
+fn show_splats(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
+    let at = 4u * (u32(pixel.y) * u32(view.size.x) + u32(pixel.x));
+    let sums = vec4f(vec4u(atomicLoad(&pixels[at]), atomicLoad(&pixels[at + 1u]), atomicLoad(&pixels[at + 2u]), atomicLoad(&pixels[at + 3u]))) / UNIT;
+    let clear = exp(-sums.a);
+    let seen = select(1.0, (1.0 - clear) / sums.a, sums.a > 1e-3);
+    return vec4f(min(sums.rgb * seen, vec3f(64.0)), 1.0 - clear * dust_shadow(pixel.xy));
+}

@@ -1,0 +1,109 @@
+//! The things that an export follows, and what each frame holds of them.
+
+use glam::{Quat, Vec3};
+
+use crate::base::{Color, Result};
+use crate::geometry::{Aabb, Shape};
+use crate::particles::{EmitterId, Particle, records};
+use crate::render::solids::color_of;
+use crate::rigid::{BodyId, BodyState, Motion};
+use crate::soft::{self, SoftId, SoftPoint};
+use crate::world::World;
+
+/// Half the side of the square that stands for a plane (m).
+const PLANE_REACH: f32 = 50.0;
+
+pub struct Actor<Id> {
+    pub id: Id,
+    pub name: String,
+    pub color: Color,
+    /// The most points that it has.
+    pub points: usize,
+    /// A rigid body's, about its shape's origin.
+    pub vertices: Vec<Vec3>,
+    pub triangles: Vec<[u32; 3]>,
+    /// The springs of a soft body that has no triangles.
+    pub lines: Vec<[u32; 2]>,
+    /// Whether its edges are to be shaded as round.
+    pub smooth: bool,
+    /// A line's (m).
+    pub radius: f32,
+}
+
+impl<Id> Actor<Id> {
+    fn new(id: Id, name: &str, color: Color, points: usize) -> Self {
+        let (vertices, triangles, lines) = Default::default();
+        Self { id, name: name.to_owned(), color, points, vertices, triangles, lines, smooth: true, radius: 0.0 }
+    }
+}
+
+pub struct Cast {
+    pub emitters: Vec<Actor<EmitterId>>,
+    pub soft: Vec<Actor<SoftId>>,
+    pub bodies: Vec<Actor<BodyId>>,
+}
+
+/// In the order of the cast.
+pub struct Frame {
+    /// s.
+    pub time: f64,
+    pub emitters: Vec<Vec<Particle>>,
+    pub soft: Vec<Vec<SoftPoint>>,
+    pub bodies: Vec<BodyState>,
+}
+
+fn surface(shape: &Shape, motion: Motion) -> (Vec<Vec3>, Vec<[u32; 3]>) {
+    if let Shape::Plane { normal } = shape {
+        let corners = [[-1.0, -1.0], [-1.0, 1.0], [1.0, 1.0], [1.0, -1.0]];
+        let turn = Quat::from_rotation_arc(Vec3::Y, normal.normalize());
+        return (corners.map(|[x, z]| turn * Vec3::new(x, 0.0, z) * PLANE_REACH).to_vec(), vec![[0, 1, 2], [0, 2, 3]]);
+    }
+    let detail = if motion == Motion::Static { 4 } else { 2 };
+    shape.drawn_surface(detail).map_or_else(Default::default, |mesh| (mesh.vertices, mesh.triangles))
+}
+
+impl Cast {
+    pub fn of(world: &mut World) -> Result<Self> {
+        let mut cast = Self { emitters: Vec::new(), soft: Vec::new(), bodies: Vec::new() };
+        for id in world.emitters() {
+            let def = world.emitter_def(id)?;
+            cast.emitters.push(Actor::new(
+                id,
+                &def.name,
+                def.color.unwrap_or(records::DEFAULT_COLOR),
+                def.count as usize,
+            ));
+        }
+        for id in world.soft_bodies() {
+            let view = world.soft(id)?;
+            let (def, triangles) = (view.def(), view.triangles());
+            let actor = Actor::new(id, &def.name, def.color.unwrap_or(soft::DEFAULT_COLOR), view.points().len());
+            let size = Aabb::of(view.points().map(|point| point.position)).size().length();
+            let (lines, radius) =
+                (if triangles.is_empty() { view.springs() } else { Vec::new() }, def.thickness.unwrap_or(0.0));
+            cast.soft.push(Actor { triangles, lines, radius: radius.max(0.002 * size), ..actor });
+        }
+        for (number, (id, def)) in world.bodies().enumerate().filter(|(_, (_, def))| def.visible) {
+            let shape = def.draw.as_ref().unwrap_or(&def.shape);
+            let smooth = matches!(shape, Shape::Sphere { .. } | Shape::Capsule { .. } | Shape::Torus { .. });
+            let (vertices, triangles) = surface(shape, def.motion());
+            let actor = Actor::new(id, &def.name, color_of(number, def), vertices.len());
+            cast.bodies.push(Actor { vertices, triangles, smooth, ..actor });
+        }
+        Ok(cast)
+    }
+
+    pub fn read(&self, world: &mut World) -> Result<Frame> {
+        world.finish_step();
+        Ok(Frame {
+            time: world.time(),
+            emitters: self
+                .emitters
+                .iter()
+                .map(|actor| Ok(world.emitter(actor.id)?.particles().collect()))
+                .collect::<Result<_>>()?,
+            soft: self.soft.iter().map(|actor| Ok(world.soft(actor.id)?.points().collect())).collect::<Result<_>>()?,
+            bodies: self.bodies.iter().map(|actor| world.body(actor.id)).collect::<Result<_>>()?,
+        })
+    }
+}

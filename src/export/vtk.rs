@@ -1,0 +1,200 @@
+//! Writes a series of VTK files, a part for each kind of thing in each frame, and the `.pvd` index that names them.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use base64::engine::general_purpose::STANDARD;
+use bytemuck::Pod;
+use glam::Vec3;
+use tempfile::{NamedTempFile, TempDir};
+
+use super::cast::{Actor, Cast, Frame};
+use crate::base::output::{draft_for, folder_of, publish};
+
+const PARTS: [&str; 3] = ["particles", "soft", "bodies"];
+
+pub fn frame_bytes(cast: &Cast) -> u64 {
+    fn bytes<Id>(actors: &[Actor<Id>], each_point: usize) -> usize {
+        actors.iter().map(|actor| each_point * actor.points + 16 * actor.triangles.len() + 12 * actor.lines.len()).sum()
+    }
+    (bytes(&cast.emitters, 51) + bytes(&cast.soft, 39) + bytes(&cast.bodies, 39)) as u64 * 4 / 3 + 3000
+}
+
+/// Text as an XML attribute holds it.
+fn escaped(text: &str) -> String {
+    text.chars()
+        .map(
+            |c| if c.is_alphanumeric() || "._- /".contains(c) { c.to_string() } else { format!("&#{};", u32::from(c)) },
+        )
+        .collect()
+}
+
+/// Whether a file in the folder of frames is one that a series has written.
+fn is_frame(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name();
+    let parts = name.to_str().and_then(|name| name.strip_suffix(".vtp")?.split_once('-'));
+    parts.is_some_and(|(part, number)| PARTS.contains(&part) && number.parse::<u64>().is_ok())
+}
+
+pub struct Series {
+    index: BufWriter<NamedTempFile>,
+    /// Where the frames are written, and where they go in the end.
+    draft: TempDir,
+    folder: PathBuf,
+    frames: u64,
+}
+
+/// The points and cells of one part.
+#[derive(Default)]
+struct Piece<'a> {
+    names: Vec<&'a str>,
+    positions: Vec<Vec3>,
+    velocities: Vec<Vec3>,
+    things: Vec<u32>,
+    ids: Vec<u64>,
+    colors: Vec<[u8; 3]>,
+    radii: Vec<f32>,
+    /// The corners of the vertices, the lines and the triangles.
+    cells: [Vec<u32>; 3],
+}
+
+impl<'a> Piece<'a> {
+    fn add<Id>(&mut self, actor: &'a Actor<Id>, points: impl Iterator<Item = (u64, Vec3, Vec3)>) {
+        let first = self.positions.len() as u32;
+        for (id, position, velocity) in points {
+            self.ids.push(id);
+            self.positions.push(position);
+            self.velocities.push(velocity);
+        }
+        self.things.resize(self.positions.len(), self.names.len() as u32);
+        self.colors.resize(self.positions.len(), actor.color.0);
+        self.names.push(&actor.name);
+        if actor.triangles.is_empty() && actor.lines.is_empty() {
+            self.cells[0].extend(first..self.positions.len() as u32);
+        }
+        self.cells[1].extend(actor.lines.as_flattened().iter().map(|point| first + point));
+        self.cells[2].extend(actor.triangles.as_flattened().iter().map(|point| first + point));
+    }
+
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let [vertices, lines, triangles] = [0, 1, 2].map(|kind| self.cells[kind].len() / (kind + 1));
+        writeln!(
+            out,
+            r#"<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64"><PolyData><FieldData>"#
+        )?;
+        // A string is its bytes, and then a zero.
+        write!(out, r#"<Array type="String" Name="names" NumberOfTuples="{}" format="ascii">"#, self.names.len())?;
+        self.names
+            .iter()
+            .flat_map(|name| name.bytes().filter(|&byte| byte != 0).chain([0]))
+            .try_for_each(|byte| write!(out, "{byte} "))?;
+        writeln!(out, "</Array></FieldData>")?;
+        let points = self.positions.len();
+        writeln!(
+            out,
+            r#"<Piece NumberOfPoints="{points}" NumberOfVerts="{vertices}" NumberOfLines="{lines}" NumberOfPolys="{triangles}">"#
+        )?;
+        writeln!(out, r#"<PointData Vectors="velocity">"#)?;
+        array(out, "velocity", ("Float32", 3), &self.velocities)?;
+        array(out, "thing", ("UInt32", 1), &self.things)?;
+        array(out, "id", ("UInt64", 1), &self.ids)?;
+        array(out, "color", ("UInt8", 3), &self.colors)?;
+        if self.radii.len() == points {
+            array(out, "radius", ("Float32", 1), &self.radii)?;
+        }
+        writeln!(out, "</PointData><Points>")?;
+        array(out, "position", ("Float32", 3), &self.positions)?;
+        writeln!(out, "</Points>")?;
+        for ((tag, corners), size) in ["Verts", "Lines", "Polys"].into_iter().zip(&self.cells).zip(1..) {
+            writeln!(out, "<{tag}>")?;
+            array(out, "connectivity", ("Int32", 1), corners)?;
+            array(
+                out,
+                "offsets",
+                ("Int32", 1),
+                &(1..=corners.len() as u32 / size).map(|cell| cell * size).collect::<Vec<_>>(),
+            )?;
+            writeln!(out, "</{tag}>")?;
+        }
+        writeln!(out, "</Piece></PolyData></VTKFile>")
+    }
+}
+
+/// The length in bytes and then the bytes, in base 64.
+fn array<T: Pod>(out: &mut impl Write, name: &str, (kind, parts): (&str, u32), items: &[T]) -> io::Result<()> {
+    write!(out, r#"<DataArray type="{kind}" Name="{name}" NumberOfComponents="{parts}" format="binary">"#)?;
+    let mut encoder = base64::write::EncoderWriter::new(out, &STANDARD);
+    encoder.write_all(&(size_of_val(items) as u64).to_le_bytes())?;
+    encoder.write_all(bytemuck::cast_slice(items))?;
+    writeln!(encoder.finish()?, "</DataArray>")
+}
+
+impl Series {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let (mut index, folder) = (BufWriter::new(draft_for(path)?), path.with_extension("frames"));
+        if folder.symlink_metadata().is_ok()
+            && !fs::read_dir(&folder)?.all(|entry| entry.is_ok_and(|entry| is_frame(&entry)))
+        {
+            return Err(io::Error::other(format!(
+                "{} holds files that are not frames: move them, or choose another name",
+                folder.display()
+            )));
+        }
+        writeln!(index, "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\"><Collection>")?;
+        let draft = tempfile::Builder::new().prefix(".pliant-").tempdir_in(folder_of(path))?;
+        fs::create_dir(draft.path().join("new"))?;
+        Ok(Self { index, draft, folder, frames: 0 })
+    }
+
+    pub fn add(&mut self, cast: &Cast, frame: &Frame) -> io::Result<()> {
+        let [mut particles, mut soft, mut bodies] = <[Piece<'_>; 3]>::default();
+        for (actor, own) in cast.emitters.iter().zip(&frame.emitters) {
+            particles.add(actor, own.iter().map(|particle| (particle.number, particle.position, particle.velocity)));
+            particles.radii.extend(own.iter().map(|particle| particle.radius));
+        }
+        for (actor, own) in cast.soft.iter().zip(&frame.soft) {
+            soft.add(actor, (0..).zip(own).map(|(id, point)| (id, point.position, point.velocity)));
+        }
+        for (actor, body) in cast.bodies.iter().zip(&frame.bodies) {
+            let placed = actor.vertices.iter().map(|&vertex| body.position + body.orientation * vertex);
+            bodies.add(actor, (0..).zip(placed).map(|(id, position)| (id, position, body.velocity)));
+        }
+        let folder = escaped(&self.folder.file_name().unwrap_or_default().to_string_lossy());
+        for (number, (part, piece)) in PARTS
+            .into_iter()
+            .zip([particles, soft, bodies])
+            .filter(|(part, piece)| {
+                !piece.names.is_empty() || (*part == PARTS[0] && cast.soft.len() + cast.bodies.len() == 0)
+            })
+            .enumerate()
+        {
+            let name = format!("{part}-{:05}.vtp", self.frames);
+            let mut file = BufWriter::new(File::create_new(self.draft.path().join("new").join(&name))?);
+            piece.write(&mut file).and_then(|()| file.flush())?;
+            writeln!(
+                self.index,
+                r#"<DataSet timestep="{}" part="{number}" name="{part}" file="{folder}/{name}"/>"#,
+                frame.time
+            )?;
+        }
+        self.frames += 1;
+        Ok(())
+    }
+
+    /// Everything is written before anything is renamed. The earlier frames go with the draft's folder.
+    pub fn finish(mut self, path: &Path) -> io::Result<()> {
+        writeln!(self.index, "</Collection></VTKFile>")?;
+        let index = self.index.into_inner().map_err(io::IntoInnerError::into_error)?;
+        index.as_file().sync_all()?;
+        let [old, new] = ["old", "new"].map(|name| self.draft.path().join(name));
+        let had_frames = self.folder.exists();
+        if had_frames {
+            fs::rename(&self.folder, &old)?;
+        }
+        fs::rename(&new, &self.folder).and_then(|()| publish(index, path)).inspect_err(|_| {
+            let _ = fs::rename(&self.folder, &new);
+            let _ = had_frames.then(|| fs::rename(&old, &self.folder));
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Draws very many small particles by a compute pass that adds each into its pixel.
+
+use super::crowd::{self, Chore, Crowd, Sweeper};
+use super::develop::screen_pipeline;
+use super::painter::Studio;
+use super::targets::{LIGHT_FORMAT, Targets, bind};
+use super::view::SHADOW_SIDE;
+use crate::gpu::shader::{Shader, wgsl};
+use crate::gpu::{Gpu, WORKGROUP_SIZE};
+use crate::particles::records;
+
+/// Cells along a side of the grid through which dust shades.
+const DUST_SIDE: u32 = SHADOW_SIDE / 16;
+/// One job in this many is weighed into it.
+const DUST_SAMPLE: u32 = 4;
+const PIXEL_BYTES: u64 = 16;
+
+pub fn shader(page_blocks: u32, multisampled: bool) -> Shader {
+    let kind = if multisampled { "texture_multisampled_2d" } else { "texture_2d" };
+    crowd::shader("splats", page_blocks)
+        .constant("DUST_SIDE", DUST_SIDE)
+        .constant("DUST_SAMPLE", DUST_SAMPLE)
+        .file(&format!("@group(3) @binding(0) var depths: {kind}<f32>;"))
+        .file(wgsl!("render/screen.wgsl"))
+        .file(wgsl!("render/splat.wgsl"))
+}
+
+/// Whether the device can hold the sums for a picture of this size.
+pub fn fit(gpu: &Gpu, size: glam::UVec2) -> bool {
+    size.as_u64vec2().element_product() * PIXEL_BYTES <= gpu.largest_binding()
+}
+
+pub struct Splats {
+    sweeper: Sweeper,
+    layout: wgpu::BindGroupLayout,
+    /// The depth of the picture, and the group that reads it.
+    depths: Option<(wgpu::TextureView, wgpu::BindGroup)>,
+    show: wgpu::RenderPipeline,
+}
+
+/// What splats a frame's crowds.
+pub struct Plan {
+    pub chores: Vec<Chore>,
+    pub depths: wgpu::BindGroup,
+    pub storage: wgpu::BindGroup,
+    pub show: wgpu::RenderPipeline,
+}
+
+impl Splats {
+    pub fn new(studio: &Studio) -> Self {
+        let (gpu, multisampled) = (&studio.gpu, studio.def.samples > 1);
+        let entries = &[wgpu::BindGroupLayoutEntry {
+            binding: 0,
+            visibility: wgpu::ShaderStages::COMPUTE | wgpu::ShaderStages::FRAGMENT,
+            ty: wgpu::BindingType::Texture {
+                sample_type: wgpu::TextureSampleType::Float { filterable: false },
+                view_dimension: wgpu::TextureViewDimension::D2,
+                multisampled,
+            },
+            count: None,
+        }];
+        let layout = gpu.device().create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+        let own = [gpu.storage("splats", 0), gpu.storage("dust", 4 * u64::from(DUST_SIDE.pow(3)))];
+        let sweeper = Sweeper::new(studio, &shader(records::page_blocks(gpu), multisampled), own, Some(&layout));
+        let target = wgpu::ColorTargetState {
+            blend: Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING),
+            ..LIGHT_FORMAT.into()
+        };
+        let show = screen_pipeline(gpu, &sweeper.kernels.layout, &sweeper.kernels.module, "show_splats", target);
+        Self { sweeper, layout, depths: None, show }
+    }
+
+    /// Has `encoder` empty the sums. There must be some `crowds`.
+    pub fn plan(
+        &mut self,
+        studio: &Studio,
+        crowds: &[Crowd],
+        targets: &Targets,
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Plan {
+        let (gpu, sweeper) = (&studio.gpu, &mut self.sweeper);
+        let bytes = targets.size.as_u64vec2().element_product() * PIXEL_BYTES;
+        if bytes > sweeper.own[0].size() {
+            sweeper.own[0] = gpu.storage("splats", bytes);
+        }
+        sweeper.own.iter().for_each(|buffer| encoder.clear_buffer(buffer, 0, None));
+        self.depths.take_if(|(view, _)| *view != targets.depth);
+        let group =
+            || (targets.depth.clone(), bind(gpu, &self.layout, &[wgpu::BindingResource::TextureView(&targets.depth)]));
+        let depths = self.depths.get_or_insert_with(group).1.clone();
+        let mut chores = sweeper.over(studio, "weigh_dust", crowds.iter().filter(|crowd| crowd.lit), DUST_SAMPLE);
+        if !chores.is_empty() {
+            chores.push(sweeper.once(studio, "sum_dust", &crowds[0], DUST_SIDE * DUST_SIDE / WORKGROUP_SIZE));
+        }
+        chores.extend(sweeper.over(studio, "splat", crowds.iter(), 1));
+        Plan { chores, depths, storage: sweeper.storage(studio, &crowds[0]), show: self.show.clone() }
+    }
+}

@@ -1,0 +1,85 @@
+//! Makes a scene larger or smaller.
+
+use glam::UVec3;
+
+use super::things::{Def, Thing};
+use super::{Override, Scene};
+use crate::base::{Result, check};
+
+/// A grid of about `factor` times as many copies, with the same proportions along the axes that have more than one.
+fn scaled_grid(mut count: UVec3, factor: f64) -> UVec3 {
+    let mut axes: Vec<usize> = (0..3).filter(|&axis| count[axis] > 1).collect();
+    axes.sort_by_key(|&axis| count[axis]);
+    let mut left = factor;
+    for (done, &axis) in axes.iter().enumerate() {
+        let before = f64::from(count[axis]);
+        count[axis] = (before * left.powf(1.0 / (axes.len() - done) as f64)).round().max(1.0) as u32;
+        left *= before / f64::from(count[axis]);
+    }
+    count
+}
+
+fn changes(thing: &Thing, node: &super::Node, factor: f64) -> Vec<Override> {
+    let set = |key: &str, value: String| Override::new(format!("{}.{key}", thing.named.name), value);
+    let def = match (&thing.def, thing.repeat) {
+        (Def::Emitter(def, _), _) if def.count > 0 => def,
+        (Def::Body(..) | Def::Soft(..), Some(repeat)) => {
+            return vec![set("repeat.count", scaled_grid(repeat.count, factor).to_string())];
+        }
+        _ => return Vec::new(),
+    };
+    let count = (f64::from(def.count) * factor).round().max(1.0);
+    let factor = count / f64::from(def.count);
+    let mut changes = vec![set("count", count.to_string())];
+    if def.spawn_delay > 0.0 {
+        let delay = (def.spawn_delay / factor).clamp(1.001e-10, 0.999e9);
+        changes.push(if node.get("rate").is_some() {
+            set("rate", delay.recip().to_string())
+        } else {
+            set("spawn_delay", delay.to_string())
+        });
+    }
+    if def.glow > 0.0 {
+        changes.push(set("glow", (f64::from(def.glow) / factor).min(1e3).to_string()));
+    }
+    changes
+}
+
+impl Scene {
+    /// The scene with `factor` times the particles of each emitter, born over the same time, and about as many times the
+    /// copies of each repeated body and soft body. What glows gives the same light in all.
+    pub fn scaled(&self, factor: f64) -> Result<Self> {
+        check::range("scale", factor, 1e-6..=1e6)?;
+        if factor == 1.0 {
+            return Ok(self.clone());
+        }
+        let changes = self.things.iter().flat_map(|thing| changes(thing, thing.named.node(&self.root), factor));
+        self.with(&changes.collect::<Vec<_>>())
+    }
+
+    /// The largest scale, up to 1, at which a frame costs about what `particles` plain particles do.
+    pub fn scale_within(&self, particles: f64) -> f64 {
+        /// What a grain, a mesh or a puff, a rigid body and a soft body's point each cost, in plain particles.
+        const COSTS: [f64; 4] = [150.0, 30.0, 100.0, 40.0];
+        let cost = |thing: &Thing| {
+            let each = match &thing.def {
+                Def::Emitter(def, _) if def.is_granular() => f64::from(def.count) * COSTS[0],
+                Def::Emitter(def, _) if def.draw.is_some() || def.opacity < 1.0 => f64::from(def.count) * COSTS[1],
+                Def::Emitter(def, _) => f64::from(def.count),
+                Def::Body(..) if thing.repeat.is_some() => COSTS[2],
+                Def::Soft(def, _) if thing.repeat.is_some() => def.shape.point_count() as f64 * COSTS[3],
+                _ => 0.0,
+            };
+            each * f64::from(thing.repeat.map_or(1, |repeat| repeat.copies()))
+        };
+        let exact = (particles / self.things.iter().map(cost).sum::<f64>()).clamp(1e-6, 1.0);
+        // One digit is enough.
+        format!("{exact:.0e}").parse().unwrap_or(exact)
+    }
+}
+
+#[test]
+fn a_grid_keeps_its_proportions_and_its_flat_axes() {
+    assert_eq!(scaled_grid(UVec3::new(10, 1, 20), 4.0), UVec3::new(20, 1, 40));
+    assert_eq!(scaled_grid(UVec3::new(100, 2, 1), 0.05), UVec3::new(10, 1, 1));
+}

@@ -1,0 +1,163 @@
+//! The side panel: scenes, sliders, overlays, the compare view and the plot of times.
+
+use egui::{CollapsingHeader, Color32, RichText, Ui};
+use egui_plot::{Legend, Line, Plot};
+
+use super::action::{Action, CONTROLS};
+use super::lineup::Choice;
+use super::overlays::Overlay;
+use super::playback::Playback;
+use super::session::Session;
+
+const WIDTH: f32 = 270.0;
+/// The most groups of sliders that are listed.
+const MOST_GROUPS: usize = 100;
+const PATH_COLORS: [Color32; 2] = [Color32::from_rgb(0x5a, 0x9b, 0xff), Color32::from_rgb(0xf5, 0x8a, 0x3a)];
+
+/// What the panels keep from frame to frame.
+#[derive(Default)]
+pub struct Panel {
+    pub hidden: bool,
+    pub shows_help: bool,
+    pub overlays: Vec<Overlay>,
+    pub choice: Choice,
+    /// Each scene's name, and what it shows.
+    pub shelf: Vec<(String, String)>,
+    /// What went wrong last, and any other remark.
+    pub mistake: Option<String>,
+    pub remark: Option<String>,
+}
+
+pub fn frame(ui: &Ui) -> egui::Frame {
+    egui::Frame::window(ui.style())
+        .fill(Color32::from_rgba_unmultiplied(18, 20, 27, 232))
+        .shadow(egui::Shadow::NONE)
+        .inner_margin(9.0)
+}
+
+fn plot(ui: &mut Ui, playback: &Playback) {
+    let plot =
+        Plot::new("times").height(100.0).include_y(0.0).legend(Legend::default().position(egui_plot::Corner::LeftTop));
+    plot.allow_drag(false).allow_zoom(false).allow_scroll(false).show_axes([false, true]).show(ui, |plot| {
+        let timings: Vec<_> = playback.timings.iter().collect();
+        for run in timings.chunk_by(|a, b| a.on_gpu == b.on_gpu) {
+            let (path, points) =
+                (usize::from(run[0].on_gpu), run.iter().map(|timing| [timing.at, timing.ms]).collect::<Vec<_>>());
+            plot.line(Line::new(["CPU, ms a step", "GPU, ms a step"][path], points).color(PATH_COLORS[path]));
+        }
+    });
+}
+
+fn sliders(ui: &mut Ui, session: &mut Session, actions: &mut Vec<Action>) {
+    for (index, group) in session.groups.iter_mut().enumerate().take(MOST_GROUPS) {
+        let mut changed = match &mut group.switch {
+            Some([on, _]) => ui.checkbox(on, RichText::new(&group.title).strong()).changed(),
+            None => ui.strong(&group.title).changed(),
+        };
+        for knob in &mut group.knobs {
+            let label = knob
+                .key
+                .strip_prefix("support.")
+                .and_then(|key| key.split_once('.'))
+                .map_or(&*knob.key, |(_, key)| key);
+            let slider =
+                egui::Slider::new(&mut knob.value, knob.range.clone()).logarithmic(knob.logarithmic).text(label);
+            changed |= ui
+                .add(slider.clamping(egui::SliderClamping::Never).update_while_editing(false))
+                .on_hover_text(&knob.key)
+                .changed();
+        }
+        actions.extend(changed.then_some(Action::Tune(index)));
+    }
+    actions.extend(ui.button("Save as a scene").clicked().then_some(Action::Save));
+}
+
+impl Panel {
+    pub fn show(&mut self, ui: &Ui, session: &mut Session, playback: &Playback, actions: &mut Vec<Action>) {
+        let screen = ui.ctx().content_rect();
+        if !self.hidden {
+            egui::Area::new(egui::Id::unique("panel"))
+                .fixed_pos([10.0, 10.0])
+                .default_size(screen.size())
+                .fade_in(false)
+                .show(ui.ctx(), |ui| {
+                    frame(ui).show(ui, |ui| {
+                        ui.set_width(WIDTH);
+                        ui.set_max_height((screen.height() - 90.0).max(40.0));
+                        egui::ScrollArea::vertical().show(ui, |ui| self.contents(ui, session, playback, actions));
+                    });
+                });
+        }
+        self.notices(ui, session);
+        let help = egui::Window::new("Keys").open(&mut self.shows_help).collapsible(false).resizable(false);
+        help.anchor(egui::Align2::CENTER_CENTER, [0.0; 2]).frame(frame(ui)).show(ui.ctx(), |ui| {
+            egui::Grid::new("keys").striped(true).show(ui, |ui| {
+                for (keys, effect) in CONTROLS {
+                    ui.strong(keys);
+                    ui.label(effect);
+                    ui.end_row();
+                }
+            })
+        });
+    }
+
+    fn contents(&mut self, ui: &mut Ui, session: &mut Session, playback: &Playback, actions: &mut Vec<Action>) {
+        ui.label(RichText::new(session.scene.name()).heading().strong());
+        ui.label(session.scene.about());
+        CollapsingHeader::new("Scenes").show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| {
+                for (name, about) in &self.shelf {
+                    let button = ui.selectable_label(name == session.scene.name(), name).on_hover_text(about);
+                    actions.extend(button.clicked().then(|| Action::Open(name.into())));
+                }
+            });
+            ui.weak("Or drop a scene or a mesh on the window.");
+        });
+        CollapsingHeader::new("Path and time").default_open(true).show(ui, |ui| {
+            ui.horizontal(|ui| {
+                let on_gpu = session.world.backend().gpu().is_some();
+                for (name, is_on) in [("CPU", !on_gpu), ("GPU", on_gpu)] {
+                    actions
+                        .extend((ui.selectable_label(is_on, name).clicked() && !is_on).then_some(Action::SwitchPath));
+                }
+                ui.label(playback.timings.back().map_or(String::new(), |last| format!("{:.2} ms a step", last.ms)));
+            });
+            plot(ui, playback);
+        });
+        CollapsingHeader::new("Overlays").default_open(true).show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| {
+                for (overlay, [name, about]) in Overlay::ALL.map(|overlay| (overlay, overlay.label())) {
+                    let button = ui.selectable_label(self.overlays.contains(&overlay), name).on_hover_text(about);
+                    actions.extend(button.clicked().then_some(Action::Toggle(overlay)));
+                }
+            });
+        });
+        CollapsingHeader::new("Compare methods")
+            .show(ui, |ui| actions.extend(self.choice.show(ui, session.lineup.is_some())));
+        CollapsingHeader::new("Forces and stiffness").default_open(true).show(ui, |ui| sliders(ui, session, actions));
+    }
+
+    /// A mistake shows even while the panels are hidden.
+    fn notices(&mut self, ui: &Ui, session: &Session) {
+        let remarks: Vec<&String> =
+            self.remark.iter().chain(session.warnings.iter().take(3)).filter(|_| !self.hidden).collect();
+        if self.mistake.is_none() && remarks.is_empty() {
+            return;
+        }
+        let width = (ui.ctx().content_rect().width() - WIDTH - 70.0).clamp(150.0, 560.0);
+        egui::Area::new(egui::Id::unique("notices")).anchor(egui::Align2::RIGHT_TOP, [-10.0, 10.0]).fade_in(false).show(
+            ui.ctx(),
+            |ui| {
+                frame(ui).show(ui, |ui| {
+                    ui.set_max_width(width);
+                    self.mistake.iter().for_each(|mistake| {
+                        _ = ui.label(RichText::new(mistake).monospace().color(Color32::from_rgb(255, 130, 120)))
+                    });
+                    remarks
+                        .into_iter()
+                        .for_each(|remark| _ = ui.colored_label(Color32::from_rgb(235, 205, 130), remark));
+                });
+            },
+        );
+    }
+}

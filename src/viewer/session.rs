@@ -1,0 +1,147 @@
+//! One scene being played: its world, and all that has been done to that.
+
+use glam::Vec3;
+
+use super::hand::{self, Hand};
+use super::knobs::Group;
+use super::lineup::Lineup;
+use super::pedals::Pedals;
+use super::pick::Ray;
+use super::playback::Playback;
+use super::timeline::Timeline;
+use crate::base::Result;
+use crate::lab::time_step;
+use crate::render::Renderer;
+use crate::rigid::{BodyDef, BodyId};
+use crate::scene::Scene;
+use crate::world::{Backend, ForceId, World};
+
+pub struct Session {
+    /// Scaled, and not tuned.
+    pub scene: Scene,
+    pub world: World,
+    pub hand: Hand,
+    pub groups: Vec<Group>,
+    pub timeline: Timeline,
+    pub lineup: Option<Lineup>,
+    /// Every ball on the timeline, and how many of them are in the world.
+    balls: Vec<BodyDef>,
+    thrown: usize,
+    /// Those that fire in the next step.
+    bursts: Vec<ForceId>,
+    /// The body that the camera moves with, and where that was before the last step.
+    followed: Option<(BodyId, Vec3)>,
+    pub warnings: Vec<String>,
+}
+
+impl Session {
+    /// Its world is on the CPU path.
+    pub fn new(scene: Scene, is_lineup: bool, timeline_bytes: usize) -> Result<Self> {
+        let mut world = scene.build()?;
+        Ok(Self {
+            hand: Hand::add_to(&mut world)?,
+            groups: Group::all(&mut world)?,
+            timeline: Timeline::new(timeline_bytes),
+            lineup: is_lineup.then(|| Lineup::new(&mut world)).transpose()?,
+            balls: Vec::new(),
+            thrown: 0,
+            bursts: Vec::new(),
+            followed: scene.followed_body(&world).map(|id| (id, Vec3::ZERO)),
+            warnings: world.warnings(),
+            scene,
+            world,
+        })
+    }
+
+    /// Builds the world again as it is tuned, with this many of the balls. Its handles come out the same.
+    fn rebuild(&mut self, balls: usize) -> Result<()> {
+        let mut world = self.scene.build()?;
+        let hand = Hand::add_to(&mut world)?;
+        self.groups.iter().filter(|group| group.is_tuned()).try_for_each(|group| group.apply(&mut world))?;
+        self.balls[..balls].iter().try_for_each(|ball| world.add_body(ball.clone()).map(drop))?;
+        world.set_backend(self.world.backend().clone())?;
+        (self.world, self.hand, self.thrown) = (world, hand, balls);
+        self.bursts.clear();
+        Ok(())
+    }
+
+    pub fn reset(&mut self) -> Result<()> {
+        self.timeline = Timeline::new(self.timeline.budget);
+        self.rebuild(0)
+    }
+
+    pub fn scrub(&mut self, mark: usize) -> Result<()> {
+        let Some(balls) = self.timeline.marks.get(mark).map(|mark| mark.balls) else { return Ok(()) };
+        self.hand.release(&mut self.world)?;
+        if balls != self.thrown {
+            self.rebuild(balls)?;
+        }
+        self.world.restore(&self.timeline.marks[mark].snapshot)
+    }
+
+    /// Takes a frame's steps. The renderer is left able to draw within the last.
+    pub fn advance(&mut self, steps: u32, playback: &mut Playback, renderer: &mut Renderer) -> Result<()> {
+        if steps == 0 {
+            return if playback.paused { self.hand.pull(&mut self.world, true) } else { Ok(()) };
+        }
+        self.timeline.cut(self.world.time());
+        self.timeline.note(&mut self.world, self.thrown)?;
+        for left in (0..steps).rev() {
+            self.hand.pull(&mut self.world, false)?;
+            if left == 0 && playback.lag > 0.0 {
+                renderer.remember(&mut self.world)?;
+            }
+            if let Some((id, before)) = &mut self.followed {
+                *before = self.world.body(*id)?.position;
+            }
+            if playback.wants_timing() {
+                playback.note(time_step(&mut self.world)?, self.world.backend().gpu().is_some());
+            } else {
+                self.world.step()?;
+            }
+            self.bursts.drain(..).try_for_each(|id| self.world.remove_force(id))?;
+        }
+        Ok(())
+    }
+
+    /// Where the body that the camera moves with is drawn.
+    pub fn anchor(&self, lag: f32) -> Vec3 {
+        self.followed
+            .and_then(|(id, before)| Some(self.world.body(id).ok()?.position.lerp(before, lag)))
+            .unwrap_or_default()
+    }
+
+    pub fn throw(&mut self, ray: Ray, distance: f32) -> Result<()> {
+        let ball = hand::ball(&mut self.world, ray, distance)?;
+        self.world.add_body(ball.clone())?;
+        self.timeline.cut(self.world.time());
+        self.balls.truncate(self.thrown);
+        self.balls.push(ball);
+        self.thrown += 1;
+        Ok(())
+    }
+
+    pub fn burst(&mut self, ray: Ray, distance: f32) -> Result<()> {
+        let burst = hand::burst(&mut self.world, ray, distance)?;
+        self.world.add_force(burst).map(|id| self.bursts.push(id))
+    }
+
+    pub fn tune(&mut self, group: usize) -> Result<()> {
+        self.groups[group].apply(&mut self.world).map(|()| self.warnings = self.world.warnings())
+    }
+
+    pub fn tuned_scene(&self) -> Result<Scene> {
+        self.scene.with(&self.groups.iter().flat_map(Group::overrides).collect::<Vec<_>>())
+    }
+
+    /// Hands the first vehicle to the driver.
+    pub fn drive(&mut self, pedals: &Pedals) -> Result<()> {
+        let Some((id, _)) = self.world.vehicles().next() else { return Ok(()) };
+        self.world.drive(id, pedals.controls(self.world.vehicle(id)?.speed))
+    }
+
+    pub fn switch_path(&mut self, gpu: &crate::Gpu) -> Result<()> {
+        let other = if self.world.backend().gpu().is_some() { Backend::CPU } else { Backend::Gpu(gpu.clone()) };
+        self.world.set_backend(other)
+    }
+}

@@ -1,0 +1,53 @@
+//! The bar along the bottom: pause, step, reset, speed and the timeline.
+
+use super::action::Action;
+use super::playback::{Playback, SPEEDS};
+use super::session::Session;
+
+/// What the bar takes besides the timeline (points).
+const FIXED_WIDTH: f32 = 700.0;
+
+pub fn show(ui: &egui::Ui, session: &Session, playback: &mut Playback, actions: &mut Vec<Action>) {
+    let (width, timeline, time) = (ui.ctx().content_rect().width(), &session.timeline, session.world.time());
+    let area =
+        egui::Area::new(egui::Id::unique("transport")).anchor(egui::Align2::LEFT_BOTTOM, [10.0, -10.0]).fade_in(false);
+    area.show(ui.ctx(), |ui| {
+        super::panel::frame(ui).show(ui, |ui| {
+            ui.horizontal(|ui| {
+                let pause = if playback.paused { "Play" } else { "Pause" };
+                for (label, action) in
+                    [(pause, Action::Pause), ("Step", Action::Step), ("Reset", Action::Reset), ("Keys", Action::Help)]
+                {
+                    actions.extend(ui.add_sized([46.0, 18.0], egui::Button::new(label)).clicked().then_some(action));
+                }
+                ui.add(egui::Slider::new(&mut playback.speed, SPEEDS).logarithmic(true).suffix("×"))
+                    .on_hover_text("The speed of time");
+                ui.separator();
+                if timeline.marks.is_empty() && time > 0.0 {
+                    ui.weak("This world is too large for the timeline's memory");
+                } else {
+                    let mut mark = timeline.count_until(time).saturating_sub(1);
+                    ui.spacing_mut().slider_width = (width - FIXED_WIDTH).max(60.0);
+                    let slider = ui.add(
+                        egui::Slider::new(&mut mark, 0..=timeline.marks.len().saturating_sub(1))
+                            .show_value(false)
+                            .trailing_fill(true),
+                    );
+                    let hint = format!(
+                        "The timeline: {} marks in {} of {} MB",
+                        timeline.marks.len(),
+                        timeline.bytes() >> 20,
+                        timeline.budget >> 20
+                    );
+                    actions.extend(slider.on_hover_text(hint).changed().then_some(Action::Scrub(mark)));
+                }
+                let [frames, pace] = playback.rates;
+                ui.monospace(if playback.paused {
+                    format!("{time:7.2} s")
+                } else {
+                    format!("{time:7.2} s {frames:4.0} fps {pace:5.2}× real")
+                });
+            });
+        });
+    });
+}
