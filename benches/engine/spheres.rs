@@ -28,7 +28,12 @@ pub fn run(bench: &mut Bench) {
     let [small, large] = race(60, [("4,000", &mut || step(&mut few)), ("40,000", &mut || step(&mut many))]);
     bench.target("40,000 over 4,000", large / small, ..=13.0);
 
-    many.set_active_region(Some(ActiveRegion { center: Target::Point(Vec3::splat(1e4)), radius: 1.0 })).unwrap();
+    many.set_active_region(Some(ActiveRegion {
+        center: Target::Point(Vec3::splat(1e4)),
+        radius: 1.0,
+        ..Default::default()
+    }))
+    .unwrap();
     race(60, [("40,000, parked", &mut || step(&mut many))]);
 
     for count in [100, 300, 1_000, 3_000, 10_000] {

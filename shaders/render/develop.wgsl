@@ -52,7 +52,7 @@ fn develop(in: Spot, light: vec3f) -> vec4f {
 }
 
 fn light_at(in: Spot) -> vec3f {
-    return clamp(textureLoad(source, vec2u(in.clip.xy), 0).rgb, vec3f(), vec3f(64.0));
+    return clamp(textureSampleLevel(source, smoothly, in.at, 0.0).rgb, vec3f(), vec3f(64.0));
 }
 
 @fragment

@@ -1,6 +1,7 @@
 //! The properties that bodies, particles and soft bodies share.
 
 use super::check::{self, Checked};
+use crate::base::Growth;
 
 /// How a thing answers to gravity, the air and contact.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,11 +18,21 @@ pub struct Material {
     pub drag_coefficient: Option<f32>,
     /// Whether it touches anything.
     pub collides: bool,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for Material {
     fn default() -> Self {
-        Self { friction: 0.5, restitution: 0.0, gravity_scale: 1.0, drag: 0.0, drag_coefficient: None, collides: true }
+        Self {
+            friction: 0.5,
+            restitution: 0.0,
+            gravity_scale: 1.0,
+            drag: 0.0,
+            drag_coefficient: None,
+            collides: true,
+            _growth: Growth,
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 mod color;
 mod error;
+mod growth;
 pub mod limits;
 mod material;
 pub(crate) mod output;
@@ -12,4 +13,5 @@ pub(crate) mod text;
 
 pub use color::Color;
 pub use error::{Error, Invalid, Result, SceneError};
+pub use growth::Growth;
 pub use material::Material;

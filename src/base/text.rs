@@ -57,7 +57,7 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 
 /// "did you mean ...?" if a known word is near, else the known words.
 pub fn suggest(word: &str, known: &[&str]) -> String {
-    const MOST_LISTED: usize = 40;
+    const MOST_LISTED: usize = 50;
     match nearest(word, known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None if known.is_empty() => "there are none".to_owned(),

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use pliant::glam::UVec2;
 use pliant::{Backend, Error, Gpu, Override, PathChoice, Scene, World};
 
-use super::{Outcome, bake, bench, check, compare, render, run, sweep, view};
+use super::{Outcome, bake, bench, check, compare, render, run, starter, sweep, view};
 
 /// How long a scene runs if nothing says (s).
 const DEFAULT_SECONDS: f64 = 5.0;
@@ -45,6 +45,12 @@ pub enum Command {
     Sweep(sweep::Sweep),
     /// Validate a scene, or describe a mesh
     Check(check::Check),
+    /// Write a commented scene to start from
+    New(starter::New),
+    /// Print the JSON Schema of scenes, for an editor
+    Schema,
+    /// Print a shell's completion script
+    Completions(starter::Completions),
     /// List the built-in scenes
     List(Format),
     /// List the usable graphics adapters

@@ -41,10 +41,10 @@ pub fn bake(args: &Bake) -> Outcome {
     // With more frames than steps, every step is written, and the reader goes between them.
     let steps_a_frame = (step_rate / fps).max(1.0);
     let frames = (steps as f64 / steps_a_frame + 1e-6) as u64 + 1;
+    let mut progress = Progress::new(scene.name(), steps);
     let mut bake = export::Bake::create(&args.output, &mut world, fps)?;
     let estimate = bake.estimate(frames);
     tell(format_args!("{frames} frames will take up to about {}", DecimalBytes(estimate)));
-    let mut progress = Progress::new(scene.name(), steps);
     for frame in 0..frames {
         while world.steps() < (frame as f64 * steps_a_frame).round() as u64 {
             world.step()?;

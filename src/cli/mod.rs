@@ -12,6 +12,8 @@ mod record;
 mod render;
 mod report;
 mod run;
+mod schema;
+mod starter;
 mod sweep;
 mod view;
 
@@ -70,6 +72,9 @@ fn perform(Arguments { command, view, threads }: Arguments) -> Outcome {
         Command::Compare(args) => compare::compare(&args),
         Command::Sweep(args) => sweep::sweep(&args),
         Command::Check(args) => check::check(&args),
+        Command::New(args) => starter::new(&args),
+        Command::Schema => starter::schema(),
+        Command::Completions(args) => starter::completions(&args),
         Command::List(format) => info::list(format),
         Command::Adapters(format) => info::adapters(format),
     }

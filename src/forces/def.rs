@@ -3,6 +3,7 @@
 use glam::Vec3;
 
 use super::{CustomForce, ForceField};
+use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::limits;
 
@@ -19,6 +20,8 @@ pub struct ForceDef {
     pub position: Option<Vec3>,
     /// It fades linearly to nothing at this distance (m), from the axis for a vortex. By default it never does.
     pub range: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 /// What a force generator does.
@@ -73,7 +76,7 @@ impl Default for ForceDef {
 
 impl From<ForceKind> for ForceDef {
     fn from(kind: ForceKind) -> Self {
-        Self { name: String::new(), kind, enabled: true, position: None, range: None }
+        Self { name: String::new(), kind, enabled: true, position: None, range: None, _growth: Growth }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 
+use crate::base::Growth;
 use crate::base::Material;
 
 /// The gravity (m/s²) that default strengths hold a body up against, whatever the world's is.
@@ -20,11 +21,13 @@ pub struct Effects {
     pub buoyancy: bool,
     /// Friction at every contact.
     pub friction: bool,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for Effects {
     fn default() -> Self {
-        Self { gravity: true, drag: true, buoyancy: true, friction: true }
+        Self { gravity: true, drag: true, buoyancy: true, friction: true, _growth: Growth }
     }
 }
 

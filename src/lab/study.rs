@@ -219,18 +219,18 @@ impl Blend {
 /// A scene of a `kind` of shape, dropped side by side with each of `blends`. Each body is named for its blend.
 #[cfg(feature = "viewer")]
 pub(crate) fn lineup(kind: usize, blends: &[Blend]) -> String {
-    const SPACING: f32 = 1.9;
+    const SPACING: f32 = 2.1;
     let columns = blends.len().div_ceil(blends.len().div_ceil(4).max(1)).max(1);
-    let (width, depth) = (columns as f32 * SPACING, blends.len().div_ceil(columns) as f32 * 1.3 * SPACING);
+    let (width, depth) = (columns as f32 * SPACING, blends.len().div_ceil(columns) as f32 * 1.15 * SPACING);
     let mut scene = format!(
         "about = 'Support methods side by side'\nworld.air_density = 0\nbody = {{ name = 'floor', shape = 'plane' }}\n\
-         camera = {{ position = [0, {}, {}], target = [0, 0.3, 0] }}\n",
-        1.2 + 0.9 * depth,
-        2.2 + 0.75 * width + 0.25 * depth
+         camera = {{ position = [-1.4, {}, {}], target = [-1.4, 0, 0.3], fov = 30 }}\n",
+        2.0 + 1.15 * depth,
+        3.5 + 0.85 * width
     );
     for (index, blend) in blends.iter().enumerate() {
         let x = ((index % columns) as f32 + 0.5) * SPACING - width / 2.0;
-        let z = ((index / columns) as f32 + 0.5) * 1.3 * SPACING - depth / 2.0;
+        let z = ((index / columns) as f32 + 0.5) * 1.15 * SPACING - depth / 2.0;
         scene += &blend.body(&blend.name(), KINDS[kind].1, Vec3::new(x, 1.1, z), None);
         scene += "drag = 1\nlayers = 1\ncollides_with = 0\n";
     }

@@ -2,6 +2,7 @@
 
 use glam::{Quat, Vec3};
 
+use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Invalid, Material, limits};
 use crate::forces::{self, ForceDef};
@@ -93,6 +94,8 @@ pub struct EmitterDef {
     pub glow: f32,
     /// A shape drawn for each particle, in place of a sprite.
     pub draw: Option<Shape>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for EmitterDef {
@@ -134,6 +137,7 @@ impl Default for EmitterDef {
             opacity: 1.0,
             glow: 0.0,
             draw: None,
+            _growth: Growth,
         }
     }
 }

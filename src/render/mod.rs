@@ -25,7 +25,8 @@ use splats::Splats;
 use targets::{Targets, attach_over, begin_pass};
 use view::Viewpoint;
 
-use crate::base::{Invalid, Result, check};
+use crate::base::Growth;
+use crate::base::{Result, check};
 use crate::gpu::Gpu;
 use crate::scene::Camera;
 use crate::world::World;
@@ -44,11 +45,21 @@ pub struct RendererDef {
     pub antialias: bool,
     /// In a world of more particles than this, small sprites are added into their pixels by a compute pass, and not drawn as triangles.
     pub splat_above: u64,
+    /// A picture of more pixels than this is drawn with this many, and enlarged.
+    pub most_pixels: u64,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for RendererDef {
     fn default() -> Self {
-        Self { format: wgpu::TextureFormat::Rgba8UnormSrgb, antialias: true, splat_above: 2_000_000 }
+        Self {
+            format: wgpu::TextureFormat::Rgba8UnormSrgb,
+            antialias: true,
+            splat_above: 2_000_000,
+            most_pixels: MOST_PIXELS,
+            _growth: Growth,
+        }
     }
 }
 
@@ -120,6 +131,8 @@ impl Renderer {
     pub fn draw(&mut self, world: &mut World, camera: &Camera, output: &wgpu::TextureView) -> Result<()> {
         let size = UVec2::new(output.texture().width(), output.texture().height());
         self.check_size(size)?;
+        let shrink = (self.def.most_pixels as f64 / size.as_dvec2().element_product()).sqrt().min(1.0);
+        let size = (size.as_dvec2() * shrink).round().as_uvec2().max(UVec2::ONE);
         let (gpu, samples) = (&self.gpu().clone(), self.scenery.studio.def.samples);
         self.targets.take_if(|targets| targets.size != size);
         let targets = self.targets.get_or_insert_with(|| {
@@ -153,14 +166,9 @@ impl Renderer {
     /// Draws `world`, waits, and brings the picture back. The renderer's format must be 8-bit RGBA or BGRA.
     pub fn picture(&mut self, world: &mut World, camera: &Camera, size: UVec2) -> Result<Picture> {
         self.check_size(size)?;
-        let blue_first = match self.def.format.remove_srgb_suffix() {
-            wgpu::TextureFormat::Rgba8Unorm => false,
-            wgpu::TextureFormat::Bgra8Unorm => true,
-            other => return Err(Invalid::new("format", format!("a picture cannot be read from {other:?}")).into()),
-        };
         let output = self.texture(size);
         self.draw(world, camera, &output)?;
-        Picture::read(self.gpu(), output.texture(), blue_first)
+        Picture::read(self.gpu(), output.texture())
     }
 
     /// A texture that it can draw into.

@@ -13,6 +13,7 @@ use super::soft::Skins;
 use super::solids::Solids;
 use super::targets::{DEPTH_FORMAT, LIGHT_FORMAT, ShadowMap, begin_pass};
 use super::view::{Call, View, Viewpoint};
+use crate::base::Growth;
 use crate::base::{Result, check};
 use crate::gpu::{Access, Bindings, Gpu, UNIFORM_STRIDE, Uniform};
 use crate::world::World;
@@ -30,11 +31,20 @@ pub struct PassDef {
     pub reversed_depth: bool,
     /// Whether planes and the sky are drawn.
     pub backdrop: bool,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for PassDef {
     fn default() -> Self {
-        Self { color: LIGHT_FORMAT, depth: DEPTH_FORMAT, samples: 1, reversed_depth: false, backdrop: false }
+        Self {
+            color: LIGHT_FORMAT,
+            depth: DEPTH_FORMAT,
+            samples: 1,
+            reversed_depth: false,
+            backdrop: false,
+            _growth: Growth,
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use glam::UVec2;
 
-use crate::base::Result;
 use crate::base::output::write_atomically;
+use crate::base::{Invalid, Result};
 use crate::gpu::Gpu;
 
 /// An sRGB picture.
@@ -16,8 +16,13 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// Reads a texture of four bytes a pixel, red first unless it is `blue_first`.
-    pub(super) fn read(gpu: &Gpu, texture: &wgpu::Texture, blue_first: bool) -> Result<Self> {
+    /// Waits, and brings back a texture of 8-bit RGBA or BGRA that can be copied from.
+    pub fn read(gpu: &Gpu, texture: &wgpu::Texture) -> Result<Self> {
+        let blue_first = match texture.format().remove_srgb_suffix() {
+            wgpu::TextureFormat::Rgba8Unorm => false,
+            wgpu::TextureFormat::Bgra8Unorm => true,
+            other => return Err(Invalid::new("format", format!("a picture cannot be read from {other:?}")).into()),
+        };
         let size = UVec2::new(texture.width(), texture.height());
         let row_bytes = (4 * size.x).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
         let layout = wgpu::TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row_bytes), rows_per_image: None };

@@ -2,6 +2,7 @@
 
 use glam::{Quat, Vec3};
 
+use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Material};
 use crate::geometry::Shape;
@@ -20,6 +21,7 @@ pub enum Motion {
 
 /// How heavy a body is.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Mass {
     /// kg.
     Total(f32),
@@ -91,6 +93,8 @@ pub struct BodyDef {
     pub color: Option<Color>,
     /// How it answers to gravity, the air and contact.
     pub material: Material,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for BodyDef {
@@ -117,6 +121,7 @@ impl Default for BodyDef {
             visible: true,
             color: None,
             material: Material::default(),
+            _growth: Growth,
         }
     }
 }

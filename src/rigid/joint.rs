@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::solver::{Hold, Impulses, Law, Link, Spring};
 use super::{Bodies, BodyId, Store, VehicleId};
+use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::{Error, Result};
 
@@ -67,11 +68,14 @@ pub struct JointDef {
     pub kind: JointKind,
     /// Whether the two bodies collide. By default those on a spring do, and others do not.
     pub collides: Option<bool>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for JointDef {
     fn default() -> Self {
         Self {
+            _growth: Growth,
             name: String::new(),
             a: BodyId::default(),
             b: None,

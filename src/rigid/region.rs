@@ -4,6 +4,7 @@ use glam::Vec3;
 
 use super::body::Activity;
 use super::{Bodies, Target};
+use crate::base::Growth;
 use crate::base::{Result, check};
 use crate::geometry::Aabb;
 
@@ -20,11 +21,13 @@ pub struct ActiveRegion {
     pub center: Target,
     /// It reaches at least this far along each axis (m).
     pub radius: f32,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Bodies {
     pub fn set_active_region(&mut self, region: Option<ActiveRegion>) -> Result<()> {
-        if let Some(ActiveRegion { center, radius }) = &region {
+        if let Some(ActiveRegion { center, radius, .. }) = &region {
             self.check_target(center)?;
             check::vector("active_region.center", center.place(&self.store))
                 .and(check::length("active_region.radius", *radius))?;
@@ -35,7 +38,7 @@ impl Bodies {
 
     /// Moves the region to where it is due, and resumes what it now holds.
     pub(super) fn move_region(&mut self) {
-        let cells = self.region.map_or(Aabb::EVERYTHING, |ActiveRegion { center, radius }| {
+        let cells = self.region.map_or(Aabb::EVERYTHING, |ActiveRegion { center, radius, .. }| {
             let cell = radius / CELLS;
             Aabb::around(((center.place(&self.store) / cell).floor() + 0.5) * cell, Vec3::splat(radius + cell / 2.0))
         });

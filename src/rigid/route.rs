@@ -6,11 +6,13 @@ use glam::Vec3;
 
 use super::body::turn_by;
 use super::{Bodies, BodyId, Motion, Store};
+use crate::base::Growth;
 use crate::base::Result;
 use crate::base::check::{self, Checked};
 
 /// A place that may move.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Target {
     /// A fixed point (m).
     Point(Vec3),
@@ -49,6 +51,8 @@ pub struct Route {
     pub speed: f32,
     /// The radius of each circle (m); 0 for none. A body is circled on until it is out of the way to the next waypoint.
     pub orbit_radius: f32,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Route {

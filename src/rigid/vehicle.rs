@@ -7,6 +7,7 @@ use super::body::turn_by;
 use super::joint::{Owner, Tie};
 use super::solver::{Hold, Impulses, Law, Link, Spring, Tyre};
 use super::{Bodies, BodyId};
+use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::{Error, Result};
 
@@ -33,6 +34,8 @@ pub struct Wheel {
     pub steers: bool,
     /// Whether the engine turns it.
     pub drives: bool,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 /// What a driver does.
@@ -44,6 +47,9 @@ pub struct Controls {
     pub steering: f32,
     /// From 0 to 1.
     pub brake: f32,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub _growth: Growth,
 }
 
 impl Controls {
@@ -84,6 +90,8 @@ pub struct VehicleDef {
     pub steering_angle: f32,
     /// The controls from each world time (s) on, in order of time.
     pub plan: Vec<(f64, Controls)>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for VehicleDef {
@@ -103,6 +111,7 @@ impl Default for VehicleDef {
             brake_force: None,
             steering_angle: 30f32.to_radians(),
             plan: Vec::new(),
+            _growth: Growth,
         }
     }
 }

@@ -43,6 +43,7 @@ impl Tour {
             waypoints: waypoints.collect::<Result<_, _>>()?,
             speed: self.speed,
             orbit_radius: self.orbit_radius,
+            ..Default::default()
         })
     }
 }
@@ -82,6 +83,7 @@ pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<(BodyDef, Option
         spin_drag: table.or("spin_drag", base.spin_drag)?,
         layers: table.or("layers", base.layers)?,
         collides_with: table.or("collides_with", base.collides_with)?,
+        ..Default::default()
     };
     Ok((def, tour))
 }

@@ -30,6 +30,7 @@ impl Common {
                 drag: table.or("drag", base.drag)?,
                 drag_coefficient: table.get("drag_coefficient")?,
                 collides: table.or("collides", base.collides)?,
+                ..Default::default()
             },
         })
     }

@@ -68,6 +68,7 @@ pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<(EmitterDef, Opt
         report_hits: table.or("report_hits", base.report_hits)?,
         dies_on_hit: table.or("dies_on_hit", base.dies_on_hit)?,
         body: None,
+        ..Default::default()
     };
     Ok((def, table.get("body")?))
 }

@@ -38,6 +38,7 @@ pub fn force(node: &Node) -> Read<ForceDef> {
             enabled: table.or("enabled", true)?,
             position: table.get("position")?,
             range: table.get::<f32>("range")?.filter(|&range| range != f32::INFINITY),
+            ..Default::default()
         })
     })
 }

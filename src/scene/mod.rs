@@ -244,9 +244,11 @@ impl Scene {
         self.camera.follow.iter().try_for_each(|name| roster.find("camera.follow", name).map(drop))?;
         let Some(Region { center, radius }) = &self.settings.region else { return Ok(()) };
         let center = center.resolve("world.active_region.center", roster)?;
-        world.set_active_region(Some(ActiveRegion { center, radius: *radius })).map_err(|error| match error {
-            Error::Invalid(invalid) => invalid.under("world").into(),
-            other => other,
+        world.set_active_region(Some(ActiveRegion { center, radius: *radius, ..Default::default() })).map_err(|error| {
+            match error {
+                Error::Invalid(invalid) => invalid.under("world").into(),
+                other => other,
+            }
         })
     }
 

@@ -67,6 +67,7 @@ pub fn world(node: &Node) -> Read<Settings> {
             rigid_substeps: table.or("rigid_substeps", base.rigid_substeps)?,
             sleep: table.or("sleep", base.sleep)?,
             broad_phase: broad_phase(table)?,
+            ..Default::default()
         };
         Ok(Settings { def, duration: table.get("duration")?, region: table.get("active_region")? })
     })?;

@@ -35,12 +35,12 @@ fn part(table: &mut Table<'_>) -> Read<Part> {
 
 /// Also gives the name of the body that it is on.
 fn pin(node: &Node) -> Read<(Pin, Option<String>)> {
-    Table::read(node, |table| Ok((Pin { part: part(table)?, body: None }, table.get("body")?)))
+    Table::read(node, |table| Ok((Pin { part: part(table)?, body: None, ..Default::default() }, table.get("body")?)))
 }
 
 impl FromNode for Load {
     fn read(node: &Node) -> Read<Self> {
-        Table::read(node, |table| Ok(Self { part: part(table)?, force: table.need("force")? }))
+        Table::read(node, |table| Ok(Self { part: part(table)?, force: table.need("force")?, ..Default::default() }))
     }
 }
 
@@ -72,6 +72,7 @@ pub fn read(table: &mut Table<'_>, shapes: &mut Shapes) -> Read<(SoftDef, Vec<Op
         layers: table.or("layers", base.layers)?,
         collides_with: table.or("collides_with", base.collides_with)?,
         self_collides: table.or("self_collides", base.self_collides)?,
+        ..Default::default()
     };
     Ok((def, holders))
 }

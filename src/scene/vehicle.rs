@@ -12,6 +12,7 @@ impl FromNode for Wheel {
                 position: table.need("position")?,
                 steers: table.or("steers", false)?,
                 drives: table.or("drives", false)?,
+                ..Default::default()
             })
         })
     }
@@ -23,6 +24,7 @@ fn cue(node: &Node) -> Read<(f64, Controls)> {
             throttle: table.or("throttle", 0.0)?,
             steering: table.or("steering", 0.0)?,
             brake: table.or("brake", 0.0)?,
+            ..Default::default()
         };
         Ok((table.or("time", 0.0)?, controls))
     })
@@ -46,6 +48,7 @@ pub fn read(table: &mut Table<'_>) -> Read<(VehicleDef, String)> {
         brake_force: table.get("brake_force")?,
         steering_angle: table.get("steering_angle")?.map_or(base.steering_angle, f32::to_radians),
         plan: table.get_with("plan", |list| each(list, cue))?.unwrap_or_default(),
+        ..Default::default()
     };
     Ok((def, table.need("body")?))
 }

@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::Support;
 use super::topology::Structure;
+use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Invalid, Material};
 use crate::forces::{self, ForceDef};
@@ -33,6 +34,8 @@ pub struct Pin {
     pub part: Part,
     /// The body that they ride on and pull on. If that can move, the soft body does not collide with it.
     pub body: Option<BodyId>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 /// A steady force on some points, which share it by mass.
@@ -42,6 +45,8 @@ pub struct Load {
     pub part: Part,
     /// In all (N).
     pub force: Vec3,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 /// A network of point masses and springs, and what holds it up.
@@ -93,6 +98,8 @@ pub struct SoftDef {
     pub self_collides: bool,
     /// Its colour.
     pub color: Option<Color>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for SoftDef {
@@ -120,6 +127,7 @@ impl Default for SoftDef {
             collides_with: Layers::ALL,
             self_collides: false,
             color: None,
+            _growth: Growth,
         }
     }
 }

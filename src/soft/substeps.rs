@@ -45,6 +45,7 @@ impl Vibration {
 
 /// How many substeps make a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Substeps {
     /// As many as are needed: for soft bodies, enough for the stiffest, within 600 to 2,400 a second.
     #[default]

@@ -26,6 +26,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::WindowId;
 
+use crate::base::Growth;
 use crate::base::{Error, Result};
 use crate::scene::Scene;
 use crate::world::PathChoice;
@@ -45,6 +46,8 @@ pub struct ViewerDef {
     pub scale: Option<f64>,
     /// The most memory that the timeline takes (bytes).
     pub timeline_bytes: usize,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for ViewerDef {
@@ -56,6 +59,7 @@ impl Default for ViewerDef {
             paused: false,
             scale: None,
             timeline_bytes: 256 << 20,
+            _growth: Growth,
         }
     }
 }

@@ -145,9 +145,10 @@ impl Panel {
             return;
         }
         let width = (ui.ctx().content_rect().width() - WIDTH - 70.0).clamp(150.0, 560.0);
-        egui::Area::new(egui::Id::unique("notices")).anchor(egui::Align2::RIGHT_TOP, [-10.0, 10.0]).fade_in(false).show(
-            ui.ctx(),
-            |ui| {
+        egui::Area::new(egui::Id::unique("notices"))
+            .anchor(egui::Align2::RIGHT_TOP, [-10.0, 10.0])
+            .fade_in(false)
+            .show(ui.ctx(), |ui| {
                 frame(ui).show(ui, |ui| {
                     ui.set_max_width(width);
                     self.mistake.iter().for_each(|mistake| {
@@ -157,7 +158,6 @@ impl Panel {
                         .into_iter()
                         .for_each(|remark| _ = ui.colored_label(Color32::from_rgb(235, 205, 130), remark));
                 });
-            },
-        );
+            });
     }
 }

@@ -24,6 +24,11 @@ impl Pedals {
     pub fn controls(&self, speed: f32) -> Controls {
         let [forward, back, left, right] = self.0.map(f32::from);
         let braking = f32::from((forward - back) * speed < -CREEP);
-        Controls { throttle: (forward - back) * (1.0 - braking), steering: left - right, brake: braking }
+        Controls {
+            throttle: (forward - back) * (1.0 - braking),
+            steering: left - right,
+            brake: braking,
+            ..Default::default()
+        }
     }
 }

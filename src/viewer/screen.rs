@@ -18,6 +18,8 @@ use crate::world::World;
 
 /// On a software adapter, splatting pays from this many particles on.
 const SOFTWARE_SPLATS: u64 = 20_000;
+/// The most pixels that it shades in a frame.
+const SOFTWARE_PIXELS: u64 = 400_000;
 
 pub struct Screen {
     pub renderer: Renderer,
@@ -61,7 +63,8 @@ impl Screen {
         let format = formats.into_iter().find(|format| plain.contains(format)).unwrap_or(config.format);
         let config = wgpu::SurfaceConfiguration { format, present_mode: wgpu::PresentMode::AutoVsync, ..config };
         let full = RendererDef { format, ..RendererDef::default() };
-        let light = RendererDef { antialias: false, splat_above: SOFTWARE_SPLATS, ..full };
+        let light =
+            RendererDef { antialias: false, splat_above: SOFTWARE_SPLATS, most_pixels: SOFTWARE_PIXELS, ..full };
         let renderer = Renderer::new(&gpu, if gpu.summary().software { light } else { full });
         let context = egui::Context::default();
         context.set_theme(egui::Theme::Dark);

@@ -5,7 +5,7 @@ use super::playback::{Playback, SPEEDS};
 use super::session::Session;
 
 /// What the bar takes besides the timeline (points).
-const FIXED_WIDTH: f32 = 700.0;
+const FIXED_WIDTH: f32 = 680.0;
 
 pub fn show(ui: &egui::Ui, session: &Session, playback: &mut Playback, actions: &mut Vec<Action>) {
     let (width, timeline, time) = (ui.ctx().content_rect().width(), &session.timeline, session.world.time());

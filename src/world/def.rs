@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 
+use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::limits;
 use crate::forces::{Effects, Environment};
@@ -32,6 +33,8 @@ pub struct WorldDef {
     pub sleep: bool,
     /// How the rigid bodies that may touch are found.
     pub broad_phase: BroadPhase,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Default for WorldDef {
@@ -47,6 +50,7 @@ impl Default for WorldDef {
             rigid_substeps: Substeps::Auto,
             sleep: true,
             broad_phase: BroadPhase::default(),
+            _growth: Growth,
         }
     }
 }

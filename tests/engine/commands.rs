@@ -1,7 +1,8 @@
 //! The `pliant` binary.
 
 use std::fs;
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -12,21 +13,21 @@ const SCENE: &str =
     "[[emitter]]\nname = 'p'\ncount = 3\n[[soft]]\nname = 's'\nshape = { kind = 'mesh', file = 'mon maillage.obj' }";
 
 /// A folder that holds `in/scene.toml`, on a machine with no display.
-struct Desk(TempDir);
+pub struct Desk(TempDir);
 
-struct Said {
-    out: String,
-    err: String,
+pub struct Said {
+    pub out: String,
+    pub err: String,
 }
 
 impl Said {
-    fn records(&self) -> Vec<Value> {
+    pub fn records(&self) -> Vec<Value> {
         self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
 
 impl Desk {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("in")).unwrap();
         fs::write(folder.path().join("in/scene.toml"), SCENE).unwrap();
@@ -34,15 +35,28 @@ impl Desk {
         Self(folder)
     }
 
-    #[track_caller]
-    fn call_in(&self, environment: &[(&str, &str)], line: &str, status: i32) -> Said {
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pliant"));
+        command.current_dir(&self.0).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command.args(line.split_whitespace().map(|word| word.replace('~', " ")));
         command
-            .current_dir(&self.0)
-            .env_remove("DISPLAY")
-            .env_remove("WAYLAND_DISPLAY")
-            .envs(environment.iter().copied());
-        let done = command.args(line.split_whitespace().map(|word| word.replace('~', " "))).output().unwrap();
+    }
+
+    /// The names in the folder, hidden ones too.
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> =
+            fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    #[track_caller]
+    pub fn call_in(&self, environment: &[(&str, &str)], line: &str, status: i32) -> Said {
+        let done = self.command(line).envs(environment.iter().copied()).output().unwrap();
         let said = Said { out: String::from_utf8(done.stdout).unwrap(), err: String::from_utf8(done.stderr).unwrap() };
         assert_eq!(done.status.code(), Some(status), "pliant {line}: {}", said.err);
         said
@@ -50,7 +64,7 @@ impl Desk {
 
     /// A `~` in `line` is a space within a word.
     #[track_caller]
-    fn call(&self, line: &str, status: i32) -> Said {
+    pub fn call(&self, line: &str, status: i32) -> Said {
         self.call_in(&[], line, status)
     }
 
@@ -103,6 +117,82 @@ tests!(
             assert!(desk.call_in(&bare, "run in/scene.toml --backend gpu", 1).err.contains("adapter"));
         }
 
+        fn a_run_is_saved_and_resumed_and_a_foreign_snapshot_is_bad_input() {
+            let desk = Desk::new();
+            let end = |flags: &str| desk.call(&format!("run in/scene.toml --json {flags}"), 0).records().pop().unwrap();
+            end("--steps 4 --save half");
+            let (whole, resumed) = (end("--steps 9"), end("--steps 5 --resume half --every 2"));
+            assert!(resumed["step"] == 9 && resumed["hash"] == whole["hash"]);
+            assert!(desk.call("run jellies --resume half", 2).err.contains("half: was saved from another scene"));
+        }
+
+        fn scale_multiplies_particles_and_copies_and_keeps_the_timing() {
+            let desk = Desk::new();
+            let scene = "emitter = { name = 'p', count = 100, rate = 100 }\nbody = { shape = { kind = 'box', size = 1 }, repeat = { count = [2, 1, 3], spacing = [2, 0, 2] } }";
+            fs::write(desk.path("s.toml"), scene).unwrap();
+            let end = &desk.call("run s.toml --scale 4 --seconds 0.5 --json", 0).records()[0];
+            assert!(end["emitters"]["p"]["born"] == 201 && end["bodies"].as_object().unwrap().len() == 24);
+        }
+
+        fn new_writes_a_scene_that_runs_and_replaces_nothing() {
+            let desk = Desk::new();
+            desk.call("new", 0);
+            assert_eq!(desk.call("run scene.toml --steps 2 --json", 0).records()[0]["warnings"], serde_json::json!([]));
+            assert!(desk.call("new scene", 2).err.contains("exists"));
+            assert!(desk.call("completions bash", 0).out.contains("--resume"));
+        }
+
+        fn a_bake_replaces_only_its_own_frames() {
+            let desk = Desk::new();
+            for steps in [5, 2] {
+                assert!(
+                    desk.call(&format!("bake in/scene.toml -o x.pvd --steps {steps}"), 0)
+                        .err
+                        .contains("frames will take")
+                );
+            }
+            assert_eq!((fs::read_dir(desk.path("x.frames")).unwrap().count(), desk.names().len()), (6, 3));
+            fs::write(desk.path("x.frames/notes.txt"), "mine").unwrap();
+            assert!(desk.call("bake in/scene.toml -o x.pvd --steps 1", 1).err.contains("not frames"));
+        }
+
+        fn a_full_disk_or_ctrl_c_leaves_the_earlier_output_and_nothing_else() {
+            let desk = Desk::new();
+            for name in ["x.usda", "x.pvd"].into_iter().filter(|_| cfg!(unix)) {
+                fs::write(desk.path(name), "earlier").unwrap();
+                let (before, line) = (desk.names(), format!("bake in/scene.toml -o {name} --steps 1e9 --backend cpu"));
+                // A limit on the size of files fails a write as a full disk does.
+                let limited = format!("trap '' XFSZ; ulimit -f 8; exec \"$0\" {line}");
+                let full = Command::new("sh")
+                    .args(["-c", &limited, env!("CARGO_BIN_EXE_pliant")])
+                    .current_dir(&desk.0)
+                    .output()
+                    .unwrap();
+                assert!(
+                    full.status.code() == Some(1)
+                        && String::from_utf8_lossy(&full.stderr).contains(&format!("cannot write {name}"))
+                );
+
+                let mut child = desk.command(&line).stderr(Stdio::piped()).spawn().unwrap();
+                BufReader::new(child.stderr.as_mut().unwrap()).lines().next();
+                Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+                assert_eq!(child.wait().unwrap().code(), Some(1));
+                assert_eq!(
+                    (desk.names(), fs::read_to_string(desk.path(name)).unwrap()),
+                    (before, "earlier".to_owned())
+                );
+            }
+        }
+
+        fn a_closed_pipe_ends_a_run_quietly_and_its_snapshot_is_still_saved() {
+            let desk = Desk::new();
+            let mut command = desk.command("run in/scene.toml --steps 3000 --every 1 --json --backend cpu --save end");
+            let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            drop(child.stdout.take());
+            let done = child.wait_with_output().unwrap();
+            assert!(done.status.success() && done.stderr.is_empty() && desk.path("end").exists());
+        }
+
         fn list_describes_every_scene() {
             let names: Vec<Value> =
                 Desk::new().call("list --json", 0).records().into_iter().map(|scene| scene["name"].clone()).collect();
@@ -125,6 +215,13 @@ tests!(
             assert_eq!(fs::read_dir(desk.0.path().join("out")).unwrap().count(), 3);
             assert_eq!(desk.picture_size("out/002.png"), (33, 20));
             assert!(desk.call("render in/scene.toml -o in/scene.toml/x.png --steps 0", 1).err.contains("x.png"));
+        }
+
+        fn with_no_ffmpeg_a_video_is_refused_and_the_earlier_one_is_whole() {
+            let desk = Desk::new();
+            fs::write(desk.path("x.mp4"), "earlier").unwrap();
+            assert!(desk.call_in(&[("PATH", "in")], "render in/scene.toml -o x.mp4", 1).err.contains("install it"));
+            assert_eq!((desk.names().len(), fs::read(desk.path("x.mp4")).unwrap().len()), (2, 7));
         }
 
         fn bench_reports_both_paths_on_an_adapter_that_is_listed() {

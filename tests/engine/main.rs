@@ -9,13 +9,17 @@ mod cloth;
 mod commands;
 mod contact;
 mod coupling;
+mod embedding;
 mod joints;
+mod laboratory;
 mod meshes;
 mod particles;
 mod paths;
 mod pictures;
+mod random;
 mod rigid;
 mod scenes;
+mod snapshots;
 mod soft;
 mod space;
 mod support;
@@ -40,6 +44,10 @@ fn main() -> std::process::ExitCode {
         coupling::tests,
         meshes::tests,
         window::tests,
+        embedding::tests,
+        laboratory::tests,
+        random::tests,
+        snapshots::tests,
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), groups.iter().flat_map(|tests| tests()).collect())
         .exit_code()

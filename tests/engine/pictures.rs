@@ -42,6 +42,68 @@ tests!(
             }
         }
 
+        fn between_two_steps_everything_is_drawn_between_its_places() {
+            let mut renderer = Renderer::new(gpu(), RendererDef::default());
+            for thing in [
+                format!("[body]\nshape = {BALL}"),
+                format!("[soft]\nshape = {BALL}"),
+                "[emitter]\ncount = 1\nradius = 0.5".to_owned(),
+            ] {
+                let mut world = start(
+                    &Backend::Gpu(gpu().clone()),
+                    &[WEIGHTLESS, &thing, "color = '#ff0000'\nvelocity = [120, 0, 0]"],
+                );
+                renderer.remember(world.run(1.0 / 60.0)).and_then(|()| world.step()).unwrap();
+                for (lag, metres) in [(0.0, 4.0), (0.25, 3.5), (1.0, 2.0)] {
+                    renderer.set_lag(lag);
+                    let spots = red_spots(&mut renderer, &mut world);
+                    near(spots.iter().sum::<Vec2>().x / spots.len() as f32, 60.0 + 6.0 * metres, 0.8);
+                }
+            }
+        }
+
+        fn the_nearer_smoke_covers_the_farther_whichever_was_made_first() {
+            let mut renderer = Renderer::new(gpu(), RendererDef::default());
+            let puffs = |color: &str, z: f32| {
+                format!(
+                    "[[emitter]]\ncount = 300\nradius = 2\nopacity = 0.5\ncolor = '{color}'\nposition = [0, 0, {z}]"
+                )
+            };
+            for z in [-0.05, 0.05] {
+                let mut world = start(&Backend::CPU, &[&puffs("#f00", z), &puffs("#00f", 0.0)]);
+                assert_eq!(red_spots(&mut renderer, &mut world).contains(&Vec2::splat(60.5)), z > 0.0);
+            }
+        }
+
+        fn splats_give_the_light_that_triangles_do_and_hide_behind_bodies() {
+            let sparks = "[emitter]\ncount = 100000\nspread = [6, 3, 0]\nradius = 0.005\nglow = 1\ncolor = '#f00'";
+            let wall = body("wall", "{ kind = 'box', size = [9, 9, 1] }", "position = [4.5, 0, 2]; color = '#000'");
+            let [triangles, splats] = [u64::MAX, 0].map(|splat_above| {
+                let mut renderer = Renderer::new(gpu(), RendererDef { splat_above, ..RendererDef::default() });
+                let picture =
+                    renderer.picture(&mut start(&Backend::CPU, &[sparks, &wall]), &CAMERA, UVec2::splat(SIDE)).unwrap();
+                [35..50, 75..90].map(|columns| {
+                    picture.pixels()[60 * SIDE as usize..][columns].iter().map(|pixel| f64::from(pixel[0])).sum::<f64>()
+                        / 15.0
+                })
+            });
+            assert!(splats[0] > 2.0 * splats[1], "{splats:?}");
+            near(splats[0] / triangles[0], 1.0, 0.1);
+        }
+
+        fn size_and_colour_go_by_age_or_by_speed() {
+            let mut renderer = Renderer::new(gpu(), RendererDef::default());
+            let mut red = |keys: &str, seconds: f64| {
+                let ball = "[emitter]\ncount = 1\nradius = 1\nlifetime = 1\nvelocity = [1, 0, 0]";
+                red_spots(&mut renderer, start(&Backend::CPU, &[WEIGHTLESS, ball, keys]).run(seconds)).len() as f64
+            };
+            let plain = red("color = '#f00'", 0.5);
+            near(red("color = '#f00'\nend_size = 3", 0.5) / plain, 4.0, 0.4);
+            near(red("color = '#f00'\nstreak = 2", 0.5) / plain, 2.0, 0.3);
+            let fast = "color = '#00f'\nend_color = '#f00'\nfull_speed = ";
+            assert!(red(&format!("{fast}1"), 0.0) > 0.9 * plain && red(&format!("{fast}10"), 0.9) == 0.0);
+        }
+
         fn dead_and_unborn_particles_are_not_drawn() {
             let mut renderer = Renderer::new(gpu(), RendererDef::default());
             let mut world = start(

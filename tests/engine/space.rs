@@ -76,7 +76,8 @@ tests!(
             let piles = [("near", 0), ("far", 100)]
                 .map(|(name, x)| body(name, CUBE, &format!("position = [{x}, 1, 0]; {PILE}")));
             let [mut parked, mut free] = [(); 2].map(|()| rigid(&[FLOOR, &piles[0], &piles[1]]));
-            let region = |x| Some(ActiveRegion { center: Target::Point(Vec3::X * x), radius: 30.0 });
+            let region =
+                |x| Some(ActiveRegion { center: Target::Point(Vec3::X * x), radius: 30.0, ..Default::default() });
             let midway = states(parked.run(0.9), "far");
             parked.set_active_region(region(0.0)).unwrap();
             assert_eq!(states(parked.run(1.0), "far"), midway);

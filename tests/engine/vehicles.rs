@@ -29,7 +29,7 @@ const CAR: &str = "
 
 fn drive(world: &mut World, throttle: f32, steering: f32, brake: f32) -> &mut World {
     let (id, _) = world.vehicles().next().unwrap();
-    world.drive(id, Controls { throttle, steering, brake }).unwrap();
+    world.drive(id, Controls { throttle, steering, brake, ..Default::default() }).unwrap();
     world
 }
 

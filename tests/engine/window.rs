@@ -69,39 +69,129 @@ fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// A window, paused, on `scene.toml` in a folder of its own, with its panels hidden.
+struct Window {
+    viewer: Running,
+    display: Display,
+    folder: tempfile::TempDir,
+}
+
+impl Window {
+    fn open(scene: &str) -> Self {
+        let (display, folder) = (Display::start(), tempfile::tempdir().unwrap());
+        std::fs::write(folder.path().join("scene.toml"), scene).unwrap();
+        let mut command = display.command(env!("CARGO_BIN_EXE_pliant"));
+        command.args("view scene.toml --paused --size 320x240 --backend gpu".split(' '));
+        command.current_dir(&folder).env("XDG_RUNTIME_DIR", folder.path()).stderr(Stdio::null());
+        let window = Self { viewer: Running(command.spawn().unwrap()), display, folder };
+        window.display.wait_for_title("GPU path | 0.00 s | paused");
+        let with_panels = window.still();
+        window.display.xdotool("mousemove 300 120 search --name Pliant windowfocus --sync key h");
+        eventually(|| window.still() != with_panels);
+        window
+    }
+
+    /// The picture, once it has stopped changing.
+    fn still(&self) -> Vec<u8> {
+        let (mut shot, mut same) = (Vec::new(), 0);
+        eventually(|| {
+            same = if std::mem::replace(&mut shot, self.display.screenshot()) == shot { same + 1 } else { 0 };
+            same >= 3 && shot.iter().filter(|&&byte| byte != 0).count() > shot.len() / 2
+        });
+        shot
+    }
+
+    /// The mean column and row of what is plainly red.
+    fn red(&self) -> [f64; 2] {
+        let shot = self.display.screenshot();
+        let pixels = (0u32..).zip(shot[shot.len() - 4 * 320 * 240..].as_chunks().0);
+        let red = pixels
+            .filter(|(_, [blue, green, red, _])| *red / 2 > *green.max(blue) && *red > 60)
+            .map(|(index, _)| [index % 320, index / 320]);
+        let red: Vec<_> = red.collect();
+        [0, 1].map(|axis| red.iter().map(|at| f64::from(at[axis])).sum::<f64>() / red.len() as f64)
+    }
+
+    fn close(mut self) {
+        self.display.xdotool("key Escape");
+        eventually(|| self.viewer.0.try_wait().unwrap().is_some());
+        assert!(self.viewer.0.wait().unwrap().success());
+    }
+}
+
+/// A red ball of this kind that floats in the middle of the window.
+fn floating(kind: &str) -> String {
+    let support = if kind == "soft" { ", support = 'shape-rotating', drag = 3" } else { "" };
+    format!(
+        "{WEIGHTLESS}camera = {{ position = [0, 0, 9], target = [0, 0, 0] }}\n{kind} = {{ name = 'ball', shape = {BALL}, color = '#f00'{support} }}"
+    )
+}
+
 tests!(
     mod display {
-        fn the_picture_changes_pauses_resets_and_turns() {
-            let (display, folder) = (Display::start(), tempfile::tempdir().unwrap());
-            std::fs::write(folder.path().join("jet.toml"), SCENE).unwrap();
-            let mut command = display.command(env!("CARGO_BIN_EXE_pliant"));
-            command.args("view jet.toml --paused --size 320x240 --backend gpu".split(' '));
-            let mut viewer = Running(
-                command
-                    .current_dir(&folder)
-                    .env("XDG_RUNTIME_DIR", folder.path())
-                    .stderr(Stdio::null())
-                    .spawn()
-                    .unwrap(),
-            );
-            display.wait_for_title("GPU path | 0.00 s | paused");
-            let mut first = Vec::new();
-            let is_drawn = |shot: &[u8]| shot.iter().filter(|&&byte| byte != 0).count() > shot.len() / 2;
-            eventually(|| std::mem::replace(&mut first, display.screenshot()) == first && is_drawn(&first));
-
-            display.xdotool("mousemove 100 100 search --name Pliant windowfocus --sync");
+        fn it_pauses_switches_paths_scrubs_back_resets_and_turns() {
+            let window = Window::open(SCENE);
+            let (first, display) = (window.still(), &window.display);
             display.xdotool("key space");
             display.wait_for_title("fps");
             eventually(|| display.screenshot() != first);
-            display.xdotool("key space g r");
-            display.wait_for_title("CPU path | 0.00 s | paused");
+            display.xdotool("key t space g");
+            display.wait_for_title("CPU path");
+            assert_ne!(window.still(), first);
+            eventually(|| {
+                display.xdotool("key comma search --name Pliant getwindowname").contains("| 0.00 s | paused")
+            });
             eventually(|| display.screenshot() == first);
-
-            display.xdotool("mousedown 1 mousemove 150 130 mousemove 200 140 mouseup 1");
+            display.xdotool("key n n n");
+            display.wait_for_title("0.05 s");
+            display.xdotool("key r");
+            eventually(|| display.screenshot() == first);
+            display.xdotool("mousedown 1 mousemove 250 130 mousemove 200 140 mouseup 1");
             eventually(|| display.screenshot() != first);
-            display.xdotool("key Escape");
-            eventually(|| viewer.0.try_wait().unwrap().is_some());
-            assert!(viewer.0.wait().unwrap().success());
+            window.close();
+        }
+
+        fn a_soft_or_rigid_body_is_dragged_to_the_cursor() {
+            for kind in ["soft", "body"] {
+                let window = Window::open(&floating(kind));
+                window.display.xdotool("key space mousemove 160 120 mousedown 1");
+                window.display.wait_for_title("holding ball");
+                window.display.xdotool("mousemove 260 60");
+                eventually(|| {
+                    window.red().into_iter().zip([260.0, 60.0]).all(|(at, cursor)| (at - cursor).abs() < 25.0)
+                });
+                window.display.xdotool("mouseup 1");
+                window.close();
+            }
+        }
+
+        fn a_saved_file_reloads_and_a_mistake_leaves_the_last_good_scene_running() {
+            let window = Window::open(&floating("soft"));
+            let save = |text: String| std::fs::write(window.folder.path().join("scene.toml"), text).unwrap();
+            save(floating("soft").replace("drag = 3", "darg = 3"));
+            window.display.wait_for_title("| error");
+            window.display.xdotool("key n n n");
+            window.display.wait_for_title("0.05 s | paused | error");
+            save(floating("soft").replace("drag = 3", "position = [-2, 0, 0]"));
+            eventually(|| (window.red()[0] - 86.0).abs() < 5.0);
+            assert!(!window.display.xdotool("search --name Pliant getwindowname").contains("error"));
+            window.display.xdotool("key s");
+            eventually(|| window.folder.path().join("scene-tuned-1.toml").exists());
+            window.close();
+        }
+
+        fn resizing_hiding_overlays_and_the_compare_view_are_harmless() {
+            let window = Window::open(&floating("soft"));
+            for change in ["windowsize 1 1", "windowunmap --sync", "windowmap --sync", "windowsize 200 100"] {
+                window.display.xdotool(&format!("search --name Pliant {change}"));
+            }
+            eventually(|| window.red().into_iter().zip([100.0, 50.0]).all(|(at, middle)| (at - middle).abs() < 3.0));
+            window
+                .display
+                .xdotool("mousemove 100 50 search --name Pliant windowfocus --sync key 1 2 3 4 5 b n f h g c n");
+            window.display.wait_for_title("compare | CPU path | 0.02 s | paused");
+            assert!(!window.display.xdotool("search --name Pliant getwindowname").contains("error"));
+            window.close();
         }
     }
 );

@@ -7,6 +7,7 @@ use glam::Vec4;
 
 use super::plan::{Build, Kernel, Plan, Reading};
 use super::{Method, STRENGTHS, Setting, links};
+use crate::base::Growth;
 use crate::base::{Invalid, limits};
 use crate::gpu::shader::wgsl;
 use crate::lanes::*;
@@ -26,6 +27,8 @@ const KERNEL: Kernel = Kernel::new(
 pub struct AllPairs {
     /// Of each spring (N/m).
     pub stiffness: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Method for AllPairs {

@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::gas::{balance, pressure_settings};
 use super::plan::{Build, Kernel, Plan};
 use super::{Method, Setting, boxed};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::gpu::shader::wgsl;
 use crate::soft::cpu::work::Work;
@@ -23,6 +24,8 @@ pub struct AxisPressure {
     pub bulk_modulus: Option<f32>,
     /// Each extent aims for the cube root of this times that of the rest shape as placed. By default 1.
     pub volume_ratio: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Method for AxisPressure {

@@ -5,6 +5,7 @@ use glam::{Vec3, Vec4};
 use super::gas::{balance, pressure_settings};
 use super::plan::{Build, Kernel, Plan, Reading};
 use super::{Method, Setting};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::geometry::Aabb;
 use crate::gpu::shader::wgsl;
@@ -31,6 +32,8 @@ pub struct BoxPressure {
     pub bulk_modulus: Option<f32>,
     /// The volume that it aims for, over that of the rest shape as placed. By default 1.
     pub volume_ratio: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Method for BoxPressure {

@@ -9,6 +9,7 @@ use super::links::{self, Links, links_of};
 use super::matching::{self, fit_turn, frequency_setting};
 use super::plan::{Action, Build, Kernel, Plan, Reading, Stage};
 use super::{Method, Setting};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::base::tasks::in_tasks;
 use crate::gpu::shader::wgsl;
@@ -44,6 +45,8 @@ pub struct Clusters {
     pub frequency: Option<f32>,
     /// How many parts. By default 8.
     pub clusters: Option<u32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 shared! {

@@ -4,6 +4,7 @@ use glam::{DVec3, Vec4};
 
 use super::plan::{Build, Kernel, Plan, Reading};
 use super::{Method, Setting};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::gpu::Arena;
 use crate::gpu::shader::wgsl;
@@ -26,6 +27,8 @@ const KERNEL: Kernel = Kernel::new(
 pub struct ConstantPressure {
     /// Pa.
     pub pressure: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Method for ConstantPressure {

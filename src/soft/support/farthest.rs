@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::plan::{Build, Kernel, Plan};
 use super::{Method, STRENGTHS, Setting, links};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::geometry::{Aabb, Bvh};
 
@@ -13,6 +14,8 @@ use crate::geometry::{Aabb, Bvh};
 pub struct Farthest {
     /// Of each spring (N/m).
     pub stiffness: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 /// The point of `tree` farthest from `from`. A good `guess` lets most of the tree be skipped.

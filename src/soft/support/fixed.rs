@@ -5,6 +5,7 @@ use glam::{Quat, Vec3, Vec4};
 use super::matching::{self, DEFAULT_STRENGTH, frequency_setting};
 use super::plan::{Build, Kernel, Plan, Reading};
 use super::{Method, Setting};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::gpu::shader::wgsl;
 use crate::lanes::*;
@@ -24,6 +25,8 @@ const KERNEL: Kernel = Kernel::new(
 pub struct FixedMatching {
     /// Each point is accelerated by (2π·`frequency`)² toward its goal (Hz).
     pub frequency: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Method for FixedMatching {

@@ -4,6 +4,7 @@ use glam::Vec4;
 
 use super::plan::{Action, Build, Kernel, Plan, Reading};
 use super::{Method, STRENGTHS, Setting};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::geometry::enclosed_volume;
 use crate::soft::records::{Body, GAS};
@@ -18,6 +19,8 @@ pub struct Gas {
     pub bulk_modulus: Option<f32>,
     /// The volume that the gas would fill at that pressure, over the rest shape's. By default 1.
     pub volume_ratio: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 pub(super) fn pressure_settings<'a>(modulus: &'a mut Option<f32>, ratio: &'a mut Option<f32>) -> Vec<Setting<'a>> {

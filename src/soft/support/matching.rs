@@ -7,6 +7,7 @@ use glam::{DVec3, Mat3, Quat, Vec3, Vec4};
 
 use super::plan::{Action, Build, Kernel, Plan, Reading};
 use super::{Method, Setting};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::forces::STANDARD_GRAVITY;
 use crate::soft::cpu::motion::solve_symmetric;
@@ -23,6 +24,8 @@ pub const LARGEST_TURN: f32 = 0.5;
 pub struct Matching {
     /// Each point is accelerated by (2π·`frequency`)² toward its goal (Hz).
     pub frequency: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Method for Matching {

@@ -4,6 +4,7 @@ use glam::Vec3;
 
 use super::plan::{Build, Kernel, Plan};
 use super::{Method, STRENGTHS, Setting, links};
+use crate::base::Growth;
 use crate::base::Invalid;
 use crate::geometry::Aabb;
 
@@ -13,6 +14,8 @@ use crate::geometry::Aabb;
 pub struct Selective {
     /// Of each spring (N/m).
     pub stiffness: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 impl Method for Selective {

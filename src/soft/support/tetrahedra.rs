@@ -10,6 +10,7 @@ use glam::{Vec3, Vec4};
 
 use super::plan::{Action, Build, Kernel, Plan, Reading, Stage, When};
 use super::{Method, STRENGTHS, Setting};
+use crate::base::Growth;
 use crate::base::{Invalid, limits};
 use crate::geometry::lattice::{Cell, Home};
 use crate::gpu::shader::wgsl;
@@ -58,6 +59,8 @@ pub struct Tetrahedra {
     pub poisson: Option<f32>,
     /// The cells along the longest side. By default 8.
     pub resolution: Option<u32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
 }
 
 /// Eight cells of one colour. A short batch is filled with its last cell.

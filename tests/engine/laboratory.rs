@@ -1,0 +1,118 @@
+//! `compare`, `bench` and `sweep`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::commands::Desk;
+use crate::harness::*;
+
+fn study(desk: &Desk, flags: &str) -> Vec<Value> {
+    desk.call_in(&[("WGPU_BACKEND", "noop")], &format!("compare -o out --json {flags}"), 0).records()
+}
+
+fn figure(rows: &[Value], [shape, method, trial]: [&str; 3], column: &str) -> f64 {
+    let row =
+        rows.iter().find(|row| row["shape"] == shape && row["method"] == method && row["trial"] == trial).unwrap();
+    // A body that has blown up has no figures, and has done worse than any that has.
+    row[column].as_f64().unwrap_or(f64::INFINITY)
+}
+
+tests!(
+    mod plain {
+        fn selective_springs_hold_less_than_brute_force() {
+            let rows = study(&Desk::new(), "--methods springs-selective,springs-all-pairs --trials rest");
+            for shape in ["sphere", "capsule", "torus"] {
+                let [few, all] = ["springs-selective", "springs-all-pairs"]
+                    .map(|method| figure(&rows, [shape, method, "rest"], "volume_ratio"));
+                assert!(few < 0.7 && all > 0.9, "{shape}: {few} and {all}");
+            }
+        }
+
+        fn fixed_shape_matching_turns_back() {
+            let rows = study(&Desk::new(), "--shapes box --methods shape-fixed,shape-rotating --trials spin");
+            near(figure(&rows, ["box", "shape-fixed", "spin"], "turn_degrees"), 0.0, 0.5);
+            near(figure(&rows, ["box", "shape-rotating", "spin"], "turn_degrees"), 114.3, 1.5);
+        }
+
+        fn box_and_axis_pressure_keep_only_a_sphere_in_shape_as_it_turns() {
+            let rows = study(&Desk::new(), "--methods pressure-box,pressure-axes --trials spin");
+            for method in ["pressure-box", "pressure-axes"] {
+                let [round, long, concave] =
+                    ["sphere", "capsule", "torus"].map(|shape| figure(&rows, [shape, method, "spin"], "shape_error"));
+                assert!(round < 0.01 && long.min(concave) > 0.05, "{method}: {round}, {long}, {concave}");
+            }
+        }
+
+        fn matching_tunes_to_one_sag_or_says_that_it_cannot() {
+            let rows = study(
+                &Desk::new(),
+                "--shapes sphere --methods none,shape-rotating,springs-farthest --trials rest --match sag --sag 0.2",
+            );
+            assert_eq!(
+                rows.iter().map(|row| row["status"].as_str().unwrap()).collect::<Vec<_>>(),
+                ["unmatched", "ok", "ok"]
+            );
+            rows[1..].iter().for_each(|row| near(row["height_ratio"].as_f64().unwrap(), 0.8, 0.01));
+        }
+
+        fn a_cell_replays_a_refusal_is_a_row_and_names_stay_text() {
+            let desk = Desk::new();
+            fs::write(desk.path("=<b>.obj"), OCTAHEDRON.replace("f 1 5 6\n", "")).unwrap();
+            let rows = study(&desk, "--shapes box,=<b>.obj --methods pressure-gas --trials crush");
+            assert!(rows[1]["status"] == "refused" && rows[1]["note"].as_str().unwrap().contains("3 open edges"));
+            let ends = desk
+                .call(&format!("run out/{} --json --every 9999 --backend cpu", rows[0]["scene"].as_str().unwrap()), 0)
+                .records();
+            let [first, last] = [0, 1].map(|end| ends[end]["soft"]["specimen"]["volume"].as_f64().unwrap());
+            near(last / first, rows[0]["volume_ratio"].as_f64().unwrap(), 1e-5);
+            let [page, table] =
+                ["out/report.html", "out/results.csv"].map(|name| fs::read_to_string(desk.path(name)).unwrap());
+            assert!(
+                page.contains("<svg") && !page.contains("<img") && !page.contains("=<b>") && !table.contains("\n=<b>")
+            );
+        }
+
+        fn a_sweep_is_the_sum_of_its_shards_and_resumes_after_a_torn_row() {
+            let desk = Desk::new();
+            let sweep = |flags: &str, status| {
+                desk.call(
+                    &format!("sweep in/scene.toml --steps 3 --vary p.count=1,2 --vary s.mass=1..100:3:log {flags}"),
+                    status,
+                )
+            };
+            let hashes = |name: &str| {
+                let text = fs::read_to_string(desk.path(name)).unwrap();
+                text.lines()
+                    .skip(1)
+                    .map(|line| line.split(',').take(5).collect::<Vec<_>>().join(","))
+                    .collect::<Vec<_>>()
+            };
+            for flags in ["-o all.csv", "-o 1.csv --shard 1/2", "-o 2.csv --shard 2/2"] {
+                sweep(flags, 0);
+            }
+            let (whole, mut joined) = (hashes("all.csv"), [hashes("1.csv"), hashes("2.csv")].concat());
+            joined.sort();
+            assert!(whole == joined && whole.len() == 6 && whole[1].starts_with("1,1,10,ok,"), "{whole:?}");
+            let text = fs::read(desk.path("all.csv")).unwrap();
+            fs::write(desk.path("all.csv"), &text[..text.len() - 30]).unwrap();
+            assert!(sweep("-o all.csv", 0).out.contains("1 runs added") && hashes("all.csv") == whole);
+            sweep("-o all.csv --set p.mass=2", 2);
+            assert_eq!(hashes("all.csv"), whole);
+        }
+    }
+
+    mod gpu {
+        fn the_suite_is_timed_over_sizes_and_written_out() {
+            let desk = Desk::new();
+            let records =
+                desk.call("bench --suite emitter --sizes 100,1000 --steps 2 --repeats 2 -o out --json", 0).records();
+            assert!(records.iter().map(|record| record["size"].as_u64().unwrap()).eq([100, 100, 1000, 1000]));
+            let ratio = records[2]["step_ms"].as_f64().unwrap() / records[3]["step_ms"].as_f64().unwrap();
+            near(records[3]["speedup"].as_f64().unwrap() / ratio, 1.0, 1e-3);
+            let [page, table] =
+                ["out/report.html", "out/results.csv"].map(|name| fs::read_to_string(desk.path(name)).unwrap());
+            assert!(table.lines().count() == 5 && page.contains("<svg") && page.contains(&gpu().summary().name));
+        }
+    }
+);
