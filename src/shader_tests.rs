@@ -47,7 +47,7 @@ fn validated(shader: &Shader) -> (Module, ModuleInfo) {
     let source = &shader.source;
     let module =
         naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
-    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    let info = Validator::new(ValidationFlags::all(), Capabilities::SHADER_FLOAT16_IN_FLOAT32).validate(&module);
     (module, info.unwrap_or_else(|error| panic!("{}: {}", shader.name, error.emit_to_string(source))))
 }
 

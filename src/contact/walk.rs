@@ -168,7 +168,9 @@ pub fn visit_skin<S: Simd>(
         while node != 0 {
             let enters = reach.meets(clump.boxes[node].min, clump.boxes[node].max).any_true();
             if let Some(leaf) = node.checked_sub(FIRST_LEAF).filter(|_| enters) {
-                for (index, facet) in (clump.first + 4 * leaf as u32..).zip(clump.facets[4 * leaf..].iter().take(4)) {
+                // A reach that has no end meets the empty leaves too.
+let facets = clump.facets.iter().skip(4 * leaf).take(4);
+for (index, facet) in (clump.first + 4 * leaf as u32..).zip(facets) {
                     let Aabb { min, max } = bounds(facet);
                     let near = reach.meets(min, max);
                     if near.any_true() {

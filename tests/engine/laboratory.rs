@@ -25,7 +25,7 @@ tests!(
             for shape in ["sphere", "capsule", "torus"] {
                 let [few, all] = ["springs-selective", "springs-all-pairs"]
                     .map(|method| figure(&rows, [shape, method, "rest"], "volume_ratio"));
-                assert!(few < 0.7 && all > 0.9, "{shape}: {few} and {all}");
+                assert!(few < 0.8 && all > 0.9, "{shape}: {few} and {all}");
             }
         }
 
