@@ -1,7 +1,5 @@
 //! Keeps points that take substeps out of the colliders that they cannot move. The twin of `shaders/contact/press.wgsl`.
 
-use glam::Vec3;
-
 use super::{HIT_SPEED, Obstacle, Piece, Reach, Sieve, TOUCH, Visitor, slide, visit_colliders};
 use crate::lanes::*;
 use crate::points::CpuStep;
@@ -41,7 +39,7 @@ impl<S: Simd> Mover<S> {
 struct Presser<'a, S: Simd> {
     ball: &'a Ball<S>,
     mover: &'a mut Mover<S>,
-    origin: Vec3,
+    origin: V3<S>,
     time: f32,
     h: f32,
 }
@@ -76,7 +74,7 @@ impl<S: Simd> Visitor<S> for Presser<'_, S> {
 pub fn press<S: Simd>(
     step: &CpuStep<'_>,
     ball: &Ball<S>,
-    origin: Vec3,
+    origin: V3<S>,
     time: f32,
     lanes: Mask<S>,
     mover: &mut Mover<S>,

@@ -169,8 +169,8 @@ pub fn visit_skin<S: Simd>(
             let enters = reach.meets(clump.boxes[node].min, clump.boxes[node].max).any_true();
             if let Some(leaf) = node.checked_sub(FIRST_LEAF).filter(|_| enters) {
                 // A reach that has no end meets the empty leaves too.
-let facets = clump.facets.iter().skip(4 * leaf).take(4);
-for (index, facet) in (clump.first + 4 * leaf as u32..).zip(facets) {
+                let facets = clump.facets.iter().skip(4 * leaf).take(4);
+                for (index, facet) in (clump.first + 4 * leaf as u32..).zip(facets) {
                     let Aabb { min, max } = bounds(facet);
                     let near = reach.meets(min, max);
                     if near.any_true() {

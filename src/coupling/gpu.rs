@@ -107,6 +107,7 @@ impl Passes {
     }
 
     /// There are two sections for each substep and for the step's end: before the soft bodies' part of it, and after.
+    /// Two more stand for all of those in a step in which nothing touches.
     fn plan(&mut self, layout: &Layout, substeps: u32, room: f32) -> Result<()> {
         let (gpu, rooms) = (&self.gpu, layout.rooms);
         let free = (gpu.largest_binding() - gpu.largest_binding() / PROXY_SHARE) / QUAD_BYTES;
@@ -115,20 +116,23 @@ impl Passes {
         let end = u64::from(rooms.contacts) + u64::from(self.capacity) * u64::from(2 * quads::<Contact>());
         grow(gpu, &mut self.arena, "contacts", end * QUAD_BYTES)?;
 
-        let mut sections: Vec<_> = (0..2 * (substeps + 1)).map(|_| Vec::new()).collect();
+        let mut sections: Vec<_> = (0..2 * (substeps + 2)).map(|_| Vec::new()).collect();
         let mut add = |section: u32, entry: &str, first: u32, count: u32| {
             if count > 0 {
                 let pipeline =
                     self.kernels.get_or_insert_with(|| Kernels::new(gpu, &shader(), &self.bindings)).get(gpu, entry);
                 sections[section as usize].push(Dispatch {
                     pipeline,
-                    launch: Launch { substep: section / 2, ..Launch::new(first, count) },
+                    launch: Launch {
+                        substep: if section == 2 * substeps + 2 { 0 } else { (section / 2).min(substeps) },
+                        ..Launch::new(first, count)
+                    },
                     group: 0,
                 });
             }
         };
         let [clumps, ends, grains] = [&layout.clumps, &layout.ends, &layout.grains].map(|jobs| jobs.len() as u32);
-        add(0, "fit_clumps", layout.clumps.start, clumps);
+        [0, 2 * substeps + 2].into_iter().for_each(|section| add(section, "fit_clumps", layout.clumps.start, clumps));
         if rooms.coupled != 0 {
             add(0, "gather_clumps", 0, clumps.min(1));
             for substep in 0..=substeps {
@@ -145,9 +149,9 @@ impl Passes {
                 }
             }
         }
-        if layout.needs.landings {
-            add(2 * substeps + 1, "fit_clumps", layout.clumps.start, clumps);
-            add(2 * substeps + 1, "gather_clumps", 0, clumps.min(1));
+        for section in [2 * substeps + 1, 2 * substeps + 3].into_iter().filter(|_| layout.needs.landings) {
+            add(section, "fit_clumps", layout.clumps.start, clumps);
+            add(section, "gather_clumps", 0, clumps.min(1));
         }
         self.launches.plan(gpu, sections);
         (self.planned, self.next_step, self.rounds) =
@@ -223,7 +227,9 @@ impl Coupling {
             grow(gpu, &mut passes.arena, "contacts", start + u64::from(tail.end()) * QUAD_BYTES)?;
             gpu.queue().write_buffer(&passes.arena, start, bytemuck::cast_slice(&tail.0));
         }
-        if tick.substeps > 0 && passes.next_step.replace(self.step + 1) != Some(self.step) {
+        if tick.substeps > 0 && self.is_quiet {
+            (passes.next_step, self.memory) = (None, None);
+        } else if tick.substeps > 0 && passes.next_step.replace(self.step + 1) != Some(self.step) {
             let mut encoder = gpu.encoder();
             encoder.clear_buffer(&passes.arena, 0, Some(u64::from(rooms.grains) * QUAD_BYTES));
             encoder.clear_buffer(&passes.tallies, 0, None);
@@ -257,8 +263,9 @@ impl Coupling {
         let particles = particles.recorder(step)?;
         particles.record(&mut tape, 0);
         if tick.substeps > 0 {
+            let substeps = if self.is_quiet { tick.substeps + 1..=tick.substeps + 1 } else { 0..=tick.substeps };
             let (own, soft) = (self.recorder(step, soft)?, soft.recorder(step)?);
-            for substep in 0..=tick.substeps {
+            for substep in substeps {
                 own.record(&mut tape, 2 * substep);
                 soft.record(&mut tape, substep);
                 own.record(&mut tape, 2 * substep + 1);
@@ -266,7 +273,8 @@ impl Coupling {
         }
         particles.record(&mut tape, 1);
         let (dispatches, encoder) = (tape.dispatches, tape.finish());
-        let is_read = tick.substeps > 0 && (self.layout().needs.pushes_bodies || !self.stage.kicks.is_empty());
+        let is_read = tick.substeps > 0
+            && (self.layout().needs.pushes_bodies || self.may_be_quiet || !self.stage.kicks.is_empty());
         Ok((
             if is_read {
                 self.submit_and_read(step, &tick.rooms, encoder)

@@ -22,6 +22,7 @@ use stage::Stage;
 
 use crate::base::Result;
 use crate::forces::Environment;
+use crate::geometry::{Aabb, Octree};
 use crate::gpu::{Address, Arena, Mirror, Quad};
 use crate::particles::Particles;
 use crate::points::Rooms;
@@ -44,6 +45,9 @@ pub struct Coupling {
     sightings: Sightings,
     /// The step that is begun.
     step: u64,
+    /// Whether the device is watched for steps in which the soft bodies are too far apart to touch, and whether this is one.
+    may_be_quiet: bool,
+    is_quiet: bool,
     /// What the next step is to start from, on whichever path.
     memory: Option<memory::Grips>,
     cpu: cpu::State,
@@ -59,11 +63,26 @@ impl Default for Coupling {
             stage: Stage::default(),
             sightings: Sightings::default(),
             step: 0,
+            may_be_quiet: false,
+            is_quiet: false,
             memory: None,
             cpu: cpu::State::default(),
             passes: None,
         }
     }
+}
+
+/// Whether no two boxes overlap.
+fn are_apart(boxes: &[Aabb]) -> bool {
+    if !boxes.iter().all(|bounds| bounds.size().is_finite()) {
+        return false;
+    }
+    let tree = Octree::new(boxes);
+    boxes.iter().enumerate().all(|(index, bounds)| {
+        let mut is_alone = true;
+        tree.overlapping(bounds, |other| is_alone &= other == index);
+        is_alone
+    })
 }
 
 impl Coupling {
@@ -92,9 +111,15 @@ impl Coupling {
     }
 
     /// Begins `step`, and says where bodies may be pushed in it.
-    pub fn pushers(&mut self, step: u64, things: &Things<'_>, dt: f32) -> Result<Pushers> {
+    pub fn pushers(&mut self, step: u64, things: &Things<'_>, dt: f32, on_gpu: bool) -> Result<Pushers> {
         self.step = step;
         let Some(layout) = &self.layout else { return Ok(Pushers::default()) };
+        self.may_be_quiet = on_gpu && layout.needs.only_neighbours && things.soft.layout().is_calm;
+        // A new body may spring out of the shape that it starts in.
+        let is_seen = || things.soft.bodies.values().all(|live| step.wrapping_sub(live.first_step) >= sightings::DELAY);
+        self.is_quiet = self.may_be_quiet
+            && is_seen()
+            && are_apart(&self.sightings.regions(step, layout.pushers.iter().map(|(who, _)| *who), things, dt)?);
         let pushers = layout.pushers.iter().map(|(who, _)| *who).filter(|_| layout.needs.pushes_bodies);
         Ok(Pushers { regions: self.sightings.regions(step, pushers, things, dt)?, held: layout.held.clone() })
     }

@@ -2,7 +2,7 @@
 
 use super::probes;
 use crate::particles::{EmitterDef, Particles};
-use crate::rigid::{Bodies, Body, Layers};
+use crate::rigid::{Bodies, Body, Layers, Motion};
 use crate::soft::SoftBodies;
 
 /// The substeps a second for contacts that push both ways.
@@ -33,6 +33,8 @@ impl Crowd {
 pub struct Needs {
     /// If any contact or pin can push both ways, the substeps a second that they need.
     pub coupled_rate: Option<f64>,
+    /// Whether all that can push is soft bodies on each other, with no moving body to strike them.
+    pub only_neighbours: bool,
     /// Whether particles that take no substeps can land on a soft body.
     pub landings: bool,
     /// Whether points can push a dynamic body by touching it.
@@ -56,8 +58,8 @@ impl Needs {
         };
         let (all_soft, pushing) =
             (Crowd::of(colliding().map(|live| (live.def.layers, live.def.collides_with))), crowd(|def| def.pushes));
-        let mutual =
-            colliding().any(|live| live.def.self_collides) || (colliding().count() > 1 && all_soft.meets(all_soft));
+        let (folds, neighbours) =
+            (colliding().any(|live| live.def.self_collides), colliding().count() > 1 && all_soft.meets(all_soft));
         let mut dynamic = bodies.store.values().filter(|body| body.is_dynamic());
         let pushes_bodies = dynamic.any(|body| all_soft.meets_body(body) || pushing.meets_body(body));
         let held = soft.bodies.values().flat_map(|live| &live.grips).any(|grip| bodies.get(grip.body).is_ok());
@@ -70,9 +72,12 @@ impl Needs {
 
         let piling = || emitters().filter(|def| def.self_collides);
         let smallest = piling().map(|def| f64::from(def.radius)).fold(SMALL_GRAIN, f64::min);
-        let coupled = mutual || pushes_bodies || held || slim || emitters().any(EmitterDef::is_granular);
+        let others = folds || pushes_bodies || held || slim || emitters().any(EmitterDef::is_granular);
+        let (coupled, can_strike) =
+            (neighbours || others, |body: &Body| body.motion != Motion::Static && all_soft.meets_body(body));
         Self {
             coupled_rate: coupled.then(|| RATE * (SMALL_GRAIN / smallest).sqrt().min(2.0)),
+            only_neighbours: coupled && !others && !bodies.store.values().any(can_strike),
             landings: crowd(|def| !def.is_granular()).meets(all_soft),
             pushes_bodies,
             piling_radius: piling().map(|def| def.radius * (1.0 + def.size_variance)).fold(0.0, f32::max),

@@ -17,7 +17,7 @@ use crate::gpu::{Quad, Readback};
 use crate::particles::{self, EmitterId, Source};
 use crate::soft::SoftId;
 
-const DELAY: u64 = 2;
+pub const DELAY: u64 = 2;
 /// A box is widened by this many steps of its top speed: the delay, the step itself, and one to spare...
 const STEPS_AHEAD: f32 = 4.0;
 /// ...and by this (m).

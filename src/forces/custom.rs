@@ -80,16 +80,18 @@ impl CustomForce {
             module.functions.len() == 1 && others + module.entry_points.len() == 0 && !self.code.contains("struct ");
         check::that(is_alone, "code", "must be the inside of one function")?;
         Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).map(drop).map_err(|error| {
-let span = error.spans().last().map(|(span, _)| *span);
-if let ValidationError::Function { source: FunctionError::InvalidReturnType { .. }, .. } = error.as_inner() {
-    // The span is of the value, which may have been named on an earlier line.
-    let value = span.and_then(|span| span.to_range()).map_or(source.len(), |range| range.start);
-    let statement = source[..value].rfind([';', '{', '}']).unwrap_or(0);
-    let at = source[statement..].find("return").map_or(value, |offset| statement + offset) as u32;
-    return refuse("must return a vec3f".to_owned(), Some(naga::Span::new(at, at).location(&source)));
-}
-let causes = std::iter::successors(Some(error.as_inner() as &dyn std::error::Error), |cause| cause.source());
-refuse(causes.last().map_or(String::new(), ToString::to_string), span.map(|span| span.location(&source)))
+            let span = error.spans().last().map(|(span, _)| *span);
+            if let ValidationError::Function { source: FunctionError::InvalidReturnType { .. }, .. } = error.as_inner()
+            {
+                // The span is of the value, which may have been named on an earlier line.
+                let value = span.and_then(|span| span.to_range()).map_or(source.len(), |range| range.start);
+                let statement = source[..value].rfind([';', '{', '}']).unwrap_or(0);
+                let at = source[statement..].find("return").map_or(value, |offset| statement + offset) as u32;
+                return refuse("must return a vec3f".to_owned(), Some(naga::Span::new(at, at).location(&source)));
+            }
+            let causes =
+                std::iter::successors(Some(error.as_inner() as &dyn std::error::Error), |cause| cause.source());
+            refuse(causes.last().map_or(String::new(), ToString::to_string), span.map(|span| span.location(&source)))
         })
     }
 }

@@ -64,6 +64,7 @@ impl Bindings {
         };
         let entries: Vec<_> = buffers.iter().enumerate().map::<_, _>(|pair: (usize, _)| entry(pair)).collect();
         let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
+        gpu.count_made(1);
         let group = gpu.device().create_bind_group(&descriptor);
         self.groups[slot] = Some((buffers.iter().copied().cloned().collect(), group.clone()));
         group

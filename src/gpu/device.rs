@@ -1,5 +1,6 @@
 //! Finds an adapter, opens it, and turns its failures into errors.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
@@ -19,6 +20,8 @@ pub struct Gpu {
     queue: wgpu::Queue,
     /// The device's first failure. Every later use reports it.
     failure: Arc<OnceLock<String>>,
+    /// The buffers, bind groups and compute pipelines made so far.
+    made: Arc<AtomicU64>,
 }
 
 /// What an adapter is and what it can hold.
@@ -143,7 +146,13 @@ impl Gpu {
         if let Some((name, held, needed)) = limits.into_iter().find(|(_, held, needed)| held < needed) {
             return Err(Error::NoAdapter(format!("the device's {name} is {held}, and must be at least {needed}")));
         }
-        Ok(Self { adapter: adapter.clone(), device: device.clone(), queue: queue.clone(), failure: Arc::default() })
+        Ok(Self {
+            adapter: adapter.clone(),
+            device: device.clone(),
+            queue: queue.clone(),
+            failure: Arc::default(),
+            made: Arc::default(),
+        })
     }
 
     /// Says that the device is lost or broken. Everything that uses it fails from then on, with this reason.
@@ -167,7 +176,7 @@ impl Gpu {
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
         device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("the device was lost: {why}"))));
-        Ok(Self { adapter, device, queue, failure })
+        Ok(Self { adapter, device, queue, failure, made: Arc::default() })
     }
 
     /// What the adapter is.
@@ -212,6 +221,11 @@ impl Gpu {
         self.failure.get().map_or(Ok(()), |failure| Err(Error::Gpu(failure.clone())))
     }
 
+    /// Adds to the count of buffers, bind groups and compute pipelines, and gives what it was.
+    pub(crate) fn count_made(&self, more: u64) -> u64 {
+        self.made.fetch_add(more, Ordering::Relaxed)
+    }
+
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.failure, &other.failure)
     }
@@ -236,6 +250,7 @@ impl Gpu {
     }
 
     pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        self.count_made(1);
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
         let buffer = self.device.create_buffer(&descriptor);

@@ -59,6 +59,7 @@ impl Kernels {
         if let Some(pipeline) = self.built.iter().find(|pipeline| *pipeline.name == *entry) {
             return pipeline.clone();
         }
+        gpu.count_made(1);
         let raw = gpu.device().create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(entry),
             layout: Some(&self.layout),

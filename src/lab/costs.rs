@@ -59,6 +59,25 @@ pub fn pass_times(world: &mut World) -> Result<Vec<PassTime>> {
     Ok(passes)
 }
 
+/// What a steady step on the GPU path asks of the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Overhead {
+    /// The median time to begin one: to find rigid contacts, write tables, and encode and submit its dispatches (ms).
+    pub encode_ms: f64,
+    /// The buffers, bind groups and pipelines that those steps made on the device.
+    pub allocations: u64,
+}
+
+/// Takes a few steps of a world that is on `gpu`, which nothing else may use meanwhile.
+pub fn overhead(world: &mut World, gpu: &Gpu) -> Result<Overhead> {
+    let before = gpu.count_made(0);
+    let mut times =
+        (0..3).map(|_| world.wait().and_then(|()| time_ms(|| world.begin_step()))).collect::<Result<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    world.wait().map(|()| Overhead { encode_ms: times[1], allocations: gpu.count_made(0) - before })
+}
+
 /// What it takes to move all particles and soft points between main memory and the device. No step does either.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]

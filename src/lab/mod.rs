@@ -7,7 +7,9 @@ pub(crate) mod study;
 mod suite;
 
 pub use bench::{Timing, deviation, time_step};
-pub use costs::{PassTime, Transfers, copy_speed, draw_time, pass_times, streamed_bytes, transfers};
+pub use costs::{
+    Overhead, PassTime, Transfers, copy_speed, draw_time, overhead, pass_times, streamed_bytes, transfers,
+};
 pub use gauge::{Sample, Verdict};
 pub use study::{Blend, Cell, Outcome, Specimen, Status, Trial};
 pub use suite::Workload;

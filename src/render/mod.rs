@@ -3,6 +3,7 @@
 
 mod crowd;
 pub(crate) mod develop;
+#[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer draws lines"))]
 pub(crate) mod lines;
 mod model;
 mod painter;

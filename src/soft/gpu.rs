@@ -158,7 +158,7 @@ impl Passes {
         if scratch_bytes > self.scratch.size() {
             self.scratch = scratch_buffer(gpu, scratch_bytes);
         }
-        let mut sections: Vec<_> = (0..=substeps).map(|_| Vec::new()).collect();
+        let mut sections: Vec<_> = (0..=substeps + 1).map(|_| Vec::new()).collect();
         let mut add = |section: u32, source: Source, entry: &str, launch: Launch| {
             if launch.job_count > 0 {
                 let compile = || Kernels::new(gpu, &source.shader(&self.customs), &self.bindings);
@@ -168,7 +168,7 @@ impl Passes {
         };
         for substep in (0..substeps).step_by(SUBSTEPS_AT_ONCE as usize) {
             let launch = Launch { substep, substeps: SUBSTEPS_AT_ONCE.min(substeps - substep), ..layout.small };
-            add(0, Source::Small, "step_small", launch);
+            [0, substeps + 1].into_iter().for_each(|section| add(section, Source::Small, "step_small", launch));
         }
         let stagings = |when: When| {
             let chosen = layout.stagings.iter().filter(move |staging| staging.when == when);
@@ -223,7 +223,8 @@ impl SoftBodies {
         self.topologies.buffer(gpu)
     }
 
-    /// It has a section for each substep, which ends where contacts are to be solved, and one that ends the step.
+    /// It has a section for each substep, which ends where contacts are to be solved, one that ends the step, and one that is
+    /// the whole of a step in which nothing touches.
     pub fn recorder(&mut self, step: &GpuStep<'_>) -> Result<Recorder<'_>> {
         if self.bodies.is_empty() {
             return Ok(Recorder::default());

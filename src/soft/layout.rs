@@ -12,7 +12,7 @@ use super::records::{Body, GAS, Job, MATCHING, Patch, Program, SMALL, SPRINGS, S
 use super::support::plan::{Action, Kernel, Plan, When};
 use super::topology::Topology;
 use super::{Pace, SoftId};
-use crate::forces::{Environment, ForceDef, ForceList, Owner};
+use crate::forces::{Environment, ForceDef, ForceKind, ForceList, Owner};
 use crate::gpu::{Address, Arena, Launch, Quad, quads};
 
 /// The scratch of a body whose step takes several dispatches holds two fits of this many quads, then one set of sums for each patch...
@@ -65,6 +65,8 @@ pub struct Layout {
     pub later_rounds: Vec<Launch>,
     pub stagings: Vec<Staging>,
     pub scratch_quads: u32,
+    /// Whether every body is small, and none feels a force that could jolt it.
+    pub is_calm: bool,
 }
 
 /// A body's record, where that is, and its topology.
@@ -81,7 +83,10 @@ impl Layout {
         let substeps = pace.count(bodies.values(), environment.step_rate);
         let h = environment.dt() / substeps as f32;
         let mut arena = Arena::default();
-        let world = ForceList::push(&mut arena, world_forces, Owner::World, environment);
+        let world_forces: Vec<_> = world_forces.into_iter().collect();
+        let world = ForceList::push(&mut arena, world_forces.iter().copied(), Owner::World, environment);
+        let mut forces = bodies.values().flat_map(|live| &live.def.forces).chain(world_forces);
+        let only_wind = forces.all(|def| !def.enabled || matches!(def.kind, ForceKind::Wind { .. }));
         let is_large = |body: &Body| body.flags & SMALL == 0 || pace.coupled_rate.is_some();
         let mut families = families(bodies);
         let (mut placed, mut order, mut scratch_quads) = (Vec::<Placed<'_>>::new(), Vec::new(), 0);
@@ -115,6 +120,7 @@ impl Layout {
         let rounds = sprung.iter().map(|(_, _, topology)| topology.rounds.len()).max().unwrap_or(0);
         let layout = Self {
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            is_calm: only_wind && small.len() == order.len(),
             pace,
             substeps,
             families,

@@ -144,7 +144,12 @@ impl World {
         });
         let Systems { particles, soft, colliders, coupling, customs, .. } = &mut self.systems;
         let forces = Forces::new(&table.0, list.alone(), customs, self.steps as u32, time as f32);
-        let pushers = coupling.pushers(self.steps, &Things { soft, particles, bodies: &self.bodies }, dt)?;
+        let pushers = coupling.pushers(
+            self.steps,
+            &Things { soft, particles, bodies: &self.bodies },
+            dt,
+            self.backend.gpu().is_some(),
+        )?;
         self.bodies.begin_step(self.path.level(), &forces, time, &pushers);
         let h = dt / substeps as f32;
         let rooms = coupling.stage(&self.bodies, h)?;

@@ -45,6 +45,44 @@ fn soft_state(world: &mut World, id: pliant::SoftId) -> Vec<pliant::SoftPoint> {
 
 tests!(
     mod plain {
+        fn copies_that_share_the_lanes_have_the_bits_of_a_body_alone() {
+            for keys in [
+                "support = 'pressure-gas'",
+                "support = ['pressure-gas', 'shape-rotating']\nforces = { kind = 'wind', turbulence = 3 }",
+                "pins = { points = [0] }",
+            ] {
+                let ball = format!("[soft]\nshape = {BALL}\nposition = [0, 0.6, 0]\nspin = [1, 2, 3]\n{keys}");
+                let [alone, among] = [1, 11].map(|count| {
+                    let copies = format!("repeat = {{ count = [{count}, 1, 1], spacing = [3, 0, 0] }}");
+                    let mut world = start(&Backend::CPU, &["world.substeps = 11", FLOOR, &ball, &copies]);
+                    let first = world.run(0.3).soft_bodies()[0];
+                    soft_state(&mut world, first)
+                });
+                assert!(alone == among, "{keys}");
+            }
+        }
+
+        fn a_heap_that_is_cut_among_threads_stands_and_keeps_its_bits() {
+            let layers = [0, 1].map(|odd| {
+                let keys = format!(
+                    "position = [{0}, {1}, {0}]; repeat = {{ count = [14, 2, 14], spacing = [1.1, 2, 1.1] }}",
+                    0.5 * odd as f32,
+                    odd as f32 + 0.5
+                );
+                body(&format!("layer{odd}"), CUBE, &keys)
+            });
+            let [one, three] = [1, 3].map(|threads| {
+                let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+                pool.install(|| {
+                    let mut world = rigid(&["world.sleep = false", FLOOR, &layers[0], &layers[1]]);
+                    let inner = [6, 7].map(|x| world.run(0.4).state(&format!("layer1#{}", x + 14 + 28 * 6)));
+                    inner.into_iter().zip([7.1, 8.2]).for_each(|(cube, x)| near(cube.position, [x, 3.5, 7.1], 0.005));
+                    world.hash().unwrap()
+                })
+            });
+            assert_eq!(one, three);
+        }
+
         fn threads_and_instruction_sets_change_no_bit() {
             let hashes = [(1, InstructionSet::Best), (3, InstructionSet::Best), (2, InstructionSet::Baseline)].map(
                 |(threads, set)| {
@@ -100,6 +138,26 @@ tests!(
     }
 
     mod gpu {
+        fn soft_bodies_that_are_far_apart_take_two_dispatches_until_they_near_each_other() {
+            let ball = |x: f32| {
+                format!(
+                    "[[soft]]\nshape = {BALL}\nsupport = 'shape-rotating'\nposition = [{x}, 0, 0]\nvelocity = [{}, 0, 0]",
+                    -2.0 * x
+                )
+            };
+            let [mut world, mut resumed] = [(); 2].map(|()| start(&on_gpu(), &[WEIGHTLESS, &ball(-2.0), &ball(2.0)]));
+            assert_eq!(world.run(0.1).dispatches(), 2);
+            resumed.restore(&world.snapshot().unwrap()).unwrap();
+            assert!(world.run(0.3).dispatches() > 20 && world.run(0.2).first_soft().max.x < 0.05);
+            assert_eq!(world.hash().unwrap(), resumed.run(0.5).hash().unwrap());
+        }
+
+        fn a_steady_step_makes_nothing_on_the_device() {
+            let own = pliant::Gpu::new().unwrap();
+            let mut world = crate::snapshots::everything(&Backend::Gpu(own.clone()));
+            assert_eq!(pliant::lab::overhead(world.run(0.5), &own).unwrap().allocations, 0);
+        }
+
         fn a_running_world_moves_to_the_gpu_and_back_with_its_hash_unchanged() {
             let mut world = start(&Backend::CPU, &[MIXED]);
             for backend in [on_gpu(), Backend::CPU] {

@@ -31,6 +31,7 @@ pub struct Row {
     pub speedup: Option<f64>,
     deviation: Option<f32>,
     pub passes: Vec<PassTime>,
+    overhead: Option<lab::Overhead>,
     transfers: Option<Transfers>,
     draw_ms: Option<f64>,
     /// Of its points, and moved in a step.
@@ -55,6 +56,8 @@ impl Row {
             ("speedup", self.speedup.into()),
             ("deviation", self.deviation.map(f64::from).into()),
             ("dispatches", u64::from(self.timing.dispatches).into()),
+            ("encode_ms", self.overhead.map(|overhead| overhead.encode_ms).into()),
+            ("allocations", self.overhead.map(|overhead| overhead.allocations).into()),
             ("kernels_ms", self.passes.iter().map(|pass| pass.ms).reduce(|a, b| a + b).into()),
             ("upload_ms", self.transfers.map(|times| times.upload_ms).into()),
             ("read_back_ms", self.transfers.map(|times| times.read_back_ms).into()),
@@ -175,6 +178,7 @@ impl Meter {
             speedup: None,
             deviation: None,
             passes: Vec::new(),
+            overhead: None,
             transfers: None,
             draw_ms: None,
             bytes: lab::streamed_bytes(&mut world),
@@ -187,6 +191,7 @@ impl Meter {
         };
         if let (Some(gpu), Some(renderer)) = (backend.gpu(), &mut self.renderer) {
             row.deviation = Some(lab::deviation(&mut world, &mut warmed_up(scene, &Backend::CPU)?)?);
+            row.overhead = Some(lab::overhead(&mut world, gpu)?);
             row.passes = lab::pass_times(&mut world)?;
             row.transfers = Some(lab::transfers(&mut world, gpu)?);
             if !gpu.summary().software || row.bytes[0] <= SOFTWARE_DRAWS {

@@ -11,7 +11,7 @@ use crate::cli::report::{Axis, Machine, Plot, Series, Table, figures, page};
 
 const PATHS: [(&str, Color); 2] = [("cpu", Color([0x2f, 0x6f, 0xe4])), ("gpu", Color([0xf5, 0x8a, 0x3a]))];
 
-const TERMS: [(&str, &str); 6] = [
+const TERMS: [(&str, &str); 7] = [
     (
         "Step.",
         "Each repeat builds the world, takes 5 steps off the clock, and times the next ones, waiting for each to finish. The median and the 95th percentile are over all repeats; low and high are the least and greatest of the repeats' own medians.",
@@ -19,6 +19,10 @@ const TERMS: [(&str, &str); 6] = [
     (
         "Speedup and deviation.",
         "The CPU's median over the GPU's, and the largest distance (m) between the two paths' points after the first 5 steps.",
+    ),
+    (
+        "Encoding and allocations.",
+        "The CPU's time to begin a step, and the buffers, bind groups and pipelines that three steady steps make.",
     ),
     ("Kernels.", "One step with each dispatch between timestamps, by the device's clock."),
     (

@@ -114,7 +114,7 @@ fn end_substep<S: Simd>(
     press(
         step,
         &Ball { radius, grip: party.grip, restitution: party.restitution, sieve },
-        Vec3::ZERO,
+        V3::zero(simd),
         time,
         lanes,
         &mut mover,

@@ -8,6 +8,7 @@ mod contacts;
 mod links;
 mod motions;
 mod softness;
+mod team;
 mod wide;
 
 use glam::Vec3;
@@ -41,6 +42,7 @@ const SLIP_SPEED: f32 = 0.01;
 const COLORS: usize = u64::BITS as usize;
 
 /// What every batch reads.
+#[derive(Clone, Copy)]
 pub struct Shared<'a> {
     pub level: Level,
     pub environment: &'a Environment,
@@ -73,6 +75,8 @@ pub struct Batch {
     sources: Vec<smallvec::SmallVec<[Source; LANES]>>,
     /// The manifolds of each colour, then those of bodies that have used every colour.
     colors: Vec<Vec<(Source, [Slot; 2])>>,
+    /// What has solved it in its place, if it is a large heap.
+    team: Option<Box<team::Team>>,
 }
 
 fn surfaces([a, b]: [&Body; 2], manifold: &Manifold, environment: &Environment, softness: [Softness; 2]) -> Surfaces {
@@ -106,6 +110,18 @@ impl Batch {
 
     pub fn solve(&mut self, shared: &Shared<'_>) {
         let h = shared.environment.dt() / shared.substeps as f32;
+        if team::suits(self, shared) {
+            // Entering the pool once keeps its threads awake from one stage to the next.
+            return rayon::scope(|_| self.team.get_or_insert_default().solve(&self.members, &self.pairs, shared, h));
+        }
+        self.team = None;
+        self.set_up(shared, h);
+        self.motions.begin(h);
+        with_simd!(shared.level, simd => self.substeps(simd, shared, h));
+        self.motions.end(h);
+    }
+
+    fn set_up(&mut self, shared: &Shared<'_>, h: f32) {
         self.motions.reset();
         self.members.iter().for_each(|&id| _ = self.motions.add(&shared.bodies[id]));
         self.links.clear();
@@ -117,9 +133,6 @@ impl Batch {
         self.find_kicked(shared);
         self.color(shared);
         self.fill(shared, h);
-        self.motions.begin(h);
-        with_simd!(shared.level, simd => self.substeps(simd, shared, h));
-        self.motions.end(h);
     }
 
     fn find_kicked(&mut self, shared: &Shared<'_>) {
@@ -181,50 +194,79 @@ impl Batch {
 
     #[inline(always)]
     fn substeps<S: Simd>(&mut self, simd: S, shared: &Shared<'_>, h: f32) {
-        let (Self { motions, links, wides, kicked, .. }, softness) =
-            (self, Softness::new(JOINT_CYCLES, JOINT_DAMPING, h));
-        let mut solve_links = |motions: &mut Motions, pass| {
-            links.iter_mut().for_each(|(slots, link)| link.solve(motions, *slots, pass, softness, h))
-        };
-        let any_bounces = wides.iter().any(|wide| wide.bounces);
+        let any_bounces = self.wides.iter().any(|wide| wide.bounces);
         for substep in 0..shared.substeps as usize {
-            motions.accelerate(h);
-            kicked.iter().for_each(|&(slot, first)| motions.kick(slot, shared.kicks[first + substep]));
+            self.accelerate(shared, substep, h);
             if any_bounces {
-                vectorized!(simd, bounce(simd, wides, motions, h));
+                vectorized!(simd, bounce(simd, &mut self.wides, &mut self.motions, h));
             }
-            motions.repeat_contacts();
+            self.motions.repeat_contacts();
             if substep == 0 {
-                for wide in &*wides {
-                    wide.warm_start(simd, motions);
-                }
+                self.warm_start(simd);
             }
-            solve_links(motions, Pass::WarmStart);
-            solve_links(motions, Pass::Correct);
-            for wide in &mut *wides {
-                wide.solve(simd, motions, h.recip(), true);
-            }
-            motions.advance(h);
-            solve_links(motions, Pass::Relax);
-            for wide in &mut *wides {
-                wide.measure(simd, motions);
-                wide.solve(simd, motions, h.recip(), false);
-            }
-            motions.remember_contacts();
+            self.solve_links(Pass::WarmStart, h);
+            self.solve_links(Pass::Correct, h);
+            self.push(simd, h);
+            self.motions.advance(h);
+            self.solve_links(Pass::Relax, h);
+            self.relax(simd, h);
+            self.motions.remember_contacts();
         }
+    }
+
+    fn accelerate(&mut self, shared: &Shared<'_>, substep: usize, h: f32) {
+        self.motions.accelerate(h);
+        self.kicked.iter().for_each(|&(slot, first)| self.motions.kick(slot, shared.kicks[first + substep]));
+    }
+
+    fn solve_links(&mut self, pass: Pass, h: f32) {
+        let softness = Softness::new(JOINT_CYCLES, JOINT_DAMPING, h);
+        self.links.iter_mut().for_each(|(slots, link)| link.solve(&mut self.motions, *slots, pass, softness, h));
+    }
+
+    #[inline(always)]
+    fn warm_start<S: Simd>(&mut self, simd: S) {
+        for wide in &self.wides {
+            wide.warm_start(simd, &mut self.motions);
+        }
+    }
+
+    #[inline(always)]
+    fn push<S: Simd>(&mut self, simd: S, h: f32) {
+        for wide in &mut self.wides {
+            wide.solve(simd, &mut self.motions, h.recip(), true);
+        }
+    }
+
+    #[inline(always)]
+    fn relax<S: Simd>(&mut self, simd: S, h: f32) {
+        for wide in &mut self.wides {
+            wide.measure(simd, &self.motions);
+            wide.solve(simd, &mut self.motions, h.recip(), false);
+        }
+    }
+
+    /// The batches that have moved its members.
+    fn movers(&self) -> &[Self] {
+        self.team.as_ref().map_or(std::slice::from_ref(self), |team| &team.parts)
     }
 
     /// Each member's velocity and spin; how far it has moved, and its rotation vector; and its rotation.
     pub fn outcomes(&self) -> impl Iterator<Item = (BodyId, [[Vec3; 2]; 2], glam::Quat)> {
-        self.members.iter().zip(1..).map(|(&id, slot)| {
-            let screws = [&self.motions.velocities, &self.motions.moves]
-                .map(|screws| screws[slot as usize].map(glam::Vec4::truncate));
-            (id, screws, self.motions.rotation(slot).normalize())
+        self.movers().iter().flat_map(|Self { members, motions, .. }| {
+            members.iter().zip(1..).map(|(&id, slot)| {
+                let screws =
+                    [&motions.velocities, &motions.moves].map(|screws| screws[slot as usize].map(glam::Vec4::truncate));
+                (id, screws, motions.rotation(slot).normalize())
+            })
         })
     }
 
     /// Leaves the impulses where the next step will start from them.
     pub fn store(&self, pairs: &mut [Pair], ties: &mut [Tie]) {
+        if let Some(team) = &self.team {
+            return team.parts.iter().chain([&team.seam]).for_each(|part| part.store(pairs, ties));
+        }
         for (wide, sources) in self.wides.iter().zip(&self.sources) {
             for (lane, &[index, place]) in sources.iter().enumerate() {
                 wide.store(lane, &mut pairs[index as usize].manifolds[place as usize]);

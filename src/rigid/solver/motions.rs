@@ -99,6 +99,14 @@ impl Motions {
         }
     }
 
+    /// Takes from a body's `copy` in a seam whether that bears it, and its warm start, which is the copy's velocity.
+    pub fn take_seam(&mut self, slot: Slot, seam: &Self, copy: usize) {
+        (self.marks[slot as usize], self.falls[slot as usize][0]) = (
+            seam.velocities[copy],
+            if seam.falls[copy][0] == Vec4::ZERO { Vec4::ZERO } else { self.falls[slot as usize][0] },
+        );
+    }
+
     /// Within a step, a falling body has the velocity of the middle of each substep, which puts it on the same parabola
     /// as one in free flight. Otherwise every bounce would gain or lose energy.
     pub fn begin(&mut self, h: f32) {

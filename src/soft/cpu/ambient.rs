@@ -22,7 +22,26 @@ pub struct Ambient {
     /// The deceleration along it, over the squared speed along it (1/m).
     face_drag: [f32; LANES],
     /// Velocity gained from bursts at the start of the step.
-    pub kick: Vectors,
+    kick: Vectors,
+}
+
+impl Ambient {
+    #[inline(always)]
+    pub fn kick_for<S: Simd>(&self, simd: S, body: &Body) -> V3<S> {
+        if body.flags & FIELDS != 0 { V3::load(simd, &self.kick) } else { V3::zero(simd) }
+    }
+
+    /// What the point in one `lane` of each of eight feels in a substep.
+    pub fn across(each: [&Self; LANES], lane: usize) -> Self {
+        let vectors = |of: fn(&Self) -> &Vectors| [0, 1, 2].map(|axis| each.map(|own| of(own)[axis][lane]));
+        Self {
+            acceleration: vectors(|own| &own.acceleration),
+            air: vectors(|own| &own.air),
+            normal: vectors(|own| &own.normal),
+            face_drag: each.map(|own| own.face_drag[lane]),
+            kick: Vectors::default(),
+        }
+    }
 }
 
 #[inline(always)]

@@ -1,7 +1,5 @@
 //! Keeps points out of the colliders, and moves them. The twin of `shaders/soft/contact.wgsl`.
 
-use glam::Vec3;
-
 use super::Context;
 use super::points::Points;
 use crate::contact::{Ball, Mover, Parties, Sieve, press};
@@ -10,7 +8,7 @@ use crate::soft::records::{COLLIDES, SOLID};
 
 /// Ends the substep that began `time` into the step.
 #[inline(always)]
-pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: Vec3, time: f32, points: &mut Points<S>) {
+pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: V3<S>, time: f32, points: &mut Points<S>) {
     if context.body.flags & SOLID == 0 {
         collide(context, origin, time, points);
     }
@@ -18,7 +16,7 @@ pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: Vec3, time
 }
 
 #[inline(always)]
-pub fn collide<S: Simd>(context: Context<'_>, origin: Vec3, time: f32, points: &mut Points<S>) {
+pub fn collide<S: Simd>(context: Context<'_>, origin: V3<S>, time: f32, points: &mut Points<S>) {
     let body = context.body;
     if body.flags & COLLIDES != 0 && !context.step.colliders.is_empty() {
         let sieve = Sieve { layers: body.layers, collides_with: body.collides_with, parties: Parties::None, own: 0 };

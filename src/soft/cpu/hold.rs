@@ -16,13 +16,13 @@ pub type Gradient = [[f32; LANES]; 3];
 #[derive(Clone, Copy)]
 pub struct Hold {
     /// The rotation that the sums were measured against.
-    rotation: Quat,
+    pub rotation: Quat,
     /// From that to the best fit.
-    turn: Quat,
+    pub turn: Quat,
     /// The mean misfit (m). Taking it off keeps rounding from propelling the body.
-    offset: Vec3,
+    pub offset: Vec3,
     /// The gas's pressure times the time that it acts for (Pa·s).
-    impulse: f32,
+    pub impulse: f32,
 }
 
 impl Hold {
@@ -46,6 +46,13 @@ pub fn matching_terms<S: Simd>(sums: &mut Sums<S>, points: &Points<S>, goal: V3<
     sums.add(2, weighted * goal.z, misfit.z);
 }
 
+/// Adds the volume, and Σ w·|∇V|², for points that will be `ahead` and have these area vectors.
+#[inline(always)]
+pub fn gas_terms<S: Simd>(sums: &mut Sums<S>, ahead: V3<S>, area: V3<S>, inverse_mass: F<S>) {
+    let zero = F::splat(area.simd(), 0.0);
+    sums.add(3, V3::new(ahead.dot(area) * (1.0 / 3.0), area.dot(area) * inverse_mass, zero), zero);
+}
+
 /// The sums of the patch that starts at block `first`: Σ m·p·rᵀ with the mean misfit under it, then the volume and
 /// Σ w·|∇V|².
 #[inline(always)]
@@ -67,8 +74,8 @@ pub fn measure_support<S: Simd>(
             matching_terms(&mut sums, &points, rest.rotate(rotation), share, h);
         }
         if flags & GAS != 0 {
-            let (area, zero) = (area_vector(context.topology, all, block, ahead, h), F::splat(simd, 0.0));
-            sums.add(3, V3::new(ahead.dot(area) * (1.0 / 3.0), area.dot(area) * points.inverse_mass, zero), zero);
+            let area = area_vector(context.topology, all, block, ahead, h);
+            gas_terms(&mut sums, ahead, area, points.inverse_mass);
             *gradient = area.to_arrays();
         }
     }

@@ -3,6 +3,7 @@
 
 mod ambient;
 pub(super) mod contact;
+mod copies;
 pub(super) mod hold;
 pub(super) mod motion;
 pub(super) mod points;
@@ -57,6 +58,12 @@ pub struct Context<'a> {
     tethers: &'a [Quad],
 }
 
+impl Context<'_> {
+    fn is_backward(&self, substep: u32) -> bool {
+        self.body.flags & ALTERNATES != 0 && ((self.step.tick.step & self.step.tick.substeps) ^ substep) & 1 == 1
+    }
+}
+
 struct Task<'a> {
     id: super::SoftId,
     context: Context<'a>,
@@ -103,18 +110,24 @@ impl SoftBodies {
             let (points, riders) = points.split_at_mut(body.slot_count as usize);
             tasks.push(Task { id, context, live, frame: scratch.frames[0], points, riders, scratch });
         }
-        let run = |task: &mut Task<'_>| match phase {
-            Phase::Alone => task.step(),
-            Phase::Engaged(substep) => task.substep_to_contact(substep),
+        let run = |tasks: &mut [Task<'_>]| match phase {
+            Phase::Alone if tasks.len() >= copies::FEWEST => {
+                with_simd!(step.level, simd => copies::step_copies(simd, tasks))
+            }
+            Phase::Alone => tasks.iter_mut().for_each(Task::step),
+            Phase::Engaged(substep) => tasks.iter_mut().for_each(|task| task.substep_to_contact(substep)),
         };
         let substeps = if let Phase::Alone = phase { step.tick.substeps as usize } else { 1 };
-        if tasks.iter().map(|task| task.points.len()).sum::<usize>() * substeps < 2 * TASK_PATCHES * PATCH_POINTS
-            || matches!(&tasks[..], [task] if task.points.len() <= PATCH_POINTS)
-        {
-            tasks.iter_mut().for_each(run);
+        let is_slight = tasks.iter().map(|task| task.points.len()).sum::<usize>() * substeps
+            < 2 * TASK_PATCHES * PATCH_POINTS
+            || matches!(&tasks[..], [task] if task.points.len() <= PATCH_POINTS);
+        let alike = tasks.chunk_by_mut(|a, b| matches!(phase, Phase::Alone) && copies::are_alike(a, b));
+        let groups = alike.flat_map(|alike| alike.chunks_mut(LANES));
+        if is_slight {
+            groups.for_each(run);
         } else {
             // Entering the pool once keeps its threads awake from one stage to the next.
-            rayon::scope(|_| tasks.par_iter_mut().for_each(run));
+            rayon::scope(|_| groups.collect::<Vec<_>>().into_par_iter().for_each(run));
         }
         for task in tasks {
             frames[task.live.frames.clone()].copy_from_slice(&task.scratch.frames);
@@ -127,13 +140,13 @@ impl SoftBodies {
 
 impl Task<'_> {
     fn step(&mut self) {
-        let first = self.begin();
+        let first = Before::Step(self.begin());
         (0..=self.context.step.tick.substeps)
             .fold(first, |before, substep| Before::Substep(self.substep(&before, substep)));
     }
 
     fn substep_to_contact(&mut self, substep: u32) {
-        let before = if substep == 0 { self.begin() } else { Before::Substep(None) };
+        let before = if substep == 0 { Before::Step(self.begin()) } else { Before::Substep(None) };
         let Some(hold) = self.substep(&before, substep) else { return };
         let (context, gradients) = (self.context, &self.scratch.gradients);
         in_tasks(points::rows_mut(self.points).as_chunks_mut().0, 4 * TASK_PATCHES * PATCH_BLOCKS, &|first, blocks| {
@@ -145,7 +158,7 @@ impl Task<'_> {
         });
     }
 
-    fn begin(&mut self) -> Before {
+    fn begin(&mut self) -> motion::Motion {
         let Context { step, body, .. } = self.context;
         let blocks = self.points.len() / LANES;
         self.scratch.ambient.resize(blocks, Ambient::default());
@@ -154,14 +167,13 @@ impl Task<'_> {
 
         let motion = motion::fit_motion(body, self.measure_motion(), step.tick);
         self.frame.origin += motion.shift;
-        Before::Step(motion)
+        motion
     }
 
     /// Ends what came `before`, and takes `substep` as far as the hold that is still to be applied.
     fn substep(&mut self, before: &Before, substep: u32) -> Option<hold::Hold> {
         let Context { step, body, topology, .. } = self.context;
-        self.context.backward =
-            body.flags & ALTERNATES != 0 && ((step.tick.step & step.tick.substeps) ^ substep) & 1 == 1;
+        self.context.backward = self.context.is_backward(substep);
         self.first_round(before, substep);
         if substep == step.tick.substeps {
             self.run_stages(When::AfterStep, substep);

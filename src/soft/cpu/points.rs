@@ -97,6 +97,7 @@ pub fn area_vector<S: Simd>(topology: &Topology, points: &[Rows], block: usize, 
 }
 
 /// Sixteen sums over a patch, as the columns of a matrix.
+#[derive(Clone, Copy)]
 pub struct Sums<S: Simd>([(V3<S>, F<S>); 4]);
 
 impl<S: Simd> Sums<S> {
@@ -114,6 +115,31 @@ impl<S: Simd> Sums<S> {
     #[inline(always)]
     fn column(&self, column: usize) -> Vec4 {
         self.0[column].0.total().extend(self.0[column].1.total())
+    }
+
+    /// Each lane's total over eight sums, added as `total` adds its lanes.
+    #[inline(always)]
+    pub fn total_across([a, b, c, d, e, f, g, h]: &[Self; LANES]) -> [Mat4; LANES] {
+        let mut totals = [Mat4::ZERO; LANES];
+        for column in 0..4 {
+            let [a, b, c, d, e, f, g, h] = [
+                a.0[column],
+                b.0[column],
+                c.0[column],
+                d.0[column],
+                e.0[column],
+                f.0[column],
+                g.0[column],
+                h.0[column],
+            ];
+            let xyz = ((a.0 + e.0) + (c.0 + g.0)) + ((b.0 + f.0) + (d.0 + h.0));
+            let w = ((a.1 + e.1) + (c.1 + g.1)) + ((b.1 + f.1) + (d.1 + h.1));
+            for (lane, pair) in transpose([xyz.x, xyz.y, xyz.z, w]).into_iter().enumerate() {
+                let [low, high] = split(pair);
+                (*totals[lane].col_mut(column), *totals[lane + 4].col_mut(column)) = (low.into(), high.into());
+            }
+        }
+        totals
     }
 
     #[inline(always)]

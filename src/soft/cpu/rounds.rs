@@ -61,10 +61,7 @@ pub fn first_round<S: Simd>(simd: S, context: Context<'_>, stage: &Stage<'_>, pa
     for (block, rows) in (patch * PATCH_BLOCKS..).zip(points.as_chunks_mut().0) {
         let (mut points, ambient) = (Points::load(simd, rows), &stage.scratch.ambient[block]);
         match stage.before {
-            Before::Step(motion) => {
-                let kick = if body.flags & FIELDS != 0 { V3::load(simd, &ambient.kick) } else { V3::zero(simd) };
-                begin_step(body, motion, &mut points, kick);
-            }
+            Before::Step(motion) => begin_step(body, motion, &mut points, ambient.kick_for(simd, body)),
             Before::Substep(hold) => {
                 if let Some(hold) = hold {
                     apply_hold(context, hold, block, &stage.scratch.gradients[block], &mut points);
@@ -72,7 +69,12 @@ pub fn first_round<S: Simd>(simd: S, context: Context<'_>, stage: &Stage<'_>, pa
                 if body.flags & TETHERED != 0 {
                     restrain(context.tethers, block, tick.h, &mut points);
                 }
-                collide_and_move(context, stage.origin, (stage.substep - 1) as f32 * tick.h, &mut points);
+                collide_and_move(
+                    context,
+                    V3::splat(simd, stage.origin),
+                    (stage.substep - 1) as f32 * tick.h,
+                    &mut points,
+                );
             }
         }
         if goes_on {

@@ -18,18 +18,23 @@ pub fn solve_twins<S: Simd>(simd: S, context: Context<'_>, twins: &Twins, patche
         *points = Points::gather(simd, patches.each_ref().map(|patch| &patch[place]));
     }
     for (ends, rest) in twins.ends.iter().zip(&twins.lengths) {
-        let [first, second] = ends.map(usize::from);
-        let (a, b) = (tile[first], tile[second]);
-        let span = (a.position - b.position) + (a.velocity - b.velocity) * h;
-        let length = span.length();
-        let stretch = length - F::load_array_ref(simd, rest);
-        let impulse = span * (stretch / ((a.inverse_mass + b.inverse_mass + softness) * length * h + TINY));
-        tile[first].velocity = a.velocity - impulse * a.inverse_mass;
-        tile[second].velocity = b.velocity + impulse * b.inverse_mass;
+        solve_spring(&mut tile, *ends, F::load_array_ref(simd, rest), softness, h);
     }
     for (place, Points { velocity, .. }) in tile.iter().enumerate() {
         for (lane, pair) in transpose([velocity.x, velocity.y, velocity.z, zero.x]).into_iter().enumerate() {
             [patches[lane][place][1], patches[lane + 4][place][1]] = split(pair);
         }
     }
+}
+
+/// The spring between two places, in each lane.
+#[inline(always)]
+pub fn solve_spring<S: Simd>(tile: &mut [Points<S>; PATCH_POINTS], ends: [u8; 2], rest: F<S>, softness: f32, h: f32) {
+    let [first, second] = ends.map(usize::from);
+    let (a, b) = (tile[first], tile[second]);
+    let span = (a.position - b.position) + (a.velocity - b.velocity) * h;
+    let length = span.length();
+    let impulse = span * ((length - rest) / ((a.inverse_mass + b.inverse_mass + softness) * length * h + TINY));
+    tile[first].velocity = a.velocity - impulse * a.inverse_mass;
+    tile[second].velocity = b.velocity + impulse * b.inverse_mass;
 }

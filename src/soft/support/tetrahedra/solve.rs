@@ -94,7 +94,7 @@ fn touch<S: Simd>(work: &Work<'_>, landmarks: &Landmarks, cell: &mut [Points<S>;
     // A point that hangs mostly on pins would fling the other corners.
     before.inverse_mass = before.inverse_mass.only(movable.simd_gt(0.5));
     let mut after = before;
-    collide(work.context, work.frame.origin, work.time, &mut after);
+    collide(work.context, V3::splat(simd, work.frame.origin), work.time, &mut after);
     let (moved, sped) = ((after.position - before.position) * PUSH_OUT_SHARE, after.velocity - before.velocity);
     let mass = (1.0 / before.inverse_mass).only(before.inverse_mass.simd_gt(0.0));
     for (weight, corner) in weights.into_iter().zip(cell) {

@@ -1,0 +1,175 @@
+//! Takes up to eight small bodies that are alike through their substeps, with a body in each lane.
+//!
+//! Nothing is gathered for a spring or a ring, which makes this several times as fast as taking them one by one. It does
+//! the same arithmetic in the same order, so a body's bits do not hang on the company that it has.
+
+use glam::{Mat4, Quat, UVec4, Vec3, Vec4};
+
+use super::ambient::{Ambient, accelerate};
+use super::contact::collide_and_move;
+use super::hold::{Hold, fit_hold, gas_terms, matching_terms, misfit};
+use super::motion::begin_step;
+use super::points::{Points, Sums, rows, rows_mut};
+use super::twins::solve_spring;
+use super::{Context, Task};
+use crate::gpu::Arena;
+use crate::lanes::*;
+use crate::soft::patches::PATCH_POINTS;
+use crate::soft::records::{Batch, Body, FIELDS, GAS, MATCHING, SMALL, SPRINGS, Span, TETHERED};
+
+/// With fewer bodies, too many lanes are idle for this to pay.
+pub const FEWEST: usize = 3;
+
+/// Whether two bodies differ in nothing that a substep reads but their points.
+pub(super) fn are_alike(a: &Task<'_>, b: &Task<'_>) -> bool {
+    let gist = |task: &Task<'_>| Body {
+        first_point: 0,
+        frame: 0,
+        scratch: 0,
+        tethers: 0,
+        forces: UVec4::ZERO,
+        color: Vec3::ZERO,
+        ..*task.context.body
+    };
+    a.context.body.flags & (SMALL | TETHERED) == SMALL && bytemuck::bytes_of(&gist(a)) == bytemuck::bytes_of(&gist(b))
+}
+
+/// A vector and a number for each body.
+#[inline(always)]
+fn across<S: Simd>(simd: S, each: [Vec4; LANES]) -> (V3<S>, F<S>) {
+    gather(simd, each.each_ref().map(AsRef::as_ref))
+}
+
+#[inline(always)]
+pub(super) fn step_copies<S: Simd>(simd: S, tasks: &mut [Task<'_>]) {
+    for task in &mut *tasks {
+        let (motion, body) = (task.begin(), task.context.body);
+        for (rows, ambient) in rows_mut(task.points).as_chunks_mut().0.iter_mut().zip(&task.scratch.ambient) {
+            let mut points = Points::load(simd, rows);
+            begin_step(body, &motion, &mut points, ambient.kick_for(simd, body));
+            points.store(rows);
+        }
+    }
+    // Idle lanes repeat the last body.
+    let each: [&Task<'_>; LANES] = std::array::from_fn(|lane| &tasks[lane.min(tasks.len() - 1)]);
+    let (mut context, zero) = (each[0].context, V3::zero(simd));
+    let (body, tick, count) = (context.body, context.step.tick, context.topology.node_count);
+    let (origin, mut rotations) =
+        (across(simd, each.map(|task| task.frame.origin.extend(0.0))).0, each.map(|task| task.frame.rotation));
+    let mut tile = [Points { position: zero, inverse_mass: zero.x, velocity: zero }; PATCH_POINTS];
+    for (slot, points) in tile[..count].iter_mut().enumerate() {
+        *points = Points::gather(simd, each.map(|task| &rows(task.points)[slot]));
+    }
+    let felt = |slot: usize| Ambient::across(each.map(|task| &task.scratch.ambient[slot / LANES]), slot % LANES);
+    let (ambients, still) =
+        ((0..count).take_while(|_| body.flags & FIELDS != 0).map(felt).collect::<Vec<_>>(), Ambient::default());
+    let (mut aheads, mut gradients) = ([zero; PATCH_POINTS], [zero; PATCH_POINTS]);
+
+    for substep in 0..tick.substeps {
+        context.backward = context.is_backward(substep);
+        for (slot, points) in tile[..count].iter_mut().enumerate() {
+            accelerate(body, ambients.get(slot).unwrap_or(&still), tick.h, points);
+        }
+        if body.flags & SPRINGS != 0 {
+            vectorized!(simd, solve_springs(simd, context, &mut tile));
+        }
+        if body.flags & (GAS | MATCHING) != 0 {
+            let sums =
+                vectorized!(simd, measure_support(context, rotations, &tile[..count], &mut aheads, &mut gradients));
+            let holds: [Hold; LANES] = std::array::from_fn(|lane| fit_hold(body, rotations[lane], sums[lane], tick.h));
+            vectorized!(simd, apply_holds(simd, context, &holds, &gradients, &mut tile[..count]));
+            rotations = holds.map(|hold| hold.rotation_after());
+        }
+        for points in &mut tile[..count] {
+            collide_and_move(context, origin, substep as f32 * tick.h, points);
+        }
+    }
+
+    for (lane, task) in tasks.iter_mut().enumerate() {
+        task.frame.rotation = rotations[lane];
+        for (point, all) in task.points.iter_mut().zip(&tile[..count]) {
+            (point.position, point.velocity) = (all.position.lane(lane), all.velocity.lane(lane));
+        }
+    }
+}
+
+#[inline(always)]
+fn solve_springs<S: Simd>(simd: S, context: Context<'_>, tile: &mut [Points<S>; PATCH_POINTS]) {
+    let (quads, patch) = (&context.topology.quads, &context.topology.patches(0)[0]);
+    let (softness, h) = (context.body.softness, context.step.tick.h);
+    let mut colors = Arena::slice::<Span>(quads, patch.colors, patch.color_count).iter();
+    while let Some(color) = if context.backward { colors.next_back() } else { colors.next() } {
+        let batches: &[Batch] = Arena::slice(quads, color.address, color.count.div_ceil(LANES as u32));
+        for spring in 0..color.count as usize {
+            let (batch, place) = (&batches[spring / LANES], spring % LANES);
+            solve_spring(tile, [batch.a[place], batch.b[place]], F::splat(simd, batch.length[place]), softness, h);
+        }
+    }
+}
+
+/// Each body's sums, as `hold::measure_support` takes them: first over the slots that share a lane there.
+#[inline(always)]
+fn measure_support<S: Simd>(
+    context: Context<'_>,
+    rotations: [Quat; LANES],
+    tile: &[Points<S>],
+    aheads: &mut [V3<S>; PATCH_POINTS],
+    gradients: &mut [V3<S>; PATCH_POINTS],
+) -> [Mat4; LANES] {
+    let (simd, topology, flags, h) = (aheads[0].simd(), context.topology, context.body.flags, context.step.tick.h);
+    let (mut sums, (axis, w)) = ([Sums::new(simd); LANES], across(simd, rotations.map(Vec4::from)));
+    if flags & MATCHING != 0 {
+        for (slot, (points, rest)) in tile.iter().zip(topology.rest()).enumerate() {
+            let goal = V3::splat(simd, rest.truncate());
+            matching_terms(&mut sums[slot % LANES], points, goal + goal.turn(axis, w), F::splat(simd, rest.w), h);
+        }
+    }
+    if flags & GAS != 0 {
+        for (ahead, points) in aheads.iter_mut().zip(tile) {
+            *ahead = points.ahead(h);
+        }
+        for (block, points) in tile.chunks(LANES).enumerate() {
+            let ring: &Span = Arena::get(&topology.quads, topology.rings + block as u32);
+            let ring: &[[u32; LANES]] = Arena::slice(&topology.quads, ring.address, ring.count);
+            let Some((first, others)) = ring.split_first() else { continue };
+            for (place, points) in (0..LANES).zip(points) {
+                let center = aheads[block * LANES + place];
+                let (mut sum, mut last) = (V3::zero(simd), aheads[first[place] as usize % PATCH_POINTS] - center);
+                for slots in others {
+                    let spoke = aheads[slots[place] as usize % PATCH_POINTS] - center;
+                    sum += last.cross(spoke);
+                    last = spoke;
+                }
+                gradients[block * LANES + place] = sum * (1.0 / 6.0);
+                gas_terms(&mut sums[place], center, sum * (1.0 / 6.0), points.inverse_mass);
+            }
+        }
+    }
+    Sums::total_across(&sums)
+}
+
+#[inline(always)]
+fn apply_holds<S: Simd>(
+    simd: S,
+    context: Context<'_>,
+    holds: &[Hold; LANES],
+    gradients: &[V3<S>],
+    tile: &mut [Points<S>],
+) {
+    let (body, h) = (context.body, context.step.tick.h);
+    let (rotation, turn) =
+        (across(simd, holds.map(|hold| hold.rotation.into())), across(simd, holds.map(|hold| hold.turn.into())));
+    let (offset, impulse) = across(simd, holds.map(|hold| hold.offset.extend(hold.impulse)));
+    for ((points, rest), &gradient) in tile.iter_mut().zip(context.topology.rest()).zip(gradients) {
+        let mut velocity = points.velocity;
+        if body.flags & MATCHING != 0 {
+            let rest = V3::splat(simd, rest.truncate());
+            let goal = rest + rest.turn(rotation.0, rotation.1);
+            velocity += (goal.turn(turn.0, turn.1) - (misfit(points, goal, h) - offset)) * (body.matching / h);
+        }
+        if body.flags & GAS != 0 {
+            velocity += gradient * (points.inverse_mass * impulse);
+        }
+        points.set_velocity(velocity);
+    }
+}
