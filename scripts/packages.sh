@@ -43,3 +43,12 @@ install_window_libraries() {
 install_linker() {
     install_program cc build-essential
 }
+
+# Puts the Python packages of tests/requirements.txt in target/python.
+install_python_packages() {
+    cmp -s tests/requirements.txt target/python/requirements.txt && return 0
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    python3 -m venv --clear target/python
+    target/python/bin/pip install --quiet --disable-pip-version-check --no-compile -r tests/requirements.txt
+    cp tests/requirements.txt target/python
+}

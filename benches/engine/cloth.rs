@@ -7,7 +7,7 @@ use crate::race::{Bench, race, start, step};
 
 const SIDE: usize = 256;
 const SUBSTEPS: usize = 10;
-const SCENE: &str = "
+pub const SCENE: &str = "
     world = { substeps = 10, air_density = 0 }
     [soft]
     shape = { kind = 'sheet', size = 2, resolution = 256 }
@@ -75,5 +75,4 @@ pub fn run(bench: &mut Bench) {
     let Some(gpu) = bench.gpu.clone() else { return };
     let mut world = start(SCENE, Backend::Gpu(gpu));
     race(10, [("GPU path", &mut || step(&mut world))]);
-    bench.target("dispatches a step", world.dispatches().into(), ..=60.0);
 }

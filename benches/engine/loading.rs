@@ -1,51 +1,13 @@
 //! The time and memory that it takes to read a mesh file and make a soft body of it, at two sizes.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::fmt::Write;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 
 use pliant::glam::Vec3;
 use pliant::{Backend, Limb, TriMesh, World};
 
+use crate::memory::peak_bytes;
 use crate::race::{Bench, race, race_in_turns, start, step};
-
-/// The system's allocator, which counts while `COUNTING` is set.
-struct Counter;
-
-static COUNTING: AtomicBool = AtomicBool::new(false);
-static HELD: AtomicIsize = AtomicIsize::new(0);
-static PEAK: AtomicIsize = AtomicIsize::new(0);
-
-#[global_allocator]
-static ALLOCATOR: Counter = Counter;
-
-fn count(bytes: isize) {
-    if COUNTING.load(Relaxed) {
-        PEAK.fetch_max(HELD.fetch_add(bytes, Relaxed) + bytes, Relaxed);
-    }
-}
-
-// SAFETY: every call is handed on to the system's allocator as it came.
-unsafe impl GlobalAlloc for Counter {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        count(layout.size() as isize);
-        // SAFETY: the caller's promises are those that this needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        count(-(layout.size() as isize));
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-
-    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        count(size as isize - layout.size() as isize);
-        // SAFETY: as above.
-        unsafe { System.realloc(pointer, layout, size) }
-    }
-}
 
 /// Writes a lumpy model as OBJ, and gives the number of its triangles.
 fn write_model(path: &Path, resolution: u32) -> f64 {
@@ -64,15 +26,6 @@ fn load(path: &Path, support: &str) -> World {
         &format!("body.shape = 'plane'\nsoft = {{ shape = {shape}, position = [0, 0.7, 0], support = '{support}' }}"),
         Backend::CPU,
     )
-}
-
-fn peak_bytes(work: impl FnOnce()) -> f64 {
-    HELD.store(0, Relaxed);
-    PEAK.store(0, Relaxed);
-    COUNTING.store(true, Relaxed);
-    work();
-    COUNTING.store(false, Relaxed);
-    PEAK.load(Relaxed) as f64
 }
 
 pub fn run(bench: &mut Bench) {

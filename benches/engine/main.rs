@@ -5,12 +5,16 @@ mod accuracy;
 mod balloons;
 mod cloth;
 mod contact;
+mod counts;
 mod loading;
+mod memory;
 mod methods;
 mod model;
 mod particles;
 mod race;
+mod scale;
 mod spheres;
+mod splats;
 
 use std::process::ExitCode;
 
@@ -27,6 +31,11 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("heap", contact::heap),
     ("colliders", contact::colliders),
     ("spheres", spheres::run),
+    ("counts", counts::run),
+    ("scale", scale::tenfold),
+    ("fifty", scale::fifty_million),
+    ("start", scale::start_up),
+    ("splats", splats::run),
     ("methods", methods::run),
     ("loading", loading::run),
     ("accuracy", accuracy::run),

@@ -4,6 +4,13 @@
 var<private> earlier: u32;
 var<private> chain: u32;
 
+// A thread keeps its first finds until its workgroup takes room in the list for them all, so few fight over the count.
+const MOST_KEPT = 8u;
+var<private> kept: array<vec4u, MOST_KEPT>;
+var<private> kept_count: u32;
+var<workgroup> group_count: atomic<u32>;
+var<workgroup> group_first: u32;
+
 // Which of the two lists, and of their two counts, is this round's.
 fn this_list() -> u32 {
     let rounds = (tick.substeps + tick.rooms.round_substeps - 1u) / tick.rooms.round_substeps;
@@ -30,9 +37,12 @@ fn engage(party: Party) {
     }
 }
 
+fn take_room(count: u32) -> u32 {
+    return u32(atomicAdd(&tallies[this_list()], i32(count)));
+}
+
 // One that was there in the last round keeps its memory.
-fn add_contact(key: vec4u) {
-    let index = u32(atomicAdd(&tallies[this_list()], 1));
+fn list_contact(index: u32, key: vec4u) {
     if index >= tick.rooms.capacity {
         return;
     }
@@ -46,6 +56,15 @@ fn add_contact(key: vec4u) {
     contact.next = chain;
     chain = contact_address(index);
     store_contact(chain, contact);
+}
+
+fn add_contact(key: vec4u) {
+    if kept_count < MOST_KEPT {
+        kept[kept_count] = key;
+        kept_count++;
+    } else {
+        list_contact(take_room(1u), key);
+    }
 }
 
 fn is_held_by(soft: Party, holder: u32) -> bool {
@@ -140,18 +159,28 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     if has(party, ALWAYS) & (thread == 0u) {
         engage(party);
     }
-    if (thread + touch_buffers() >= job.count) | !has(party, COLLIDES) {
-        return;
-    }
+    let looks = (thread + touch_buffers() < job.count) & has(party, COLLIDES);
     let index = job.first + thread;
-    let end = load_end(party, index, false);
-    earlier = arena[party.first_head + index].w;
-    chain = 0u;
-    if end.radius >= 0.0 {
-        find_obstacles(job.party, party, index, end, skins);
-        if (party.kind == GRAINS) & has(party, FOLDS) {
-            find_grains(job.party, party, index, end);
+    if looks {
+        let end = load_end(party, index, false);
+        earlier = arena[party.first_head + index].w;
+        if end.radius >= 0.0 {
+            find_obstacles(job.party, party, index, end, skins);
+            if (party.kind == GRAINS) & has(party, FOLDS) {
+                find_grains(job.party, party, index, end);
+            }
         }
     }
-    arena[party.first_head + index].w = chain;
+    let offset = atomicAdd(&group_count, kept_count);
+    workgroupBarrier();
+    if thread == 0u {
+        group_first = take_room(atomicLoad(&group_count));
+    }
+    workgroupBarrier();
+    for (var find = 0u; find < kept_count; find++) {
+        list_contact(group_first + offset + find, kept[find]);
+    }
+    if looks {
+        arena[party.first_head + index].w = chain;
+    }
 }

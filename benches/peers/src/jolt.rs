@@ -38,7 +38,8 @@ struct Jolt {
 
 pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
     let is_cloth = matches!(workload, Workload::Cloth { .. });
-    let (world, places, model) = (jolt_new(rayon::current_num_threads() as i32, !is_cloth), workload.places(), workload.model());
+    let (world, places, model) =
+        (jolt_new(rayon::current_num_threads() as i32, !is_cloth), workload.places(), workload.model());
     let soft = Soft {
         points: model.points.as_ptr(),
         places: places.as_ptr(),
@@ -53,7 +54,11 @@ pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
     };
     // SAFETY: the world is new, and each pointer comes with the length of a vector that outlives the call.
     unsafe {
-        if workload.is_rigid() { jolt_add_boxes(world, soft.places, soft.counts[1]) } else { jolt_add_soft(world, &soft) }
+        if workload.is_rigid() {
+            jolt_add_boxes(world, soft.places, soft.counts[1])
+        } else {
+            jolt_add_soft(world, &soft)
+        }
     }
     Box::new(Jolt { world, points: places.len() * model.points.len() })
 }

@@ -38,7 +38,10 @@ fn run(workload: Workload, build: Build, substeps: u32) -> (Duration, (&'static 
 /// The fewest substeps at which an engine's quality is `good`.
 fn fewest_substeps(workload: Workload, (name, build): (&str, Build), good: impl Fn(f64) -> bool) -> u32 {
     let tried = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 30, 40];
-    tried.into_iter().find(|&substeps| good(run(workload, build, substeps).1.1)).unwrap_or_else(|| panic!("{name} is never good enough"))
+    tried
+        .into_iter()
+        .find(|&substeps| good(run(workload, build, substeps).1.1))
+        .unwrap_or_else(|| panic!("{name} is never good enough"))
 }
 
 /// Prints a row for each entry, of which the first is Pliant. Says whether every target is met, and gives the qualities.
@@ -59,9 +62,17 @@ fn race(workload: Workload, entries: &[Entry]) -> (bool, Vec<f64>) {
     };
     let (times, mut met): (Vec<f64>, _) = (times.iter_mut().map(median).collect(), true);
     for (index, (((name, _), substeps, target), (unit, quality))) in entries.iter().zip(&qualities).enumerate() {
-        let (ratio, substeps) = (times[index] / times[0], if *substeps == 0 { "default".to_owned() } else { substeps.to_string() });
-        let verdict = format!("Pliant is {ratio:.2} times as fast; target {target}: {}", if ratio >= *target { "met" } else { "MISSED" });
-        println!("  {name:7}{:9.2} ms  {substeps:>7} substeps {quality:8.2} {unit:24} {}", times[index], if index == 0 { "" } else { &verdict });
+        let (ratio, substeps) =
+            (times[index] / times[0], if *substeps == 0 { "default".to_owned() } else { substeps.to_string() });
+        let verdict = format!(
+            "Pliant is {ratio:.2} times as fast; target {target}: {}",
+            if ratio >= *target { "met" } else { "MISSED" }
+        );
+        println!(
+            "  {name:7}{:9.2} ms  {substeps:>7} substeps {quality:8.2} {unit:24} {}",
+            times[index],
+            if index == 0 { "" } else { &verdict }
+        );
         met &= ratio >= *target;
     }
     (met, qualities.into_iter().map(|(_, quality)| quality).collect())
@@ -73,7 +84,8 @@ fn holds(what: &str, is_so: bool) -> bool {
 }
 
 fn cloth() -> bool {
-    let (met, stretch) = race(Workload::Cloth { tethers: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 2.0), (RAPIER, 10, 18.0)]);
+    let (met, stretch) =
+        race(Workload::Cloth { tethers: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 2.0), (RAPIER, 10, 18.0)]);
     holds("stretch within 1.15 times Jolt's", stretch[0] <= 1.15 * stretch[1]) && met
 }
 
@@ -86,7 +98,8 @@ fn taut() -> bool {
 
 fn cubes() -> bool {
     let sag = run(Workload::Cube, PLIANT.1, 0).1.1;
-    let [own, rapier] = [PLIANT, RAPIER].map(|engine| fewest_substeps(Workload::Cube, engine, |other| (other / sag - 1.0).abs() < 0.2).max(4));
+    let [own, rapier] = [PLIANT, RAPIER]
+        .map(|engine| fewest_substeps(Workload::Cube, engine, |other| (other / sag - 1.0).abs() < 0.2).max(4));
     let sags = [(PLIANT, own), (RAPIER, rapier)].map(|((_, build), substeps)| run(Workload::Cube, build, substeps).1.1);
     println!("  alone, a cube sags {:.2}% in Pliant and {:.2}% in Rapier", sags[0], sags[1]);
     race(Workload::Cubes, &[(PLIANT, own, 0.0), (RAPIER, rapier, 5.0)]).0
@@ -120,7 +133,9 @@ type Benchmark = fn() -> bool;
 const BENCHMARKS: [(&str, Benchmark); 8] = [
     ("cloth", cloth),
     ("taut", taut),
-    ("balloons", || race(Workload::Balloons { matching: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 3.0), (RAPIER, 10, 20.0)]).0),
+    ("balloons", || {
+        race(Workload::Balloons { matching: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 3.0), (RAPIER, 10, 20.0)]).0
+    }),
     ("matching", || race(Workload::Balloons { matching: true }, &[(PLIANT, 10, 0.0), (RAPIER, 10, 20.0)]).0),
     ("cubes", cubes),
     ("boxes", || race(Workload::Boxes, &[(PLIANT, 0, 0.0), (JOLT, 0, 1.0), (RAPIER, 0, 1.0)]).0),
@@ -131,7 +146,9 @@ const BENCHMARKS: [(&str, Benchmark); 8] = [
 fn main() -> ExitCode {
     let (wanted, mut met): (Vec<String>, _) = (std::env::args().skip(1).collect(), true);
     println!("{} threads for each engine", rayon::current_num_threads());
-    for (name, benchmark) in BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+    for (name, benchmark) in
+        BENCHMARKS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
         println!("\n{name}");
         met &= benchmark();
     }

@@ -4,7 +4,9 @@ use pliant::glam::{Vec2, Vec3};
 use pliant::support::{Gas, Matching, Tetrahedra};
 use pliant::{BodyDef, Part, Pin, Shape, SoftDef, Substeps, Support, World, WorldDef};
 
-use crate::workload::{CUBE_MASS, CUBE_SIDE, Engine, GAS_ENERGY, MATCHING_HERTZ, POISSON, SIDE, STIFFNESS, Workload, YOUNG};
+use crate::workload::{
+    CUBE_MASS, CUBE_SIDE, Engine, GAS_ENERGY, MATCHING_HERTZ, POISSON, SIDE, STIFFNESS, Workload, YOUNG,
+};
 
 pub fn soft_body(workload: Workload) -> SoftDef {
     let base = SoftDef { damping: 0.0, ..SoftDef::default() };
@@ -23,9 +25,17 @@ pub fn soft_body(workload: Workload) -> SoftDef {
             SoftDef { shape: Shape::sphere(0.5), mass: Some(162.0), stiffness: Some(STIFFNESS), support, ..base }
         }
         _ => {
-            let solid = Tetrahedra { young: Some(YOUNG), poisson: Some(POISSON), resolution: Some(4), ..Tetrahedra::default() };
+            let solid =
+                Tetrahedra { young: Some(YOUNG), poisson: Some(POISSON), resolution: Some(4), ..Tetrahedra::default() };
             let shape = Shape::Box { size: Vec3::splat(CUBE_SIDE), resolution: Some([5; 3].into()) };
-            SoftDef { shape, mass: Some(CUBE_MASS), support: vec![Support::Tetrahedra(solid)], damping: 2.0, thickness: Some(0.01), ..base }
+            SoftDef {
+                shape,
+                mass: Some(CUBE_MASS),
+                support: vec![Support::Tetrahedra(solid)],
+                damping: 2.0,
+                thickness: Some(0.01),
+                ..base
+            }
         }
     }
 }
@@ -34,13 +44,20 @@ pub fn soft_body(workload: Workload) -> SoftDef {
 pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
     let count = if substeps == 0 { Substeps::Auto } else { Substeps::Fixed(substeps) };
     let def = WorldDef { sleep: false, air_density: 0.0, ..WorldDef::default() };
-    let mut world = World::new(if workload.is_rigid() { WorldDef { rigid_substeps: count, ..def } } else { WorldDef { substeps: count, ..def } }).unwrap();
+    let mut world = World::new(if workload.is_rigid() {
+        WorldDef { rigid_substeps: count, ..def }
+    } else {
+        WorldDef { substeps: count, ..def }
+    })
+    .unwrap();
     if !matches!(workload, Workload::Cloth { .. }) {
         world.add_body(BodyDef::floor()).unwrap();
     }
     for position in workload.places() {
         match workload.is_rigid() {
-            true => world.add_body(BodyDef { shape: Shape::cuboid(Vec3::ONE), position, ..BodyDef::default() }).map(drop),
+            true => {
+                world.add_body(BodyDef { shape: Shape::cuboid(Vec3::ONE), position, ..BodyDef::default() }).map(drop)
+            }
             false => world.add_soft(SoftDef { position, ..soft_body(workload) }).map(drop),
         }
         .unwrap();
@@ -56,7 +73,9 @@ impl Engine for World {
 
     fn points(&mut self) -> Vec<Vec3> {
         let mut points: Vec<_> = self.bodies().skip(1).map(|(id, _)| self.body(id).unwrap().position).collect();
-        self.soft_bodies().into_iter().for_each(|id| points.extend(self.soft(id).unwrap().points().map(|point| point.position)));
+        self.soft_bodies()
+            .into_iter()
+            .for_each(|id| points.extend(self.soft(id).unwrap().points().map(|point| point.position)));
         points
     }
 }

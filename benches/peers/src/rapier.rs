@@ -21,18 +21,35 @@ fn vector(point: Vec3) -> Vector {
 /// It gets the springs of the others, and nothing more to solve.
 fn soft_body(workload: Workload) -> SoftBodyBuilder {
     let model = workload.model();
-    let network = SoftBodyBuilder::new(model.points.into_iter().map(vector).collect()).edges(model.springs).particle_mass(1.0);
-    let springs = |hertz: f32| SoftBodyMaterial { edge_softness: SpringCoefficients::new(hertz, 0.1), ..Default::default() };
+    let network =
+        SoftBodyBuilder::new(model.points.into_iter().map(vector).collect()).edges(model.springs).particle_mass(1.0);
+    let springs =
+        |hertz: f32| SoftBodyMaterial { edge_softness: SpringCoefficients::new(hertz, 0.1), ..Default::default() };
     match workload {
-        Workload::Cloth { .. } => network.pinned_particles(0..SIDE).material(springs(RIGID_HERTZ)).no_surface_collider(),
+        Workload::Cloth { .. } => {
+            network.pinned_particles(0..SIDE).material(springs(RIGID_HERTZ)).no_surface_collider()
+        }
         Workload::Balloons { matching } => {
             let shape_matching_softness = SpringCoefficients::new(MATCHING_HERTZ, 0.1);
-            let material = SoftBodyMaterial { shape_matching_softness, ..springs((2.0 * STIFFNESS).sqrt() / std::f32::consts::TAU) };
-            network.surface(model.faces).material(material).particle_radius(0.01).volume_preservation(!matching).shape_matching(matching)
+            let material = SoftBodyMaterial {
+                shape_matching_softness,
+                ..springs((2.0 * STIFFNESS).sqrt() / std::f32::consts::TAU)
+            };
+            network
+                .surface(model.faces)
+                .material(material)
+                .particle_radius(0.01)
+                .volume_preservation(!matching)
+                .shape_matching(matching)
         }
         _ => SoftBodyBuilder::cuboid(Vector::ZERO, Vector::splat(CUBE_SIDE / 2.0), 5, 5, 5)
             .cell_model(SoftBodyCellModel::NeoHookean)
-            .material(SoftBodyMaterial { young_modulus: YOUNG, poisson_ratio: POISSON, deformation_damping: 2.0, ..Default::default() })
+            .material(SoftBodyMaterial {
+                young_modulus: YOUNG,
+                poisson_ratio: POISSON,
+                deformation_damping: 2.0,
+                ..Default::default()
+            })
             .particle_radius(0.01)
             .mass(CUBE_MASS),
     }

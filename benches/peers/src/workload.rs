@@ -70,15 +70,24 @@ impl Workload {
     }
 
     pub fn places(self) -> Vec<Vec3> {
-        let staggered = |cell: Vec3, spacing: Vec3, shift: f32| cell * spacing + Vec3::new(shift, 0.0, shift) * (cell.y % 2.0);
+        let staggered =
+            |cell: Vec3, spacing: Vec3, shift: f32| cell * spacing + Vec3::new(shift, 0.0, shift) * (cell.y % 2.0);
         match self {
             Self::Cloth { .. } => vec![Vec3::ZERO],
             Self::Balloons { .. } => grid(UVec3::new(16, 1, 16)).map(|cell| 2.0 * cell + Vec3::Y).collect(),
-            Self::Cubes => grid(UVec3::splat(4)).map(|cell| staggered(cell, Vec3::splat(0.6), 0.25) + Vec3::Y * 0.4).collect(),
+            Self::Cubes => {
+                grid(UVec3::splat(4)).map(|cell| staggered(cell, Vec3::splat(0.6), 0.25) + Vec3::Y * 0.4).collect()
+            }
             Self::Cube => vec![Vec3::Y * 0.26],
-            Self::Boxes => grid(UVec3::new(20, 10, 20)).map(|cell| staggered(cell, Vec3::new(1.1, 1.05, 1.1), 0.5) + Vec3::Y * 0.5).collect(),
+            Self::Boxes => grid(UVec3::new(20, 10, 20))
+                .map(|cell| staggered(cell, Vec3::new(1.1, 1.05, 1.1), 0.5) + Vec3::Y * 0.5)
+                .collect(),
             Self::Pyramid => {
-                let layer = |up: u32| grid(UVec3::new(15 - up, 1, 15 - up)).map(move |cell| (cell + up as f32 / 2.0) * 1.05).map(move |at| at.with_y(up as f32 + 0.5));
+                let layer = |up: u32| {
+                    grid(UVec3::new(15 - up, 1, 15 - up))
+                        .map(move |cell| (cell + up as f32 / 2.0) * 1.05)
+                        .map(move |at| at.with_y(up as f32 + 0.5))
+                };
                 (0..15).flat_map(layer).collect()
             }
         }
@@ -107,16 +116,28 @@ impl Workload {
         };
         match self {
             Self::Cloth { .. } => {
-                let stretch = |now: &Vec<Vec3>| mean(model.springs.iter().map(|&ends| (length(now, ends) / length(&model.points, ends) - 1.0).max(0.0)));
+                let stretch = |now: &Vec<Vec3>| {
+                    mean(
+                        model
+                            .springs
+                            .iter()
+                            .map(|&ends| (length(now, ends) / length(&model.points, ends) - 1.0).max(0.0)),
+                    )
+                };
                 ("% mean stretch, at worst", 100.0 * samples.iter().map(stretch).fold(0.0, f64::max))
             }
-            Self::Balloons { .. } => ("% of the volume", 100.0 * mean(bodies.map(|body| volume(body) / volume(&model.points)))),
+            Self::Balloons { .. } => {
+                ("% of the volume", 100.0 * mean(bodies.map(|body| volume(body) / volume(&model.points))))
+            }
             Self::Cube => {
-                let heights = samples[samples.len() / 2..].iter().map(|points| Aabb::of(points.iter().copied()).size().y);
+                let heights =
+                    samples[samples.len() / 2..].iter().map(|points| Aabb::of(points.iter().copied()).size().y);
                 ("% sag", 100.0 * (1.0 - mean(heights) / f64::from(CUBE_SIDE)))
             }
             Self::Cubes | Self::Boxes => ("m mean height", mean(last.iter().map(|point| point.y))),
-            Self::Pyramid => ("mm mean drift", 1e3 * mean(last.iter().zip(&places).map(|(now, first)| now.distance(*first)))),
+            Self::Pyramid => {
+                ("mm mean drift", 1e3 * mean(last.iter().zip(&places).map(|(now, first)| now.distance(*first))))
+            }
         }
     }
 }
