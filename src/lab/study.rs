@@ -219,18 +219,20 @@ impl Blend {
 /// A scene of a `kind` of shape, dropped side by side with each of `blends`. Each body is named for its blend.
 #[cfg(feature = "viewer")]
 pub(crate) fn lineup(kind: usize, blends: &[Blend]) -> String {
-    const SPACING: f32 = 2.1;
+    // Between columns and between rows (m), with room for the labels.
+    const SPACING: [f32; 2] = [2.3, 4.0];
     let columns = blends.len().div_ceil(blends.len().div_ceil(4).max(1)).max(1);
-    let (width, depth) = (columns as f32 * SPACING, blends.len().div_ceil(columns) as f32 * 1.15 * SPACING);
+    let (width, depth) = (columns as f32 * SPACING[0], blends.len().div_ceil(columns) as f32 * SPACING[1]);
+    let distance = (1.45 * depth).max(3.0 + 1.25 * width);
+    let target = Vec3::new(-0.09 * distance, 0.0, 0.1 * depth);
     let mut scene = format!(
         "about = 'Support methods side by side'\nworld.air_density = 0\nbody = {{ name = 'floor', shape = 'plane' }}\n\
-         camera = {{ position = [-1.4, {}, {}], target = [-1.4, 0, 0.3], fov = 30 }}\n",
-        2.0 + 1.15 * depth,
-        3.5 + 0.85 * width
+         camera = {{ position = {}, target = {target}, fov = 30 }}\n",
+        target + distance * Vec3::new(0.0, 0.64, 0.77)
     );
     for (index, blend) in blends.iter().enumerate() {
-        let x = ((index % columns) as f32 + 0.5) * SPACING - width / 2.0;
-        let z = ((index / columns) as f32 + 0.5) * 1.15 * SPACING - depth / 2.0;
+        let x = ((index % columns) as f32 + 0.5) * SPACING[0] - width / 2.0;
+        let z = ((index / columns) as f32 + 0.5) * SPACING[1] - depth / 2.0;
         scene += &blend.body(&blend.name(), KINDS[kind].1, Vec3::new(x, 1.1, z), None);
         scene += "drag = 1\nlayers = 1\ncollides_with = 0\n";
     }

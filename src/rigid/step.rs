@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::body::{Activity, Body, is_sound};
 use super::joint::Owner;
 use super::pair::{Move, Stir};
-use super::solver::Shared;
+use super::solver::{self, Shared};
 use super::{Bodies, BodyId, Kick, Motion, Pushers, flight};
 use crate::forces::Forces;
 use crate::geometry::Aabb;
@@ -15,7 +15,15 @@ use crate::lanes::{LANES, Level};
 /// A body is nearly still while none of it moves faster than this many of its margins a second: 1 cm/s for most.
 const STILL_SPEED: f32 = 0.5;
 
+/// The pairs and awake bodies that are worth waking threads for.
+const BUSY: usize = 1024;
+
 impl Bodies {
+    /// Whether a step has work for more than one thread.
+    pub fn are_busy(&self) -> bool {
+        self.pairs.len() + self.awake.len() > BUSY
+    }
+
     /// Finds all that will act on the bodies in the step whose middle is at `time`. Nothing moves yet.
     pub fn begin_step(&mut self, level: Level, forces: &Forces<'_>, time: f64, pushers: &Pushers) {
         let dt = self.environment.dt();
@@ -81,8 +89,8 @@ impl Bodies {
 
     fn keep_outcomes(&mut self, dt: f32) {
         let (batches, mut knocked) = (std::mem::take(&mut self.batches), Vec::new());
+        solver::store(&batches, &mut self.pairs, &mut self.ties);
         for batch in &batches {
-            batch.store(&mut self.pairs, &mut self.ties);
             for (id, [[velocity, spin], [shift, angle]], rotation) in batch.outcomes() {
                 let body = &mut self.store[id];
                 if !is_sound([velocity, spin, shift, angle, rotation.xyz()]) {

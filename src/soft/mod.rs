@@ -77,7 +77,7 @@ pub(crate) struct SoftBodies {
     layout: Option<Layout>,
     point_ranges: Ranges,
     frame_ranges: Ranges,
-    slots: u64,
+    pub slots: u64,
     scratch: SecondaryMap<SoftId, cpu::Scratch>,
     passes: Option<gpu::Passes>,
 }

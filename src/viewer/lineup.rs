@@ -1,4 +1,4 @@
-//! The compare view: support methods side by side, each with its figures over it.
+//! The compare view: support methods side by side, each with its figures under it.
 
 use egui::{Align2, Color32, FontId};
 use glam::{Vec2, Vec3};

@@ -31,6 +31,9 @@ use crate::points::Tick;
 use crate::rigid::Bodies;
 use crate::soft::{Pace, SoftId, SoftView};
 
+/// The soft-body points that are worth waking threads for.
+const BUSY_POINTS: u64 = 4096;
+
 /// Rigid bodies, particles, soft bodies and the forces on them.
 ///
 /// The same calls give the same bits: on the CPU path with any instruction set and any number of threads, and on the GPU path
@@ -125,8 +128,11 @@ impl World {
 
     /// Takes one step. On the GPU path the device may still be working when this returns, unless points are near a dynamic body.
     pub fn step(&mut self) -> Result<()> {
-        self.begin_step()?;
-        self.finish_step();
+        let is_large = self.bodies.are_busy() || self.systems.soft.slots > BUSY_POINTS;
+        let is_shared = is_large && self.backend.gpu().is_none();
+        let mut step = || self.begin_step().map(|()| self.finish_step());
+        // Entering the pool once keeps its threads awake from one stage to the next.
+        if is_shared { rayon::scope(|_| step()) } else { step() }?;
         self.failure.take().map_or(Ok(()), Err)
     }
 

@@ -110,7 +110,7 @@ fn pyramid() -> bool {
     holds("drift within Rapier's", drift[0] <= drift[2]) && met
 }
 
-/// Pliant on two threads against itself on one.
+/// Pliant on two threads against itself on one. Two worlds at once, on a thread each, show what the machine allows.
 fn threads() -> bool {
     let workloads = [
         ("cloth", Workload::Cloth { tethers: false }, 10),
@@ -118,12 +118,21 @@ fn threads() -> bool {
         ("cubes", Workload::Cubes, 0),
         ("boxes", Workload::Boxes, 0),
     ];
-    let pools = [1, 2].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    let [one, other, two] =
+        [1, 1, 2].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
     let each = workloads.map(|(name, workload, substeps)| {
-        let ratio = |_| pools.each_ref().map(|pool| pool.install(|| run(workload, PLIANT.1, substeps).0));
-        let mut ratios = [(); 3].map(ratio).map(|[one, two]| one.div_duration_f64(two));
-        ratios.sort_by(f64::total_cmp);
-        holds(&format!("{name} is {:.2} times as fast; target 1.7", ratios[1]), ratios[1] >= 1.7)
+        let time = |pool: &rayon::ThreadPool| pool.install(|| run(workload, PLIANT.1, substeps).0);
+        let rounds = [(); ROUNDS].map(|()| {
+            let (alone, shared) = (time(&one), time(&two));
+            let (first, second) = std::thread::scope(|scope| {
+                let second = scope.spawn(|| time(&other));
+                (time(&one), second.join().unwrap())
+            });
+            [alone.div_duration_f64(shared), alone.div_duration_f64((first + second) / 4)]
+        });
+        let [ratio, most] =
+            [0, 1].map(|kind| *rounds.map(|round| round[kind]).select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+        holds(&format!("{name} is {ratio:.2} times as fast, and two at once {most:.2}; target 1.7"), ratio >= 1.7)
     });
     each == [true; 4]
 }

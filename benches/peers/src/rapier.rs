@@ -18,11 +18,13 @@ fn vector(point: Vec3) -> Vector {
     point.to_array().into()
 }
 
-/// It gets the springs of the others, and nothing more to solve.
+/// It gets the springs of the others, one sweep a substep as they have, and nothing more to solve.
 fn soft_body(workload: Workload) -> SoftBodyBuilder {
     let model = workload.model();
-    let network =
-        SoftBodyBuilder::new(model.points.into_iter().map(vector).collect()).edges(model.springs).particle_mass(1.0);
+    let network = SoftBodyBuilder::new(model.points.into_iter().map(vector).collect())
+        .edges(model.springs)
+        .particle_mass(1.0)
+        .additional_pgs_iterations(0);
     let springs =
         |hertz: f32| SoftBodyMaterial { edge_softness: SpringCoefficients::new(hertz, 0.1), ..Default::default() };
     match workload {

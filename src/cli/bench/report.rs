@@ -75,7 +75,7 @@ fn plot(rows: &[Row]) -> Plot<'static> {
 }
 
 fn passes<'a>(rows: impl Iterator<Item = &'a Row>) -> Table {
-    Table::new(rows.flat_map(|row| {
+    let table = Table::new(rows.flat_map(|row| {
         row.passes.iter().map(|pass| {
             let own = [
                 ("kernel", pass.name.as_str().into()),
@@ -84,7 +84,9 @@ fn passes<'a>(rows: impl Iterator<Item = &'a Row>) -> Table {
             ];
             [("scene", row.scene.as_str().into()), ("size", row.size.into())].into_iter().chain(own).collect()
         })
-    }))
+    }));
+    // With no GPU path there is no row to name them.
+    Table { columns: vec!["scene", "size", "kernel", "dispatches", "ms"], ..table }
 }
 
 /// `groups` has the rows of each scene or workload.

@@ -381,16 +381,17 @@ impl Coupling {
                 (mark.pushed, mark.weight) = (Vec3::ZERO, mark.weight + weight.abs() * spot.weight);
             });
         }
-        for spot in
-            cpu.solver.spots.iter_mut().filter(|spot| spot.weight > 0.0 && party(tables, spot.party).kind != GRAINS)
-        {
-            let party = party(tables, spot.party);
-            each_share(tables, party, spot.index, |slot, weight| {
-                spot.mobility += weight.abs()
-                    * points[party.first as usize + slot].inverse_mass
-                    * cpu.marks[party.first_mark as usize + slot].weight.max(LEAST_WEIGHT);
-            });
-        }
+        let marks = &cpu.marks;
+        in_tasks(&mut cpu.solver.spots, 2 * TASK, &|_, spots| {
+            for spot in spots.iter_mut().filter(|spot| spot.weight > 0.0 && party(tables, spot.party).kind != GRAINS) {
+                let party = party(tables, spot.party);
+                each_share(tables, party, spot.index, |slot, weight| {
+                    spot.mobility += weight.abs()
+                        * points[party.first as usize + slot].inverse_mass
+                        * marks[party.first_mark as usize + slot].weight.max(LEAST_WEIGHT);
+                });
+            }
+        });
         Ok(())
     }
 

@@ -16,6 +16,7 @@ use links::Pass;
 pub use links::{Hold, Impulses, Law, Link, Spring, Tyre};
 pub use motions::Jacobian;
 use motions::{Motions, Slot};
+use rayon::prelude::*;
 use softness::Softness;
 use wide::{Surfaces, Wide};
 
@@ -57,7 +58,7 @@ pub struct Shared<'a> {
     pub kicks: &'a [Kick],
 }
 
-/// Which manifold a lane holds: its pair, and its place in that.
+/// Which manifold a lane holds: its pair's place in the batch, and its own in that pair.
 type Source = [u32; 2];
 
 #[derive(Default)]
@@ -111,8 +112,7 @@ impl Batch {
     pub fn solve(&mut self, shared: &Shared<'_>) {
         let h = shared.environment.dt() / shared.substeps as f32;
         if team::suits(self, shared) {
-            // Entering the pool once keeps its threads awake from one stage to the next.
-            return rayon::scope(|_| self.team.get_or_insert_default().solve(&self.members, &self.pairs, shared, h));
+            return self.team.get_or_insert_default().solve(&self.members, &self.pairs, shared, h);
         }
         self.team = None;
         self.set_up(shared, h);
@@ -152,7 +152,7 @@ impl Batch {
         self.colors.resize_with(COLORS + 1, Vec::new);
         self.colors.iter_mut().for_each(Vec::clear);
         let mut used = vec![0u64; self.members.len() + 1];
-        for &index in &self.pairs {
+        for (rank, &index) in (0..).zip(&self.pairs) {
             let pair = &shared.pairs[index as usize];
             let slots = pair.ids.map(|id| slot_of(&mut self.motions, shared, id));
             let [a, b] = slots.map(|slot| if slot as usize <= self.members.len() { slot as usize } else { 0 });
@@ -166,7 +166,7 @@ impl Batch {
                 };
                 let bit = 1u64.checked_shl(color).unwrap_or(0);
                 (used[a], used[b], used[0]) = (used[a] | bit, used[b] | bit, 0);
-                self.colors[color as usize].push(([index, place], slots));
+                self.colors[color as usize].push(([rank, place], slots));
             }
         }
     }
@@ -178,8 +178,8 @@ impl Batch {
         for (color, manifolds) in self.colors.iter().enumerate() {
             for together in manifolds.chunks(if color < COLORS { LANES } else { 1 }) {
                 let wide = self.wides.push_mut(Wide::default());
-                for (lane, &([index, place], slots)) in together.iter().enumerate() {
-                    let pair = &shared.pairs[index as usize];
+                for (lane, &([rank, place], slots)) in together.iter().enumerate() {
+                    let pair = &shared.pairs[self.pairs[rank as usize] as usize];
                     let (bodies, manifold) = (pair.ids.map(|id| &shared.bodies[id]), &pair.manifolds[place as usize]);
                     if manifold.points().iter().any(|point| point.impulse > 0.0) {
                         self.motions.bear(slots, false);
@@ -262,17 +262,30 @@ impl Batch {
         })
     }
 
-    /// Leaves the impulses where the next step will start from them.
-    pub fn store(&self, pairs: &mut [Pair], ties: &mut [Tie]) {
-        if let Some(team) = &self.team {
-            return team.parts.iter().chain([&team.seam]).for_each(|part| part.store(pairs, ties));
-        }
+    /// The batches that have solved its contacts.
+    fn solvers(&self) -> impl Iterator<Item = &Self> {
+        self.movers().iter().chain(self.team.as_ref().map(|team| &team.seam))
+    }
+
+    /// `pairs` are its own, in order.
+    fn store(&self, pairs: &mut [&mut Pair]) {
         for (wide, sources) in self.wides.iter().zip(&self.sources) {
-            for (lane, &[index, place]) in sources.iter().enumerate() {
-                wide.store(lane, &mut pairs[index as usize].manifolds[place as usize]);
+            for (lane, &[rank, place]) in sources.iter().enumerate() {
+                wide.store(lane, &mut pairs[rank as usize].manifolds[place as usize]);
             }
         }
-        self.ties.iter().zip(&self.links).for_each(|(&index, (_, link))| ties[index as usize].link = *link);
+    }
+}
+
+/// Leaves the impulses where the next step will start from them.
+pub fn store(batches: &[Batch], pairs: &mut [Pair], ties: &mut [Tie]) {
+    let mut untaken: Vec<_> = pairs.iter_mut().map(Some).collect();
+    let mut take =
+        |batch: &Batch| -> Vec<_> { batch.pairs.iter().filter_map(|&index| untaken[index as usize].take()).collect() };
+    let shares: Vec<_> = batches.iter().flat_map(Batch::solvers).map(|batch| (batch, take(batch))).collect();
+    shares.into_par_iter().for_each(|(batch, mut own)| batch.store(&mut own));
+    for (&index, (_, link)) in batches.iter().flat_map(|batch| batch.ties.iter().zip(&batch.links)) {
+        ties[index as usize].link = *link;
     }
 }
 
