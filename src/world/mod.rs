@@ -21,6 +21,7 @@ pub use report::{EmitterReport, Energy, Report, SoftReport};
 use slotmap::SlotMap;
 pub use snapshot::Snapshot;
 
+use crate::base::tasks::with_threads_awake;
 use crate::base::{Error, Result, check};
 use crate::coupling::Things;
 use crate::forces::{Customs, ForceDef, ForceList, Forces, Owner};
@@ -131,8 +132,7 @@ impl World {
         let is_large = self.bodies.are_busy() || self.systems.soft.slots > BUSY_POINTS;
         let is_shared = is_large && self.backend.gpu().is_none();
         let mut step = || self.begin_step().map(|()| self.finish_step());
-        // Entering the pool once keeps its threads awake from one stage to the next.
-        if is_shared { rayon::scope(|_| step()) } else { step() }?;
+        if is_shared { with_threads_awake(step) } else { step() }?;
         self.failure.take().map_or(Ok(()), Err)
     }
 
