@@ -159,6 +159,12 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     if has(party, ALWAYS) & (thread == 0u) {
         engage(party);
     }
+    if thread == 0u {
+        atomicStore(&group_count, 0u);
+    }
+    workgroupBarrier();
+    kept_count = 0u;
+    chain = 0u;
     let looks = (thread + touch_buffers() < job.count) & has(party, COLLIDES);
     let index = job.first + thread;
     if looks {
