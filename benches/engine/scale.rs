@@ -20,7 +20,7 @@ pub fn tenfold(bench: &mut Bench) {
             start(&format!("world.substeps = 10\nsoft.shape = {shape}"), Backend::CPU)
         }),
         ("soft bodies", |times| start(&balloons::scene((44.0 * times.sqrt()).round() as u32, ""), Backend::CPU)),
-        ("rigid bodies", |times| spheres::scattered(40_000 * times as u32, BroadPhase::default())),
+        ("rigid bodies", |times| spheres::scattered(100_000 * times as u32, BroadPhase::default())),
     ];
     for (what, make) in makers {
         let [(mut small, less), (mut large, more)] = [1.0, 10.0].map(|times| {
