@@ -64,11 +64,12 @@ fn give_birth(address: u32, emitter: Emitter, births: Births, order: u32) -> Par
     velocity = (velocity + birth_kick(emitter.forces, position, traits)) * speed;
     if births.shot_count > 0u {
         var at = births.shots;
-        while order >= load_shot(at).end {
+        for (var left = births.shot_count; left > 1u && order >= load_shot(at).end; left--) {
             at += SHOT_QUADS;
         }
-        position += load_shot(at).shift;
-        velocity += load_shot(at).velocity;
+        let shot = load_shot(at);
+        position += shot.shift;
+        velocity += shot.velocity;
     } else if (emitter.flags & CARRIED) != 0u {
         let carrier = load_carrier(address + CARRIER_OFFSET);
         let arm = rotate(carrier.rotation, position - carrier.anchor);

@@ -42,7 +42,7 @@ const MOST_PIXELS: u64 = 8192 * 4320;
 pub struct RendererDef {
     /// The format of the textures that it draws into.
     pub format: wgpu::TextureFormat,
-    /// Whether it smooths edges, with four samples a pixel.
+    /// Whether it smooths edges, with four samples a pixel. On the GL back end it never does.
     pub antialias: bool,
     /// In a world of more particles than this, small sprites are added into their pixels by a compute pass, and not drawn as triangles.
     pub splat_above: u64,
@@ -76,8 +76,10 @@ pub struct Renderer {
 impl Renderer {
     /// A renderer on `gpu`.
     pub fn new(gpu: &Gpu, def: RendererDef) -> Self {
+        // The GL back end cannot make a texture of several samples that shaders read.
+        let can_smooth = gpu.adapter().get_info().backend != wgpu::Backend::Gl;
         let pass = PassDef {
-            samples: if def.antialias { 4 } else { 1 },
+            samples: if def.antialias && can_smooth { 4 } else { 1 },
             reversed_depth: true,
             backdrop: true,
             ..PassDef::default()
