@@ -12,6 +12,8 @@ struct Mover {
     // From the origin.
     position: vec3f,
     velocity: vec3f,
+    // What bounces add to that, after the move.
+    rebound: vec3f,
     // Of its hardest impact, or 0 (m/s).
     speed: f32,
     normal: vec3f,
@@ -25,7 +27,7 @@ fn is_arriving(gap: f32, speed: f32) -> bool {
 
 // Gives the point a velocity that does not cross a collider in the substep that begins `time` into the step.
 fn press(ball: Ball, origin: vec3f, time: f32, position: vec3f, velocity: vec3f) -> Mover {
-    var mover = Mover(position, velocity, 0.0, vec3f(), 0u);
+    var mover = Mover(position, velocity, vec3f(), 0.0, vec3f(), 0u);
     // The box allows for a turn of the velocity by one collider into the next.
     let margin = dot(abs(velocity), vec3f(tick.h)) + (ball.radius + TOUCH);
     var walk = walk_new(position + origin, position + origin, margin, ball.sieve, false);
@@ -39,12 +41,14 @@ fn press(ball: Ball, origin: vec3f, time: f32, position: vec3f, velocity: vec3f)
         let slowest = max(gap, 0.0) * (-1.0 / tick.h);
         let arrives = is_arriving(gap, speed);
         if arrives | (speed < slowest) {
-            let rebound = speed * (-0.5 * (ball.restitution + collider.restitution));
-            let leaving = select(max(slowest, speed), rebound, arrives & (rebound > 0.0));
-            let along = slide(relative, surface.normal, (leaving - speed) * (ball.grip * collider.grip));
+            let bounce = speed * (-0.5 * (ball.restitution + collider.restitution));
+            let leaving = max(slowest, speed);
+            let rebound = select(0.0, max(bounce - leaving - dot(mover.rebound, surface.normal), 0.0), arrives & (bounce > 0.0));
+            let along = slide(relative, surface.normal, (leaving - speed + rebound) * (ball.grip * collider.grip));
             mover.velocity = along + surface.normal * leaving + surface.velocity;
+            mover.rebound += surface.normal * rebound;
             if arrives & (-speed > max(mover.speed, HIT_SPEED)) {
-                mover = Mover(mover.position, mover.velocity, -speed, surface.normal, collider.name);
+                mover = Mover(mover.position, mover.velocity, mover.rebound, -speed, surface.normal, collider.name);
             }
         }
         mover.position += surface.normal * clamp(-gap, 0.0, PUSH_OUT_SPEED * tick.h);

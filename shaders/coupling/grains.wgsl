@@ -48,14 +48,14 @@ fn advance_grain(party: Party, slot: u32, collides: bool) {
     let span = clamp(now() - grain.wait, 0.0, tick.h);
     if span > 0.0 {
         let mark = party.first_mark + slot;
-        var mover = Mover(grain.position, grain.velocity + take_push(mark), 0.0, vec3f(), 0u);
+        var mover = Mover(grain.position, grain.velocity + take_push(mark), vec3f(), 0.0, vec3f(), 0u);
         if collides {
             let sieve = Sieve(party.layers, party.collides_with, select(ANY_PARTY, NO_PARTY, has(party, PUSHES)), 0u);
             mover = press(Ball(grain.radius, party.grip, party.restitution, sieve), vec3f(), now() - tick.h, mover.position, mover.velocity);
         }
-        remember_push(mark, mover.velocity - grain.velocity);
+        remember_push(mark, mover.velocity + mover.rebound - grain.velocity);
         grain.position = mover.position + mover.velocity * span;
-        grain.velocity = mover.velocity;
+        grain.velocity = mover.velocity + mover.rebound;
         if has(party, REPORTS) & (mover.speed > 0.0) {
             log_hit(party.name, grain.number, mover.struck, grain.position - mover.normal * grain.radius, mover.normal, mover.speed);
         }

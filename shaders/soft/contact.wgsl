@@ -12,8 +12,8 @@ fn collide(body: Body, origin: vec3f, time: f32, before: Point, wanted: bool) ->
     if wanted & has(body, COLLIDES) & (point.inverse_mass > 0.0) {
         let ball = Ball(body.thickness, body.grip, body.restitution, Sieve(body.layers, body.collides_with, NO_PARTY, 0u));
         let mover = press(ball, origin, time, point.position, point.velocity);
-        point.position = mover.position;
-        point.velocity = mover.velocity;
+        point.position = mover.position - mover.rebound * tick.h;
+        point.velocity = mover.velocity + mover.rebound;
     }
     return point;
 }

@@ -18,11 +18,22 @@ pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
     move |source| Error::Write { path: path.to_owned(), source }
 }
 
+fn refuse_unless_file(path: &Path) -> io::Result<()> {
+    match path.metadata() {
+        Ok(about) if about.is_dir() => Err(io::Error::other("it is a folder")),
+        Ok(about) if !about.is_file() => Err(io::Error::other("it is not a plain file")),
+        _ => Ok(()),
+    }
+}
+
+/// Fails if `path` could not be written, so that long work need not be done in vain. Makes missing folders.
+pub fn check_writable(path: &Path) -> Result<()> {
+    draft_for(path).map(drop).map_err(cannot_write(path))
+}
+
 /// An empty file beside `path`, which is removed unless it is put in its place. Makes missing folders.
 pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
-    if path.is_dir() {
-        return Err(io::Error::other("it is a folder"));
-    }
+    refuse_unless_file(path)?;
     fs::create_dir_all(folder_of(path))?;
     // Opened by hand, so that it gets the usual permissions and not those of a secret.
     tempfile::Builder::new().prefix(".pliant-").make_in(folder_of(path), |path| File::create_new(path))

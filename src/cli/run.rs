@@ -53,6 +53,17 @@ pub fn run(args: &Run) -> Outcome {
     }
     let scene = args.changes.open(&args.scene)?;
     let mut world = scene.build()?;
+    if let Some(path) = &args.save {
+        let is_scene = path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("toml"))
+            || path.canonicalize().is_ok_and(|path| args.scene.canonicalize().is_ok_and(|scene| scene == path));
+        if is_scene {
+            return Err(Failure::Usage(format!(
+                "--save {}: a snapshot is not a scene; give another name",
+                path.display()
+            )));
+        }
+        pliant::lab::check_writable(path)?;
+    }
     if let Some(path) = &args.resume {
         world.restore(&Snapshot::load(path)?)?;
     }

@@ -22,6 +22,8 @@ pub struct Mover<S: Simd> {
     /// From the origin.
     pub position: V3<S>,
     pub velocity: V3<S>,
+    /// What bounces add to that, after the move. A point that left at once would work against the springs behind it.
+    pub rebound: V3<S>,
     /// Of its hardest impact, or 0 (m/s).
     pub speed: F<S>,
     pub normal: V3<S>,
@@ -32,7 +34,14 @@ impl<S: Simd> Mover<S> {
     #[inline(always)]
     pub fn new(position: V3<S>, velocity: V3<S>) -> Self {
         let nothing = V3::zero(position.simd());
-        Self { position, velocity, speed: nothing.x, normal: nothing, struck: U::splat(position.simd(), 0) }
+        Self {
+            position,
+            velocity,
+            rebound: nothing,
+            speed: nothing.x,
+            normal: nothing,
+            struck: U::splat(position.simd(), 0),
+        }
     }
 }
 
@@ -58,10 +67,11 @@ impl<S: Simd> Visitor<S> for Presser<'_, S> {
         if (pressed | (near & gap.simd_lt(0.0))).all_false() {
             return;
         }
-        let rebound = speed * (-0.5 * (ball.restitution + finish.restitution));
-        let leaving = (arrives & rebound.simd_gt(0.0)).select(rebound, slowest.at_least(speed));
-        let along = slide(relative, normal, (leaving - speed) * (ball.grip * finish.grip));
+        let (bounce, leaving) = (speed * (-0.5 * (ball.restitution + finish.restitution)), slowest.at_least(speed));
+        let rebound = (bounce - leaving - mover.rebound.dot(normal)).at_least(0.0).only(arrives & bounce.simd_gt(0.0));
+        let along = slide(relative, normal, (leaving - speed + rebound) * (ball.grip * finish.grip));
         mover.velocity = (along + normal * leaving + surface.velocity).or(pressed, mover.velocity);
+        mover.rebound += normal * rebound;
         mover.position += normal * (-gap).at_least(0.0).at_most(PUSH_OUT_SPEED * self.h).only(near);
         let hardest = arrives & (-speed).simd_gt(mover.speed.at_least(HIT_SPEED));
         (mover.speed, mover.normal) = (hardest.select(-speed, mover.speed), normal.or(hardest, mover.normal));

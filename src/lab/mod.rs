@@ -14,4 +14,4 @@ pub use gauge::{Sample, Verdict};
 pub use study::{Blend, Cell, Outcome, Specimen, Status, Trial};
 pub use suite::Workload;
 
-pub use crate::base::output::write_atomically;
+pub use crate::base::output::{check_writable, write_atomically};

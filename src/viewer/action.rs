@@ -23,6 +23,8 @@ pub enum Action {
     Burst,
     Toggle(Overlay),
     Compare,
+    /// Compares, or goes back to the scene before.
+    ToggleCompare,
     Open(PathBuf),
     /// Applies this group of sliders.
     Tune(usize),
@@ -41,7 +43,7 @@ pub const CONTROLS: [(&str, &str); 19] = [
     ("wheel", "zoom"),
     ("F", "frame everything"),
     ("T", "throw a ball at the cursor"),
-    ("B", "set off a burst at the cursor"),
+    ("B", "blast things away from the cursor"),
     ("arrows", "drive the first vehicle"),
     ("Space", "pause"),
     ("N", "one step"),
@@ -50,7 +52,7 @@ pub const CONTROLS: [(&str, &str); 19] = [
     ("R", "reset"),
     ("G", "switch between CPU and GPU"),
     ("1 to 5", "springs, goals, contacts, colliders, octree"),
-    ("C", "compare the support methods"),
+    ("C", "compare the support methods, and go back"),
     ("S, H", "save the tuned scene; hide the panels"),
     ("F1, Esc", "this list; quit"),
 ];
@@ -68,7 +70,7 @@ impl Action {
                 "f" => Self::FrameAll,
                 "t" => Self::Throw,
                 "b" => Self::Burst,
-                "c" => Self::Compare,
+                "c" => Self::ToggleCompare,
                 "s" => Self::Save,
                 "h" => Self::HidePanel,
                 "-" => Self::Hasten(0.5),

@@ -39,6 +39,8 @@ pub struct App {
     /// The scene as it was read, and its file.
     source: Scene,
     watch: Option<Watch>,
+    /// What was playing before the comparison.
+    set_aside: Option<(Scene, Option<Watch>)>,
     playback: Playback,
     panel: Panel,
     /// From the body that it follows, if there is one.
@@ -95,6 +97,7 @@ impl App {
             session,
             source: scene.clone(),
             watch: scene.file().map(Watch::new),
+            set_aside: None,
             playback: Playback::new(def.paused),
             untold: [format!("{} on {}{caveat}. F1 lists the keys.", scene.name(), adapter.name)]
                 .into_iter()
@@ -199,7 +202,18 @@ impl App {
                     self.panel.overlays.push(overlay);
                 }
             }
-            Action::Compare => self.play(self.panel.choice.scene()?, true).map(|()| self.watch = None)?,
+            Action::ToggleCompare if session.lineup.is_some() => {
+                if let Some((scene, watch)) = self.set_aside.take() {
+                    self.play(scene, false).map(|()| self.watch = watch)?;
+                }
+            }
+            Action::Compare | Action::ToggleCompare => {
+                let before = session.lineup.is_none().then(|| self.source.clone());
+                self.play(self.panel.choice.scene()?, true)?;
+                if let Some(scene) = before {
+                    self.set_aside = Some((scene, self.watch.take()));
+                }
+            }
             Action::Open(path) => self.load(&path)?,
             Action::Tune(group) => session.tune(group).map(|()| self.panel.mistake = None)?,
             Action::Save => {

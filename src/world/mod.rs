@@ -113,8 +113,8 @@ impl World {
     }
 
     fn check_path(&self, backend: &Backend) -> Result<()> {
-        let problem = "a `wgsl` force runs only on the GPU path: use --backend gpu, or switch it off";
-        Ok(check::that(backend.gpu().is_some() || !self.systems.customs.needs_gpu, "kind", problem)?)
+        let problem = "one of kind `wgsl` runs only on the GPU path (--backend gpu), unless it is switched off";
+        Ok(check::that(backend.gpu().is_some() || !self.systems.customs.needs_gpu, "force", problem)?)
     }
 
     /// The steps finished.

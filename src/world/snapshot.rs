@@ -175,7 +175,7 @@ impl World {
         let state: State<'_> = postcard::from_bytes(&snapshot.bytes[HEADER_BYTES..]).map_err(|_| impossible())?;
         let mut marks = state.roster.iter();
         let differing = self.roster().find(|(_, mark)| marks.next() != Some(mark));
-        let reason = differing.map(|(name, _)| format!("`{name}` is not the same in it"));
+        let reason = differing.map(|(name, _)| format!("`{name}` differs in more than strength, forces or looks"));
         if let Some(reason) = reason.or(marks.next().map(|_| "that has more things".to_owned())) {
             return Err(snapshot.fault(format_args!("was saved from another scene: {reason}")));
         }

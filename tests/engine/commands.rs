@@ -76,6 +76,16 @@ impl Desk {
 
 tests!(
     mod plain {
+        fn an_output_that_cannot_or_must_not_be_written_is_refused_before_the_work() {
+            let desk = Desk::new();
+            desk.call("run in/scene.toml --seconds 1e9 --save in/scene.toml", 2);
+            assert_eq!(fs::read_to_string(desk.path("in/scene.toml")).unwrap(), SCENE);
+            desk.call("run in/scene.toml --seconds 1e9 --save in/scene.toml/x", 1);
+            desk.call("bench in/scene.toml --seconds 1e9 --backend cpu -o in/scene.toml", 1);
+            fs::write(desk.path("in/results.csv"), "shape,step_ms\n").unwrap();
+            assert!(desk.call("bench in/scene.toml --backend cpu -o in", 2).err.contains("another command"));
+        }
+
         fn run_samples_the_start_every_nth_step_and_the_end() {
             let records = Desk::new()
                 .call("run in/scene.toml --steps 5 --every 2 --points --json --backend cpu --threads 1", 0)
@@ -222,6 +232,13 @@ tests!(
             fs::write(desk.path("x.mp4"), "earlier").unwrap();
             assert!(desk.call_in(&[("PATH", "in")], "render in/scene.toml -o x.mp4", 1).err.contains("install it"));
             assert_eq!((desk.names().len(), fs::read(desk.path("x.mp4")).unwrap().len()), (2, 7));
+        }
+
+        fn bench_times_a_wgsl_force_on_the_gpu_path_alone() {
+            let desk = Desk::new();
+            fs::write(desk.path("w.toml"), "emitter.forces = { kind = 'wgsl', code = 'return position;' }").unwrap();
+            let records = desk.call("bench w.toml --steps 1 --repeats 1 --json", 0).records();
+            assert!(records.len() == 1 && records[0]["backend"] == "gpu" && records[0]["deviation"].is_null());
         }
 
         fn bench_reports_both_paths_on_an_adapter_that_is_listed() {

@@ -49,8 +49,9 @@ fn thing() -> impl Strategy<Value = String> {
         (2..12u32).prop_map(|side| format!(
             "[[soft]]\nshape = {{ kind = 'sheet', size = 0.8, resolution = {side} }}\nmass = 1"
         )),
-        (1..60u32, any::<bool>()).prop_map(|(count, pushes)| format!(
-            "[[emitter]]\ncount = {count}\nspread = 0.3\nradius = 0.02\nmass = 0.02\npushes = {pushes}"
+        // What does not push back is batted about for nothing, so it must be too light to count.
+        (1..60u32, select(vec![(true, 0.02), (false, 1e-5)])).prop_map(|(count, (pushes, mass))| format!(
+            "[[emitter]]\ncount = {count}\nspread = 0.3\nradius = 0.02\nmass = {mass}\npushes = {pushes}"
         )),
     ];
     let vector = |most: f32| prop::array::uniform3(-most..most);
@@ -163,6 +164,18 @@ tests!(
                 let first = assert_sound(&mut world);
                 (0..10).for_each(|_| assert!(assert_sound(world.run(0.1)) < 1.02 * first));
             });
+        }
+
+        fn a_stiff_sheet_that_bounces_on_its_edge_gains_no_energy(backend: &Backend) {
+            for (rotation, restitution) in
+                [([102.3, 174.1, 33.9], 0.26), ([95.3, 170.5, 17.8], 0.74), ([88.0, 0.0, 0.0], 1.0)]
+            {
+                let sheet = "[soft]\nshape = { kind = 'sheet', size = 0.8, resolution = 5 }\nposition = [0, 0.7, 0]";
+                let keys = format!("rotation = {rotation:?}\nrestitution = {restitution}");
+                let mut world = start(backend, &[VACUUM, FLOOR, sheet, &keys]);
+                let first = assert_sound(&mut world);
+                (0..20).for_each(|_| assert!(assert_sound(world.run(0.05)) < 1.02 * first, "{keys}"));
+            }
         }
 
         fn random_edits_leave_a_sound_world(backend: &Backend) {

@@ -190,6 +190,8 @@ tests!(
                 .display
                 .xdotool("mousemove 100 50 search --name Pliant windowfocus --sync key 1 2 3 4 5 b n f h g c n");
             window.display.wait_for_title("compare | CPU path | 0.02 s | paused");
+            window.display.xdotool("key c");
+            window.display.wait_for_title("scene.toml | CPU path");
             assert!(!window.display.xdotool("search --name Pliant getwindowname").contains("error"));
             window.close();
         }

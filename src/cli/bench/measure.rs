@@ -190,7 +190,9 @@ impl Meter {
                 .map_or(f64::NAN, |(_, speed)| *speed),
         };
         if let (Some(gpu), Some(renderer)) = (backend.gpu(), &mut self.renderer) {
-            row.deviation = Some(lab::deviation(&mut world, &mut warmed_up(scene, &Backend::CPU)?)?);
+            if !world.needs_gpu() {
+                row.deviation = Some(lab::deviation(&mut world, &mut warmed_up(scene, &Backend::CPU)?)?);
+            }
             row.overhead = Some(lab::overhead(&mut world, gpu)?);
             row.passes = lab::pass_times(&mut world)?;
             row.transfers = Some(lab::transfers(&mut world, gpu)?);

@@ -13,7 +13,7 @@ use pliant::{Backend, PathChoice};
 use super::Outcome;
 use super::args::{Changes, Device, Format, Length, count};
 use super::output::{print, print_json, tell};
-use super::report::{Machine, Table};
+use super::report::{Machine, Table, claim};
 
 /// A path is not tried at a workload's next size once its step there would take longer than this (ms).
 const SLOWEST_STEP: f64 = 600.0;
@@ -87,6 +87,7 @@ pub fn bench(args: &Bench) -> Outcome {
     let scenes = args.scenes.iter().map(|path| args.changes.open(path)).collect::<Outcome<Vec<_>>>()?;
     let suite = if args.suite.is_empty() && scenes.is_empty() { Workload::ALL } else { &args.suite };
     let backends = backends(&args.device)?;
+    args.output.iter().try_for_each(|folder| claim(folder, "scene"))?;
     let machine = Machine::new(backends.iter().find_map(Backend::gpu));
     let mut meter = Meter::new(&backends, args.length, args.repeats)?;
     if args.format.json {
@@ -110,7 +111,9 @@ pub fn bench(args: &Bench) -> Outcome {
         Outcome::Ok(())
     };
     for scene in &scenes {
-        finish(meter.measure(scene, scene.name(), None, &backends)?)?;
+        // The GPU path is the last, if it is there at all.
+        let first = if scene.build()?.needs_gpu() { backends.len() - 1 } else { 0 };
+        finish(meter.measure(scene, scene.name(), None, &backends[first..])?)?;
     }
     for workload in suite {
         let mut own = Vec::new();

@@ -11,7 +11,7 @@ use pliant::{Renderer, RendererDef};
 
 use super::args::{Device, Format};
 use super::output::{Progress, print, print_json, tell};
-use super::report::{Machine, Table, Value};
+use super::report::{Machine, Table, Value, claim};
 use super::{Failure, Outcome};
 
 const PICTURE: UVec2 = UVec2::new(240, 200);
@@ -134,6 +134,7 @@ pub fn compare(args: &Compare) -> Outcome {
     let specimens = distinct(&args.shapes).iter().enumerate().map(open).collect::<Result<Vec<_>, _>>()?;
     let (blends, trials) =
         (if args.methods.is_empty() { Blend::all() } else { distinct(&args.methods) }, distinct(&args.trials));
+    claim(&args.output, "shape")?;
     let gpu = match args.device.open() {
         Err(error) if args.device.can_do_without(&error) => {
             tell(format_args!("{error}.\nThe report will have no pictures."));

@@ -4,6 +4,23 @@ mod page;
 mod plot;
 mod table;
 
+use std::path::Path;
+
+use super::{Failure, Outcome};
 pub use page::{Machine, figures, page};
 pub use plot::{Axis, Plot, Series};
 pub use table::{Table, Value};
+
+/// Fails unless results whose first column is `first` can go in `folder`, and would replace none of another command's.
+pub fn claim(folder: &Path, first: &str) -> Outcome {
+    let path = folder.join("results.csv");
+    pliant::lab::check_writable(&path)?;
+    let names = csv::Reader::from_path(&path).and_then(|mut old| old.headers().cloned()).unwrap_or_default();
+    match names.get(0) {
+        Some(other) if other != first && names.iter().any(|name| name == "step_ms") => Err(Failure::Usage(format!(
+            "{} holds the results of another command; name another folder",
+            folder.display()
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use pliant::lab::write_atomically;
+use pliant::lab::{check_writable, write_atomically};
 
 use crate::cli::report::{Table, Value};
 use crate::cli::{Failure, Outcome};
@@ -24,6 +24,7 @@ fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Failure {
 impl Ledger {
     /// A row starts with its run's number and ends with `setup`. A file of another sweep is refused, and left as it is.
     pub fn open(path: &Path, header: &[Value], setup: &str) -> Outcome<Self> {
+        check_writable(path)?;
         let old = fs::read(path)
             .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) })
             .map_err(unwritable(path))?;
@@ -31,7 +32,7 @@ impl Ledger {
         let whole = &old[..old.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)];
         let foreign = || {
             Failure::Usage(format!(
-                "{} holds something other than this sweep; remove it, or name another file",
+                "{} holds something other than this sweep, or the scene or a flag has changed; remove it, or name another file",
                 path.display()
             ))
         };

@@ -12,7 +12,7 @@ use pliant::{Backend, Override, Scene, World};
 use vary::{MOST_RUNS, Vary};
 
 use super::args::{Changes, Device, Length};
-use super::output::{Progress, print};
+use super::output::{Progress, print, tell};
 use super::record::Record;
 use super::report::Value;
 use super::{Failure, Outcome, interrupt};
@@ -179,7 +179,12 @@ pub fn sweep(args: &Sweep) -> Outcome {
             .chain(columns.iter().map(|name| state.get(name).cloned().into()));
         let ending = [note.replace(char::is_control, " "), setup.clone()].map(Value::Text);
         ledger.append(&[Value::Count(run as u64)].into_iter().chain(own).chain(ending).collect::<Vec<_>>())?;
-        failed += usize::from(status != "ok");
+        if status != "ok" {
+            failed += 1;
+            if failed == 1 {
+                progress.aside(|| tell(format_args!("run {run}, the first to fail: {status}. {note}")));
+            }
+        }
         progress.tick()?;
     }
     drop(progress);

@@ -119,10 +119,11 @@ fn end_substep<S: Simd>(
         lanes,
         &mut mover,
     );
-    let (moved, pushed) = (mover.position + mover.velocity * span, mover.velocity - free);
+    let (moved, velocity) = (mover.position + mover.velocity * span, mover.velocity + mover.rebound);
+    let pushed = velocity - free;
     for (lane, (grain, mark)) in grains.iter_mut().zip(marks).enumerate().filter(|(lane, _)| span[*lane] > 0.0) {
         (grain.position, grain.velocity, mark.pushed, mark.kick) =
-            (moved.lane(lane), mover.velocity.lane(lane), pushed.lane(lane), Vec3::ZERO);
+            (moved.lane(lane), velocity.lane(lane), pushed.lane(lane), Vec3::ZERO);
         if mover.speed[lane] > 0.0 {
             let normal = mover.normal.lane(lane);
             strike(

@@ -26,6 +26,7 @@ pub fn collide<S: Simd>(context: Context<'_>, origin: V3<S>, time: f32, points: 
             Mover::new(points.position, points.velocity),
         );
         press(context.step, &ball, origin, time, points.inverse_mass.simd_gt(0.0), &mut mover);
-        (points.position, points.velocity) = (mover.position, mover.velocity);
+        (points.position, points.velocity) =
+            (mover.position - mover.rebound * context.step.tick.h, mover.velocity + mover.rebound);
     }
 }
