@@ -130,8 +130,9 @@ fn measure_contact(address: u32) {
     let end = load_end(own, contact.end, false);
     let velocity = measure(&contact, own, theirs, end);
     let speed = dot(velocity, contact.normal);
-    contact.presses = u32((speed < slowest(contact.gap)) | is_arriving(contact.gap, speed));
-    contact.grip *= f32(contact.presses);
+    let presses = (speed < slowest(contact.gap)) | is_arriving(contact.gap, speed);
+    contact.presses = u32(presses) * select(1u, NEWLY, contact.presses == 0u);
+    contact.grip *= f32(presses);
     store_contact(address, contact);
     if contact.presses == 0u {
         return;
@@ -196,7 +197,7 @@ fn solve_contact(address: u32, contact: Contact) {
         strike(own, theirs, contact, point, -speed);
     }
     let rebound = speed * (-0.5 * (own.restitution + theirs.restitution));
-    let leaving = select(slowest(contact.gap), rebound, arrives & (rebound > 0.0));
+    let leaving = select(slowest(contact.gap), rebound, (contact.presses == NEWLY) & arrives & (rebound > 0.0));
     let push = max(leaving - speed, 0.0) / mobility.x;
     var grip = contact.grip - (velocity + (first.pushed - second.pushed)) / mobility.y;
     grip -= normal * dot(grip, normal);

@@ -48,7 +48,7 @@ pub fn shader() -> Shader {
         .constant("PROXY_TALLIES", PROXY_TALLIES)
         .constant("MOST_FOUND", MOST_FOUND as u32);
     let shader = constants!(shader, SOLID, GRAINS, RIGID, COLLIDES, PUSHES, FOLDS, CLOSED, REPORTS, DIES, ALWAYS, NODE);
-    constants!(shader, NO_PROXY, JOLT, SWERVE, NEIGHBOURHOOD, EASING_SPEED, PARTING_SPEED, LEAST_WEIGHT, FAR)
+    constants!(shader, NO_PROXY, JOLT, SWERVE, NEIGHBOURHOOD, EASING_SPEED, PARTING_SPEED, LEAST_WEIGHT, FAR, NEWLY)
         .file(wgsl!("coupling/ends.wgsl"))
         .file(wgsl!("coupling/skin.wgsl"))
         .file(wgsl!("coupling/grains.wgsl"))

@@ -36,6 +36,8 @@ pub const SWERVE: f32 = 0.25;
 pub const NEIGHBOURHOOD: f32 = 3.0;
 /// The overlap that a contact is found with is removed at this speed (m/s), so that what is born overlapping does not burst.
 pub const EASING_SPEED: f32 = 0.3;
+/// A contact's `presses` if it did not press in the substep before. Only then can it bounce.
+pub const NEWLY: u32 = 2;
 /// Any other overlap is removed at up to this speed (m/s).
 pub const PARTING_SPEED: f32 = 50.0;
 /// A point's contacts count as at least this weight. One that hardly touches it, beside a pin, would otherwise fling it.
@@ -118,7 +120,7 @@ shared! {
         pub weights: Vec2,
         /// On the device, the end's next contact, or 0.
         pub next: Address,
-        /// Whether it pushes in this substep.
+        /// Whether it pushes in this substep: 0, 1 or `NEWLY`.
         pub presses: u32,
     }
 }

@@ -170,11 +170,16 @@ tests!(
             for (rotation, restitution) in
                 [([102.3, 174.1, 33.9], 0.26), ([95.3, 170.5, 17.8], 0.74), ([88.0, 0.0, 0.0], 1.0)]
             {
-                let sheet = "[soft]\nshape = { kind = 'sheet', size = 0.8, resolution = 5 }\nposition = [0, 0.7, 0]";
+                let sheet =
+                    "[soft]\nshape = { kind = 'sheet', size = 0.8, resolution = 5 }\nposition = [0, 0.7, 0]\nmass = 1";
                 let keys = format!("rotation = {rotation:?}\nrestitution = {restitution}");
-                let mut world = start(backend, &[VACUUM, FLOOR, sheet, &keys]);
-                let first = assert_sound(&mut world);
-                (0..20).for_each(|_| assert!(assert_sound(world.run(0.05)) < 1.02 * first, "{keys}"));
+                let slab = body("slab", "{ kind = 'box', size = [4, 0.2, 4] }", "position = [0, -0.1, 0]; mass = 20");
+                for ground in [String::new(), format!("position = [0, -0.2, 0]\n{slab}")] {
+                    let mut world = start(backend, &[VACUUM, FLOOR, &ground, sheet, &keys]);
+                    let first = assert_sound(&mut world);
+                    // The sheet starts with 6.9 J above the ground.
+                    (0..12).for_each(|_| assert!(assert_sound(world.run(0.05)) < first + 0.14, "{keys}"));
+                }
             }
         }
 

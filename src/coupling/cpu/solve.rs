@@ -185,8 +185,10 @@ impl Tie {
         self.sense(spots, ends.stage);
         let (gap, speed) = (self.contact.gap, self.velocity.dot(self.contact.normal));
         let presses = speed < slowest(gap, h) || is_arriving(gap, speed, h);
-        (self.contact.presses, self.contact.grip) =
-            (presses.into(), if presses { self.contact.grip } else { Vec3::ZERO });
+        (self.contact.presses, self.contact.grip) = (
+            u32::from(presses) * if self.contact.presses == 0 { NEWLY } else { 1 },
+            if presses { self.contact.grip } else { Vec3::ZERO },
+        );
     }
 
     #[inline(always)]
@@ -199,7 +201,9 @@ impl Tie {
             return;
         }
         let rebound = speed * (-0.5 * (own.restitution + other.restitution));
-        let leaving = if is_arriving(gap, speed, h) && rebound > 0.0 { rebound } else { slowest(gap, h) };
+        // Bouncing again at once would work against stiff springs, and add energy.
+        let bounces = self.contact.presses == NEWLY && is_arriving(gap, speed, h) && rebound > 0.0;
+        let leaving = if bounces { rebound } else { slowest(gap, h) };
         let (push, wanted) =
             ((leaving - speed).max(0.0) / along, (grip - self.slip / most).reject_from_normalized(normal));
         self.contact.grip = wanted * (push * own.grip * other.grip / (wanted.length() + 1e-30)).min(1.0);
