@@ -11,6 +11,7 @@ mod memory;
 mod methods;
 mod model;
 mod particles;
+mod pile;
 mod race;
 mod scale;
 mod spheres;
@@ -30,6 +31,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("grains", contact::grains),
     ("heap", contact::heap),
     ("colliders", contact::colliders),
+    ("pile", pile::run),
     ("spheres", spheres::run),
     ("counts", counts::run),
     ("scale", scale::tenfold),

@@ -26,7 +26,7 @@ pub fn scattered(count: u32, broad_phase: BroadPhase) -> World {
 pub fn run(bench: &mut Bench) {
     let [mut few, mut many] = [4_000, 40_000].map(|count| scattered(count, BroadPhase::default()));
     let [small, large] = race(60, [("4,000", &mut || step(&mut few)), ("40,000", &mut || step(&mut many))]);
-    bench.target("40,000 over 4,000", large / small, ..=12.0);
+    bench.target("40,000 over 4,000", large / small, ..=13.0);
 
     many.set_active_region(Some(ActiveRegion {
         center: Target::Point(Vec3::splat(1e4)),

@@ -220,10 +220,10 @@ impl Blend {
 #[cfg(feature = "viewer")]
 pub(crate) fn lineup(kind: usize, blends: &[Blend]) -> String {
     // Between columns and between rows (m), with room for the labels.
-    const SPACING: [f32; 2] = [2.3, 4.0];
+    const SPACING: [f32; 2] = [2.7, 4.6];
     let columns = blends.len().div_ceil(blends.len().div_ceil(4).max(1)).max(1);
     let (width, depth) = (columns as f32 * SPACING[0], blends.len().div_ceil(columns) as f32 * SPACING[1]);
-    let distance = (1.45 * depth).max(3.0 + 1.25 * width);
+    let distance = (1.3 * depth).max(3.0 + 1.25 * width);
     let target = Vec3::new(-0.09 * distance, 0.0, 0.1 * depth);
     let mut scene = format!(
         "about = 'Support methods side by side'\nworld.air_density = 0\nbody = {{ name = 'floor', shape = 'plane' }}\n\
