@@ -5,6 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
+use super::Kernels;
+use super::shelf::Shelf;
 use crate::base::{Error, Result};
 
 const HOW_TO_INSTALL: &str = "install your card's Vulkan, Metal or DirectX 12 driver, or a software one \
@@ -12,7 +14,7 @@ const HOW_TO_INSTALL: &str = "install your card's Vulkan, Metal or DirectX 12 dr
 /// Bindings stop here, whatever the adapter offers, so that byte offsets fit an `i32` in every driver.
 const LARGEST_BINDING: u64 = 1 << 30;
 
-/// An open graphics device. Clones share it.
+/// An open graphics device. Clones share it, and the kernels that it has compiled.
 #[derive(Clone, Debug)]
 pub struct Gpu {
     adapter: wgpu::Adapter,
@@ -22,6 +24,7 @@ pub struct Gpu {
     failure: Arc<OnceLock<String>>,
     /// The buffers, bind groups and compute pipelines made so far.
     made: Arc<AtomicU64>,
+    pub(super) shelf: Arc<Shelf<Kernels>>,
 }
 
 /// What an adapter is and what it can hold.
@@ -152,6 +155,7 @@ impl Gpu {
             queue: queue.clone(),
             failure: Arc::default(),
             made: Arc::default(),
+            shelf: Arc::default(),
         })
     }
 
@@ -176,7 +180,7 @@ impl Gpu {
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
         device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("the device was lost: {why}"))));
-        Ok(Self { adapter, device, queue, failure, made: Arc::default() })
+        Ok(Self { adapter, device, queue, failure, made: Arc::default(), shelf: Arc::default() })
     }
 
     /// What the adapter is.

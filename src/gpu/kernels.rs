@@ -1,44 +1,17 @@
-//! Compute pipelines, and dispatches of one workgroup for each job of a table.
+//! Compute pipelines. A device keeps those that it has built for its next world, since a driver takes seconds over some.
 
-use smallvec::SmallVec;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::bindings::UNIFORM_STRIDE;
 use super::shader::Shader;
-use super::shared::uniform;
 use super::tape::Pipeline;
-use super::{Address, Bindings, Gpu, Tape, Uniform};
-
-/// Threads in a workgroup: the most that WebGPU guarantees.
-pub const WORKGROUP_SIZE: u32 = 256;
-/// Workgroups along one side of a dispatch: the most that WebGPU guarantees.
-const LONGEST_ROW: u32 = 65_535;
-
-uniform! {
-    /// What one dispatch is to do.
-    pub struct Launch {
-        pub first_job: Address,
-        pub job_count: u32,
-        /// Workgroups in a row of the dispatch.
-        pub row_length: u32,
-        /// The first substep that it works on.
-        pub substep: u32,
-        /// How many substeps it works on.
-        pub substeps: u32,
-    }
-}
-
-impl Launch {
-    pub fn new(first_job: Address, job_count: u32) -> Self {
-        let row_length = job_count.div_ceil(job_count.div_ceil(LONGEST_ROW).max(1));
-        Self { first_job, job_count, row_length, substep: 0, substeps: 1 }
-    }
-}
+use super::{Bindings, Gpu};
 
 /// The entry points of one shader, each built when it is first asked for.
+#[derive(Clone)]
 pub struct Kernels {
     pub module: wgpu::ShaderModule,
     pub layout: wgpu::PipelineLayout,
-    built: Vec<Pipeline>,
+    built: Arc<Mutex<Vec<Pipeline>>>,
 }
 
 impl Kernels {
@@ -46,17 +19,23 @@ impl Kernels {
         Self::with_groups(gpu, shader, &[&bindings.layout])
     }
 
+    /// One shader is always to be given groups of the same entries.
     pub fn with_groups(gpu: &Gpu, shader: &Shader, groups: &[&wgpu::BindGroupLayout]) -> Self {
+        gpu.shelf.get_or_insert(&shader.source, || Self::compile(gpu, shader, groups))
+    }
+
+    fn compile(gpu: &Gpu, shader: &Shader, groups: &[&wgpu::BindGroupLayout]) -> Self {
         let layout = gpu.device().create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: Some(shader.name),
             bind_group_layouts: &groups.iter().copied().map(Some).collect::<Vec<_>>(),
             immediate_size: 0,
         });
-        Self { module: shader.compile(gpu), layout, built: Vec::new() }
+        Self { module: shader.compile(gpu), layout, built: Arc::default() }
     }
 
-    pub fn get(&mut self, gpu: &Gpu, entry: &str) -> Pipeline {
-        if let Some(pipeline) = self.built.iter().find(|pipeline| *pipeline.name == *entry) {
+    pub fn get(&self, gpu: &Gpu, entry: &str) -> Pipeline {
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pipeline) = built.iter().find(|pipeline| *pipeline.name == *entry) {
             return pipeline.clone();
         }
         gpu.count_made(1);
@@ -72,63 +51,6 @@ impl Kernels {
             },
             cache: None,
         });
-        self.built.push_mut(Pipeline { name: entry.into(), raw }).clone()
-    }
-}
-
-/// A kernel, what it is to do, and which of its owner's bind groups it uses.
-pub struct Dispatch {
-    pub pipeline: Pipeline,
-    pub launch: Launch,
-    pub group: usize,
-}
-
-/// The dispatches of a step, planned when the world changes and then replayed.
-pub struct Launches {
-    pub uniforms: Uniform<Launch>,
-    dispatches: Vec<Dispatch>,
-    /// Where each section ends. Other systems' dispatches may come between two sections.
-    ends: Vec<usize>,
-}
-
-impl Launches {
-    pub fn new(gpu: &Gpu) -> Self {
-        Self { uniforms: Uniform::new(gpu), dispatches: Vec::new(), ends: Vec::new() }
-    }
-
-    pub fn plan(&mut self, gpu: &Gpu, sections: Vec<Vec<Dispatch>>) {
-        self.dispatches.clear();
-        self.ends.clear();
-        for section in sections {
-            self.dispatches.extend(section);
-            self.ends.push(self.dispatches.len());
-        }
-        self.uniforms.write(gpu, &self.dispatches.iter().map(|dispatch| dispatch.launch).collect::<Vec<_>>());
-    }
-
-    /// `groups` are the bind groups that the dispatches name.
-    pub fn recorder(&self, groups: SmallVec<[wgpu::BindGroup; 2]>) -> Recorder<'_> {
-        Recorder { dispatches: &self.dispatches, ends: &self.ends, groups }
-    }
-}
-
-/// A system's dispatches, bound to its buffers for one step. The default has none.
-#[derive(Default)]
-pub struct Recorder<'a> {
-    dispatches: &'a [Dispatch],
-    ends: &'a [usize],
-    groups: SmallVec<[wgpu::BindGroup; 2]>,
-}
-
-impl Recorder<'_> {
-    /// Records a section, if there is one.
-    pub fn record(&self, tape: &mut Tape<'_>, section: u32) {
-        let Some(&end) = self.ends.get(section as usize) else { return };
-        let start = section.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        for (index, Dispatch { pipeline, launch, group }) in (start as u32..).zip(&self.dispatches[start..end]) {
-            let pass = tape.next(pipeline);
-            pass.set_bind_group(0, &self.groups[*group], &[index * UNIFORM_STRIDE]);
-            pass.dispatch_workgroups(launch.row_length, launch.job_count.div_ceil(launch.row_length), 1);
-        }
+        built.push_mut(Pipeline { name: entry.into(), raw }).clone()
     }
 }

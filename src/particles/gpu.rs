@@ -74,7 +74,7 @@ impl Particles {
             .unwrap_or_else(|| Passes::new(gpu, customs));
         let layout = self.layout();
         if passes.planned.replace(layout.serial) != Some(layout.serial) {
-            let mut section = |entry: &str, jobs: std::ops::Range<u32>| {
+            let section = |entry: &str, jobs: std::ops::Range<u32>| {
                 let pages = Layout::by_page(self.tables.table(), jobs, records::page_blocks(gpu));
                 let dispatch = |(page, jobs): (usize, std::ops::Range<u32>)| Dispatch {
                     pipeline: passes.kernels.get(gpu, entry),
