@@ -13,9 +13,7 @@ pub fn run(bench: &mut Bench) {
         ("particles among colliders", format!("{ground}\n{}", particles::scene(1 << 20)), 2.0),
         ("cloth", cloth::SCENE.to_owned(), 40.0),
         ("256 balloons", balloons::scene(16, ""), 12.0),
-        // The facets of more do not fit the 128 MiB that every adapter can bind.
-        ("2,500 balloons", balloons::scene(50, ""), 12.0),
-        ("4,096 balloons in layers that do not meet", balloons::scene(64, "layers = 1\ncollides_with = 0"), 12.0),
+        ("4,096 balloons", balloons::scene(64, ""), 12.0),
     ] {
         let mut world = start(&scene, Backend::Gpu(gpu.clone()));
         (0..5).for_each(|_| step(&mut world));

@@ -1,7 +1,8 @@
 // A triangle whose corners move in straight lines, with a thickness on each side. With two corners alike it is a capsule.
 
-fn place_facet(facet: Facet, corners: mat3x3f, velocities: mat3x3f) -> Facet {
-    var placed = facet;
+fn new_facet(corners: mat3x3f, velocities: mat3x3f, rounding: f32) -> Facet {
+    var placed = Facet();
+    placed.rounding = rounding;
     placed.corner = corners[0];
     placed.first = corners[1] - corners[0];
     placed.second = corners[2] - corners[0];

@@ -41,8 +41,8 @@ struct Walk {
 }
 
 const DONE = 0xffffffffu;
-// A clump in the arena is a quad of its party, first facet's place, facets and their address; and then its tree.
-const CLUMP_QUADS = 1u + 2u * CLUMP_NODES;
+// A clump in the arena is its heading and then its tree.
+const CLUMP_QUADS = HEADING_QUADS + 2u * CLUMP_NODES;
 const CLUMP_LEAF = (CLUMP_NODES - 1u) / 4u;
 
 // These two are to be asked before any thread has branched off. They read their buffers, and not only the lengths:
@@ -118,10 +118,8 @@ fn mesh_facet(mesh: Collider, address: u32) -> Facet {
     let arms = mat3x3f(rotate(mesh.rotation, own[0]), rotate(mesh.rotation, own[1]), rotate(mesh.rotation, own[2]));
     let q = small_rotation(mesh.spin * tick.dt);
     let swings = mat3x3f(turn(q, arms[0]), turn(q, arms[1]), turn(q, arms[2])) * (1.0 / max(tick.dt, 1e-9));
-    var facet = Facet();
-    facet.rounding = mesh.rounding;
     let corners = arms + mat3x3f(mesh.position, mesh.position, mesh.position);
-    return place_facet(facet, corners, swings + mat3x3f(mesh.velocity, mesh.velocity, mesh.velocity));
+    return new_facet(corners, swings + mat3x3f(mesh.velocity, mesh.velocity, mesh.velocity), mesh.rounding);
 }
 
 // Goes into a mesh, with the box in its own axes wherever it is in the step.
@@ -179,39 +177,47 @@ fn facet_bounds(facet: Facet, swerve: f32) -> Bounds {
     return Bounds(bounds.low - margin, bounds.high + margin, bounds.speed);
 }
 
+fn arena_vector(address: u32) -> vec3f {
+    return bitcast<vec4f>(arena[address]).xyz;
+}
+
+fn arena_vectors(addresses: vec3u) -> mat3x3f {
+    return mat3x3f(arena_vector(addresses.x), arena_vector(addresses.y), arena_vector(addresses.z));
+}
+
 fn next_skin_facet(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> bool {
     while ((*walk).top != DONE) | ((*walk).node != DONE) | ((*walk).facet < (*walk).facet_end) {
         if (*walk).facet < (*walk).facet_end {
-            let clump = arena[(*walk).clump];
-            let facet = load_facet(clump.w + (*walk).facet * FACET_QUADS);
+            let clump = load_heading((*walk).clump);
+            let corners = arena[clump.facets + (*walk).facet].xyz;
+            let facet = new_facet(arena_vectors(corners), arena_vectors(corners + 1u), clump.rounding);
             let bounds = facet_bounds(facet, (*walk).swerve);
             (*walk).facet++;
             if all((*walk).low <= bounds.high) & all((*walk).high >= bounds.low) {
                 var made = Collider();
                 made.kind = MESH;
                 made.position = facet.corner;
-                made.grip = facet.grip;
-                made.restitution = facet.restitution;
-                made.party = clump.x;
-                made.name = facet.name;
-                *found = Obstacle(made, facet, clump.y + (*walk).facet - 1u);
+                made.grip = clump.grip;
+                made.restitution = clump.restitution;
+                made.party = clump.party;
+                made.name = clump.name;
+                *found = Obstacle(made, facet, clump.first + (*walk).facet - 1u);
                 return true;
             }
         } else if (*walk).node != DONE {
-            let leaf = next_heap_leaf((*walk).clump + 1u, CLUMP_LEAF, (*walk).node, (*walk).low, (*walk).high);
+            let leaf = next_heap_leaf((*walk).clump + HEADING_QUADS, CLUMP_LEAF, (*walk).node, (*walk).low, (*walk).high);
             (*walk).node = leaf.y;
             if leaf.x != DONE {
                 (*walk).facet = 4u * (leaf.x - CLUMP_LEAF);
-                (*walk).facet_end = min((*walk).facet + 4u, arena[(*walk).clump].z);
+                (*walk).facet_end = min((*walk).facet + 4u, load_heading((*walk).clump).count);
             }
         } else {
             let leaf = next_heap_leaf(tick.rooms.top, tick.rooms.top_leaf, (*walk).top, (*walk).low, (*walk).high);
             (*walk).top = leaf.y;
             if leaf.x != DONE {
                 (*walk).clump = arena[tick.rooms.top + 2u * leaf.x].w;
-                let clump = arena[(*walk).clump];
-                let facet = load_facet(clump.w);
-                let wanted = (clump.x != (*walk).sieve.own) & layers_meet((*walk).sieve, facet.layers, facet.collides_with);
+                let clump = load_heading((*walk).clump);
+                let wanted = (clump.party != (*walk).sieve.own) & layers_meet((*walk).sieve, clump.layers, clump.collides_with);
                 (*walk).node = select(DONE, 1u, wanted);
             }
         }

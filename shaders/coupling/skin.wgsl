@@ -29,6 +29,15 @@ fn report_reach(thread: u32, place: u32) {
     }
 }
 
+// Each vertex is written by one facet, which has that corner's bit in `claims`.
+fn store_claimed(addresses: vec3u, claims: u32, values: mat3x3f) {
+    for (var corner = 0u; corner < 3u; corner++) {
+        if extractBits(claims, corner, 1u) != 0u {
+            arena[addresses[corner]] = vec4u(bitcast<vec3u>(values[corner]), 0u);
+        }
+    }
+}
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn fit_clumps(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     if job_index(group) >= launch.job_count {
@@ -36,36 +45,37 @@ fn fit_clumps(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
     let job = this_job(group);
     let party = load_party(job.party);
-    let facets = tick.rooms.facets + job.place * FACET_QUADS;
+    let facets = tick.rooms.skins + job.place;
     var bounds = NO_BOUNDS;
     if thread < job.count {
-        let corners = load_corners(party, job.first + thread);
-        var facet = Facet(
-            vec3f(), party.radius, vec3f(), party.grip, vec3f(), party.restitution,
-            vec3f(), party.layers, vec3f(), party.collides_with, vec3f(), party.name,
-        );
+        let triangle = tables[party.triangles + job.first + thread];
+        let homes = tick.rooms.skins + party.skin + 2u * triangle.xyz;
+        let present = load_corners(party, job.first + thread);
+        var corners = present[0];
+        var velocities = present[1];
         if launch.substep == 0u {
-            facet = place_facet(facet, corners[0], corners[1]);
+            arena[facets + thread] = vec4u(homes, 0u);
+            store_claimed(homes, triangle.w, corners);
         } else {
-            let start = facet_corners(load_facet(facets + thread * FACET_QUADS));
-            facet = place_facet(facet, start, (corners[0] - start) * (1.0 / tick.dt));
+            corners = arena_vectors(homes);
+            velocities = (present[0] - corners) * (1.0 / tick.dt);
         }
-        store_facet(facets + thread * FACET_QUADS, facet);
-        bounds = facet_bounds(facet, select(0.0, SWERVE, launch.substep == 0u));
+        store_claimed(homes + 1u, triangle.w, velocities);
+        bounds = facet_bounds(new_facet(corners, velocities, party.radius), select(0.0, SWERVE, launch.substep == 0u));
     }
     fold_bounds(thread, bounds);
     report_reach(thread, job_index(group));
     let clump = tick.rooms.clumps + job_index(group) * CLUMP_QUADS;
     if thread < CLUMP_NODES {
-        arena[clump + 1u + 2u * thread] = bitcast<vec4u>(lows[thread]);
-        arena[clump + 2u + 2u * thread] = bitcast<vec4u>(highs[thread]);
+        arena[clump + HEADING_QUADS + 2u * thread] = bitcast<vec4u>(lows[thread]);
+        arena[clump + HEADING_QUADS + 2u * thread + 1u] = bitcast<vec4u>(highs[thread]);
     } else if thread == CLUMP_NODES {
-        arena[clump] = vec4u(job.party, job.first, job.count, facets);
+        store_heading(clump, Heading(
+            job.party, job.first, job.count, facets,
+            party.radius, party.grip, party.restitution, party.name,
+            party.layers, party.collides_with, vec2f(),
+        ));
     }
-}
-
-fn arena_vector(address: u32) -> vec3f {
-    return bitcast<vec4f>(arena[address]).xyz;
 }
 
 // Interleaves the low ten bits of a cell's place, so that cells near in order are near in space.
@@ -84,7 +94,7 @@ fn sort_clumps(thread: u32) {
     let size = 1u << (firstLeadingBit(2u * rooms.clump_count - 1u));
     for (var index = thread; index < size; index += WORKGROUP_SIZE) {
         let clump = rooms.clumps + min(index, rooms.clump_count - 1u) * CLUMP_QUADS;
-        let code = morton_code(arena_vector(clump + 1u) * 0.5 + arena_vector(clump + 2u) * 0.5);
+        let code = morton_code(arena_vector(clump + HEADING_QUADS) * 0.5 + arena_vector(clump + HEADING_QUADS + 1u) * 0.5);
         arena[rooms.order + index] = vec4u(select(DONE, code, index < rooms.clump_count), clump, 0u, 0u);
     }
     for (var run = 2u; run <= size; run *= 2u) {
@@ -118,7 +128,7 @@ fn gather_clumps(@builtin(local_invocation_index) thread: u32) {
     for (var leaf = thread; leaf < leaves; leaf += WORKGROUP_SIZE) {
         if leaf < rooms.clump_count {
             let clump = arena[rooms.order + leaf].y;
-            store_top(rooms.top_leaf + leaf, arena_vector(clump + 1u), arena_vector(clump + 2u), clump);
+            store_top(rooms.top_leaf + leaf, arena_vector(clump + HEADING_QUADS), arena_vector(clump + HEADING_QUADS + 1u), clump);
         } else {
             store_top(rooms.top_leaf + leaf, NO_BOUNDS.low, NO_BOUNDS.high, 0u);
         }

@@ -15,7 +15,7 @@ pub use facet::{Facet, nearest_on_triangle};
 pub use grain::Grain;
 pub use hits::{HIT_SPEED, HitLog, SOFT_NAME, Strike, Strikes};
 pub use press::{BOUNCE_SPEED, Ball, Mover, press};
-pub use skin::{CLUMP_FACETS, CLUMP_NODES, Clump, Skin};
+pub use skin::{CLUMP_FACETS, CLUMP_NODES, Clump, Heading, Skin};
 pub use surface::{Obstacle, Surface, TOUCH, slide};
 pub use table::{Collider, Colliders, MESH};
 pub use walk::{Parties, Piece, Reach, Sieve, Visitor, visit_colliders, visit_skin};
@@ -27,7 +27,8 @@ pub fn declare(shader: Shader) -> Shader {
     shader
         .record::<table::Node>("colliders")
         .record::<Collider>("colliders")
-        .stored::<Facet>()
+        .declare::<Facet>()
+        .stored::<Heading>()
         .stored::<Grain>()
         .constant("PLANE", table::PLANE)
         .constant("SPINNING_BOX", table::SPINNING_BOX)

@@ -3,13 +3,34 @@
 //! A *clump* is up to 256 facets of one body that lie close together. Its tree is a heap of four children to a node,
 //! with four facets to a leaf. Another tree holds the clumps. `shaders/coupling/skin.wgsl` builds the same on the device.
 
+use glam::Vec2;
+
 use super::Facet;
 use crate::geometry::{Aabb, Bvh};
 use crate::gpu::Address;
+use crate::gpu::shared::shared;
 
 pub const CLUMP_FACETS: usize = 256;
 pub const CLUMP_NODES: usize = 1 + 4 + 16 + 64;
 pub const FIRST_LEAF: usize = CLUMP_NODES - CLUMP_FACETS / 4;
+
+shared! {
+    /// What comes before a clump's tree on the device, where facets share their corners and what they are made of.
+    pub struct Heading {
+        pub party: Address,
+        /// Its first facet's place among those of its body.
+        pub first: u32,
+        pub count: u32,
+        pub facets: Address,
+        pub rounding: f32,
+        pub grip: f32,
+        pub restitution: f32,
+        pub name: u32,
+        pub layers: u32,
+        pub collides_with: u32,
+        pub spare: Vec2,
+    }
+}
 
 #[derive(Clone)]
 pub struct Clump {

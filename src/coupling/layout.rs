@@ -13,7 +13,7 @@ use super::needs::Needs;
 use super::probes;
 use super::records::*;
 use super::sightings::Who;
-use crate::contact::{CLUMP_FACETS, CLUMP_NODES, Collider, Facet, Grain};
+use crate::contact::{CLUMP_FACETS, CLUMP_NODES, Collider, Grain, Heading};
 use crate::forces::Environment;
 use crate::gpu::{Address, Arena, Quad, WORKGROUP_SIZE, quads};
 use crate::points::Rooms;
@@ -83,7 +83,7 @@ struct Draft {
     rigid: Vec<BodyId>,
     parties: SecondaryMap<BodyId, Address>,
     marks: usize,
-    facets: usize,
+    skin_quads: usize,
     contacts: usize,
 }
 
@@ -166,6 +166,7 @@ impl Draft {
                 first: live.points.start as u32,
                 first_mark: live.points.start as u32,
                 first_head: if topology.solid.is_some() { self.marks } else { live.points.start } as u32,
+                skin: self.skin_quads as u32,
                 frame: live.frames.start as u32,
                 vertices,
                 triangles,
@@ -194,9 +195,10 @@ impl Draft {
             self.movers.push((Who::Soft(id), party));
             if def.material.collides {
                 let first = self.clumps.len();
-                self.clumps.extend(jobs(party, facets.triangles.len(), self.facets, CLUMP_FACETS));
+                self.skin_quads += 2 * facets.vertex_count as usize;
+                self.clumps.extend(jobs(party, facets.triangles.len(), self.skin_quads, CLUMP_FACETS));
                 self.pushers.push((Who::Soft(id), first..self.clumps.len()));
-                self.facets += facets.triangles.len();
+                self.skin_quads += facets.triangles.len();
                 self.contacts += facets.vertex_count as usize * CONTACTS[if def.self_collides { 3 } else { 2 }];
             }
         }
@@ -306,8 +308,8 @@ fn rooms(things: &Things<'_>, draft: &Draft, needs: &Needs, frames: usize, envir
     Rooms {
         engaged: room(frames),
         grains: room(grains * quads::<Grain>() as usize),
-        facets: room(draft.facets * quads::<Facet>() as usize),
-        clumps: room(clumps * (1 + 2 * CLUMP_NODES)),
+        skins: room(draft.skin_quads),
+        clumps: room(clumps * (quads::<Heading>() as usize + 2 * CLUMP_NODES)),
         clump_count: clumps as u32,
         top: room(2 * (top_leaf + leaves)),
         top_leaf: top_leaf as u32,

@@ -4,6 +4,7 @@
 //! solved all at once, each point's mass being split among its contacts. The CPU owns the rigid bodies, so the points push
 //! proxies of them, and the bodies are given those impulses afterwards. `cpu/` and `shaders/coupling/` hold the twins.
 
+mod apart;
 mod cpu;
 pub(crate) mod gpu;
 mod layout;
@@ -14,6 +15,7 @@ mod records;
 mod sightings;
 mod stage;
 
+use apart::Plots;
 use layout::Layout;
 pub(crate) use memory::Memory;
 use needs::Needs;
@@ -22,7 +24,6 @@ use stage::Stage;
 
 use crate::base::Result;
 use crate::forces::Environment;
-use crate::geometry::{Aabb, Octree};
 use crate::gpu::{Address, Arena, Mirror, Quad};
 use crate::particles::Particles;
 use crate::points::Rooms;
@@ -48,6 +49,7 @@ pub struct Coupling {
     /// Whether the device is watched for steps in which the soft bodies are too far apart to touch, and whether this is one.
     may_be_quiet: bool,
     is_quiet: bool,
+    plots: Plots,
     /// What the next step is to start from, on whichever path.
     memory: Option<memory::Grips>,
     cpu: cpu::State,
@@ -65,24 +67,12 @@ impl Default for Coupling {
             step: 0,
             may_be_quiet: false,
             is_quiet: false,
+            plots: Plots::default(),
             memory: None,
             cpu: cpu::State::default(),
             passes: None,
         }
     }
-}
-
-/// Whether no two boxes overlap.
-fn are_apart(boxes: &[Aabb]) -> bool {
-    if !boxes.iter().all(|bounds| bounds.size().is_finite()) {
-        return false;
-    }
-    let tree = Octree::new(boxes);
-    boxes.iter().enumerate().all(|(index, bounds)| {
-        let mut is_alone = true;
-        tree.overlapping(bounds, |other| is_alone &= other == index);
-        is_alone
-    })
 }
 
 impl Coupling {
@@ -119,7 +109,12 @@ impl Coupling {
         let is_seen = || things.soft.bodies.values().all(|live| step.wrapping_sub(live.first_step) >= sightings::DELAY);
         self.is_quiet = self.may_be_quiet
             && is_seen()
-            && are_apart(&self.sightings.regions(step, layout.pushers.iter().map(|(who, _)| *who), things, dt)?);
+            && self.plots.are_apart(&self.sightings.regions(
+                step,
+                layout.pushers.iter().map(|(who, _)| *who),
+                things,
+                dt,
+            )?);
         let pushers = layout.pushers.iter().map(|(who, _)| *who).filter(|_| layout.needs.pushes_bodies);
         Ok(Pushers { regions: self.sightings.regions(step, pushers, things, dt)?, held: layout.held.clone() })
     }

@@ -72,9 +72,10 @@ shared! {
         /// The rigid parties that it is pinned to.
         pub holders: Address,
         pub holder_count: u32,
-/// The mark that lists its first end's contacts. Only a solid's differs from `first_mark`.
-pub first_head: u32,
-pub spare: u32,
+        /// The mark that lists its first end's contacts. Only a solid's differs from `first_mark`.
+        pub first_head: u32,
+        /// Where a soft body's vertices are in the room of the skins.
+        pub skin: u32,
     }
 }
 
@@ -84,7 +85,7 @@ shared! {
         pub party: Address,
         pub first: u32,
         pub count: u32,
-        /// Of its first facet among all of them; or of a job of grains, among the reaches.
+        /// Of its first facet in the room of the skins; or of a job of grains, among the reaches.
         pub place: u32,
     }
 }
@@ -133,9 +134,9 @@ shared! {
         pub rotation: Quat,
         pub velocity: Vec3,
         pub reach: f32,
-pub acceleration: Vec3,
-/// The torque that resists its rolling on points, over the force between them (m).
-pub rolling_arm: f32,
+        pub acceleration: Vec3,
+        /// The torque that resists its rolling on points, over the force between them (m).
+        pub rolling_arm: f32,
         /// The rest have 0 in `w`.
         pub spin: Vec4,
         /// The columns of its inverse inertia.

@@ -56,12 +56,12 @@ shared! {
         pub count: u32,
         pub births: Address,
         pub flags: u32,
-pub first_grain: u32,
-pub layers: u32,
-pub collides_with: u32,
-pub name: u32,
-/// At the mean size (1/kg).
-pub inverse_mass: f32,
+        pub first_grain: u32,
+        pub layers: u32,
+        pub collides_with: u32,
+        pub name: u32,
+        /// At the mean size (1/kg).
+        pub inverse_mass: f32,
     }
 }
 

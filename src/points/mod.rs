@@ -15,7 +15,9 @@ uniform! {
         /// A quad for each soft frame, which holds 1 more than the last step in which its body was engaged.
         pub engaged: Address,
         pub grains: Address,
-        pub facets: Address,
+        /// For each soft body: its vertices' places at the start of the step and their velocities, in turn; and then for each
+        /// facet the addresses of three of those.
+        pub skins: Address,
         pub clumps: Address,
         pub clump_count: u32,
         /// The heap over the clumps, and its first leaf.

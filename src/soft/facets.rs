@@ -22,6 +22,7 @@ pub struct Facets {
     pub vertices: Arena,
     pub vertex_count: u32,
     /// A spring has two corners alike, and a lone point three. Each run of a power of two lies close together.
+    /// The first triangle to have a vertex has that corner's bit set in `w`.
     pub triangles: Vec<UVec4>,
     /// The mean length of their edges (m).
     pub spacing: f32,
@@ -68,7 +69,10 @@ impl Facets {
         triangles.extend((0..).zip(lone).filter(|(_, lone)| *lone).map(|(vertex, _)| [vertex; 3]));
         let mut placed: Vec<_> = triangles.into_iter().map(|corners| (corners.map(at).iter().sum(), corners)).collect();
         bisect(&mut placed);
-        let triangles = placed.into_iter().map(|(_, [a, b, c])| UVec4::new(a, b, c, 0)).collect();
+        let mut is_unclaimed = vec![true; rest.len()];
+        let mut claim = |vertex: u32| u32::from(std::mem::take(&mut is_unclaimed[vertex as usize]));
+        let claimed = |(_, [a, b, c]): (Vec3, [u32; 3])| UVec4::new(a, b, c, claim(a) | claim(b) << 1 | claim(c) << 2);
+        let triangles = placed.into_iter().map(claimed).collect();
         Self { vertices, vertex_count: rest.len() as u32, triangles, spacing: spacing as f32 }
     }
 }

@@ -59,7 +59,7 @@ shared! {
         pub flags: u32,
         pub forces: UVec4,
         pub first_point: u32,
-/// Without the points that ride on a solid.
+        /// Without the points that ride on a solid.
         pub slot_count: u32,
         pub frame: u32,
         /// Where its topology starts.
@@ -92,11 +92,11 @@ shared! {
         /// The radius at which a rope or network is drawn (m).
         pub line_radius: f32,
         pub color: Vec3,
-/// For each slot, where its pin is and how far from that it may go.
-pub tethers: Address,
-pub layers: u32,
-pub collides_with: u32,
-pub spare: Vec2,
+        /// For each slot, where its pin is and how far from that it may go.
+        pub tethers: Address,
+        pub layers: u32,
+        pub collides_with: u32,
+        pub spare: Vec2,
     }
 }
 
