@@ -1,7 +1,5 @@
 //! The coupling on the device, and the order of all the dispatches of a step.
 
-use rustc_hash::FxHashMap;
-
 use super::Coupling;
 use super::layout::{Layout, party};
 use super::memory::Grips;
@@ -298,7 +296,7 @@ impl Coupling {
         encoder.copy_buffer_to_buffer(step.arena, u64::from(rooms.bins) * QUAD_BYTES, &staging, reaches, kicks);
         let submission = step.gpu.queue().submit([encoder.finish()]);
         let read = Readback::start(step.gpu, staging, reaches + kicks, submission.clone());
-        self.sightings.note(self.step, FxHashMap::default(), Some(Pending { read, pushers, reach_count }));
+        self.sightings.note(self.step, Vec::new(), Some(Pending { read, pushers, reach_count }));
         submission
     }
 

@@ -12,7 +12,7 @@ use super::Things;
 use super::needs::Needs;
 use super::probes;
 use super::records::*;
-use super::sightings::Who;
+use super::sightings::{DELAY, Who};
 use crate::contact::{CLUMP_FACETS, CLUMP_NODES, Collider, Grain, Heading};
 use crate::forces::Environment;
 use crate::gpu::{Address, Arena, Quad, WORKGROUP_SIZE, quads};
@@ -41,6 +41,8 @@ pub struct Layout {
     /// Those that push, and which of the reaches are theirs.
     pub pushers: Arc<[(Who, Range<usize>)]>,
     pub reach_count: usize,
+    /// The first step of the newest soft body.
+    last_arrival: u64,
     /// In the order of the list of proxies' numbers.
     pub rigid: Vec<BodyId>,
     pub parties: SecondaryMap<BodyId, Address>,
@@ -273,6 +275,7 @@ impl Layout {
             clumps,
             ends: first_end..grains.end,
             grains,
+            last_arrival: soft.values().map(|live| live.first_step).max().unwrap_or(0),
             reach_count: draft.clumps.len() + draft.grains.len(),
             held: draft.rigid.iter().copied().filter(|id| held.contains(id)).collect(),
             has_probes: !draft.probes.is_empty(),
@@ -287,6 +290,11 @@ impl Layout {
             table_end: arena.end(),
         };
         (layout, arena.0)
+    }
+
+    /// Whether any soft body may be too new in `step` to have been seen.
+    pub fn has_newcomers(&self, step: u64) -> bool {
+        step.saturating_sub(self.last_arrival) < DELAY
     }
 }
 

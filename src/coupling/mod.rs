@@ -106,17 +106,13 @@ impl Coupling {
         let Some(layout) = &self.layout else { return Ok(Pushers::default()) };
         self.may_be_quiet = on_gpu && layout.needs.only_neighbours && things.soft.layout().is_calm;
         // A new body may spring out of the shape that it starts in.
-        let is_seen = || things.soft.bodies.values().all(|live| step.wrapping_sub(live.first_step) >= sightings::DELAY);
         self.is_quiet = self.may_be_quiet
-            && is_seen()
-            && self.plots.are_apart(&self.sightings.regions(
-                step,
-                layout.pushers.iter().map(|(who, _)| *who),
-                things,
-                dt,
-            )?);
-        let pushers = layout.pushers.iter().map(|(who, _)| *who).filter(|_| layout.needs.pushes_bodies);
-        Ok(Pushers { regions: self.sightings.regions(step, pushers, things, dt)?, held: layout.held.clone() })
+            && !layout.has_newcomers(step)
+            && self.plots.are_apart(&self.sightings.regions(step, layout, things, dt)?);
+        self.sightings.receive(step.wrapping_sub(sightings::DELAY))?;
+        let regions =
+            if layout.needs.pushes_bodies { self.sightings.regions(step, layout, things, dt)? } else { Vec::new() };
+        Ok(Pushers { regions, held: layout.held.clone() })
     }
 
     /// Makes the proxies for the step that `bodies` have begun, in substeps of `h` seconds, and says what is where.

@@ -1,6 +1,7 @@
 //! Where the points were two steps ago, which is how the CPU knows which bodies they may push without waiting for the
 //! device. The CPU path goes by the same delay.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use glam::Vec3;
 use rustc_hash::FxHashMap;
 
 use super::Things;
+use super::layout::Layout;
 use super::records::JOLT;
 use crate::base::Result;
 use crate::forces::ForceKind;
@@ -54,8 +56,17 @@ pub struct Pending {
 
 struct Sighting {
     step: u64,
-    seen: FxHashMap<Who, Extent>,
+    seen: Vec<(Who, Extent)>,
     pending: Option<Pending>,
+}
+
+/// What was seen of each of `movers`. Unless the world was edited, they come in the order that they were seen in.
+fn look_up(seen: &[(Who, Extent)], movers: impl Iterator<Item = Who>) -> impl Iterator<Item = (Who, Option<Extent>)> {
+    let by_name = LazyCell::new(|| FxHashMap::from_iter(seen.iter().copied()));
+    movers.enumerate().map(move |(place, who)| match seen.get(place) {
+        Some(&(there, extent)) if there == who => (who, Some(extent)),
+        _ => (who, by_name.get(&who).copied()),
+    })
 }
 
 #[derive(Default)]
@@ -86,7 +97,7 @@ fn nozzle(live: &particles::Live) -> Option<Extent> {
 }
 
 impl Sightings {
-    pub fn note(&mut self, step: u64, seen: FxHashMap<Who, Extent>, pending: Option<Pending>) {
+    pub fn note(&mut self, step: u64, seen: Vec<(Who, Extent)>, pending: Option<Pending>) {
         self.recent.retain(|sighting| step.wrapping_sub(sighting.step) < DELAY);
         self.recent.push_back(Sighting { step, seen, pending });
     }
@@ -96,7 +107,7 @@ impl Sightings {
         for index in 0..self.recent.len() {
             self.receive(self.recent[index].step)?;
         }
-        let each = |sighting: &Sighting| movers.clone().map(|who| sighting.seen.get(&who).copied()).collect();
+        let each = |sighting: &Sighting| look_up(&sighting.seen, movers.clone()).map(|(_, seen)| seen).collect();
         Ok(self.recent.iter().map(|sighting| (sighting.step, each(sighting))).collect())
     }
 
@@ -126,24 +137,20 @@ impl Sightings {
         Ok(quads.split_off(2 * reach_count))
     }
 
-    /// The boxes that `pushers` stay within during `step`.
-    pub fn regions(
-        &mut self,
-        step: u64,
-        pushers: impl Iterator<Item = Who>,
-        things: &Things<'_>,
-        dt: f32,
-    ) -> Result<Vec<Aabb>> {
+    /// The boxes that the layout's pushers stay within during `step`.
+    pub fn regions(&mut self, step: u64, layout: &Layout, things: &Things<'_>, dt: f32) -> Result<Vec<Aabb>> {
         let then = step.wrapping_sub(DELAY);
         self.receive(then)?;
-        let seen = self.recent.iter().find(|sighting| sighting.step == then).map(|sighting| &sighting.seen);
-        let extents = pushers.flat_map(|who| {
+        let seen = self.recent.iter().find(|sighting| sighting.step == then).map_or(&[][..], |sighting| &sighting.seen);
+        let (pushers, has_newcomers) = (layout.pushers.iter().map(|(who, _)| *who), layout.has_newcomers(step));
+        let extents = look_up(seen, pushers).flat_map(|(who, seen)| {
             let (is_new, source) = match who {
                 Who::Emitter(id) => {
                     let live = &things.particles.emitters[id];
                     let is_fired = live.clock.fired_at.is_some_and(|then| live.clock.steps.wrapping_sub(then) < DELAY);
                     (live.clock.steps < DELAY, if is_fired { Some(Extent::UNKNOWN) } else { nozzle(live) })
                 }
+                Who::Soft(_) if !has_newcomers => (false, None),
                 Who::Soft(id) => {
                     let live = &things.soft.bodies[id];
                     let speed = live.def.velocity.length() + live.def.spin.length() * live.topology.diagonal;
@@ -151,7 +158,7 @@ impl Sightings {
                     (is_new, is_new.then(|| Extent { bounds: live.start.grown(live.thickness()), speed }))
                 }
             };
-            [source, (!is_new).then(|| seen.and_then(|seen| seen.get(&who).copied()).unwrap_or(Extent::UNKNOWN))]
+            [source, (!is_new).then_some(seen.unwrap_or(Extent::UNKNOWN))]
         });
         let widened = |extent: Extent| extent.bounds.grown(STEPS_AHEAD * dt * (extent.speed + JOLT * dt) + MARGIN);
         Ok(extents.flatten().map(widened).filter(|region| !region.is_empty()).collect())
