@@ -32,5 +32,5 @@ fn take_push(mark: u32) -> vec3f {
 
 // Whether the soft body that has this frame may touch another party in this step.
 fn is_engaged(frame: u32) -> bool {
-    return (tick.rooms.coupled != 0u) && arena[tick.rooms.engaged + frame].x == tick.step + 1u;
+    return is_coupled() && arena[tick.rooms.engaged + frame].x == tick.step + 1u;
 }

@@ -29,7 +29,7 @@ fn sort_grains(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
             arena[address + 3u].z = job.party;
         }
     }
-    if launch.substep == 0u {
+    if is_first_substep() {
         fold_bounds(thread, bounds);
         report_reach(thread, job.place);
     }
@@ -67,7 +67,7 @@ fn advance_grain(party: Party, slot: u32, collides: bool) {
             arena[address + 3u].w = 2u;
         }
     }
-    if launch.substep < tick.substeps {
+    if launch.substep < veiled(tick.substeps) {
         grain.velocity += grain.acceleration * clamp(now() + tick.h - grain.wait, 0.0, tick.h);
     }
     arena[address] = bitcast<vec4u>(vec4f(grain.position, grain.radius));

@@ -29,7 +29,7 @@ fn kick_proxy(number: u32) {
     store_proxy(proxy_address(number), proxy);
 
     // The rigid substeps that this one overlaps share it, in units of a step over both counts.
-    let bins = tick.rooms.bin_count;
+    let bins = veiled(tick.rooms.bin_count);
     let start = (launch.substep - 1u) * bins;
     let end = launch.substep * bins;
     for (var bin = start / tick.substeps; bin <= (end - 1u) / tick.substeps; bin++) {
@@ -94,7 +94,7 @@ fn advance_proxies(thread: u32) {
     for (var number = 1u + thread; number <= tick.rooms.engaged_count; number += WORKGROUP_SIZE) {
         kick_proxy(number);
     }
-    for (var color = 0u; color < tick.rooms.color_count; color++) {
+    for (var color = 0u; color < veiled(tick.rooms.color_count); color++) {
         storageBarrier();
         let braces = tables[tick.rooms.colors + color].xy;
         for (var index = thread; index < braces.y; index += WORKGROUP_SIZE) {

@@ -53,7 +53,7 @@ fn fit_clumps(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
         let present = load_corners(party, job.first + thread);
         var corners = present[0];
         var velocities = present[1];
-        if launch.substep == 0u {
+        if is_first_substep() {
             arena[facets + thread] = vec4u(homes, 0u);
             store_claimed(homes, triangle.w, corners);
         } else {

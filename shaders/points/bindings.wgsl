@@ -11,3 +11,17 @@
 fn job_index(group: vec3u) -> u32 {
     return group.y * launch.row_length + group.x;
 }
+
+// The same number, as no compiler can tell. No branch is to depend on uniforms alone: Mesa 22's software driver may
+// then compile the kernel anew for each dispatch, and never free those.
+fn veiled(uniform_value: u32) -> u32 {
+    return uniform_value + u32(arrayLength(&tables) == 0u);
+}
+
+fn is_first_substep() -> bool {
+    return veiled(launch.substep) == 0u;
+}
+
+fn is_coupled() -> bool {
+    return veiled(tick.rooms.coupled) != 0u;
+}

@@ -12,7 +12,7 @@ fn is_idle(group: vec3u, thread: u32) -> bool {
 // Finishes the substep before `launch.substep`.
 fn end_substep(body: Body, slot: u32, before: Point) -> Point {
     var point = before;
-    if tick.rooms.coupled != 0u {
+    if is_coupled() {
         if is_engaged(body.frame) & (slot < body.slot_count) {
             let push = take_push(body.first_point + slot);
             remember_push(body.first_point + slot, push);
@@ -73,7 +73,7 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
     let slot = job.index * WORKGROUP_SIZE + thread;
     let ambient = load_ambient(body, slot);
     var point = load_point(body, slot);
-    if launch.substep == 0u {
+    if is_first_substep() {
         let fit = load_matrix(body, MOTION_FIT);
         let motion = Motion(fit[0].xyz, fit[1].xyz, fit[2].xyz, fit[3].xyz, vec3f(fit[0].w, fit[1].w, fit[2].w), fit[3].w != 0.0);
         point = begin_step(body, motion, point, ambient.kick);

@@ -16,12 +16,12 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
     let piece = load_patch(job.address);
     let rest = load_rest(body, thread);
-    let end = launch.substep + launch.substeps;
+    let end = launch.substep + veiled(launch.substeps);
     var frame = frames[body.frame];
     var point = load_point(body, thread);
     var ambient = still_air(body);
 
-    if launch.substep == 0u {
+    if is_first_substep() {
         fill_tile(thread, point);
         if has(body, FIELDS) && thread < body.slot_count {
             ambient = sense(body, frame.origin, thread, point);

@@ -16,7 +16,7 @@ var<workgroup> engagement: u32;
 
 // Whether a small body may touch another party in this step, so that it must take its substeps with the large ones.
 fn must_keep_step(body: Body, thread: u32) -> bool {
-    if tick.rooms.coupled == 0u {
+    if !is_coupled() {
         return false;
     }
     if thread == 0u {
