@@ -10,7 +10,8 @@
 // Where a point is drawn, from its body's origin as that is now.
 fn neighbour(body: Body, slot: u32, ahead: f32) -> vec3f {
     let now = points[body.first_point + slot].position;
-    if view.lag_share == 0.0 {
+    // No buffer is empty. See `veiled` in the points' bindings.
+    if view.lag_share == f32(arrayLength(&tables) == 0u) {
         return now;
     }
     let shift = earlier_frames[body.frame].origin - frames[body.frame].origin;

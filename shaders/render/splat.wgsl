@@ -78,7 +78,9 @@ fn splat(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t
     }
     let radius = seen.radius / pixel_size(clip);
     var given = vec4f(seen.color * seen.glow, 0.0);
-    if call.lit != 0u {
+    // No buffer is empty. See `veiled` in the points' bindings.
+    let is_lit = call.lit != u32(arrayLength(&tables) == 0u);
+    if is_lit {
         given = vec4f(seen.color * dust_light(seen.position, luck), 1.0);
     }
     let reach = min(floor(radius), WIDEST);
@@ -92,7 +94,7 @@ fn splat(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t
             atomicAdd(&pixels[at], whole.r);
             atomicAdd(&pixels[at + 1u], whole.g);
             atomicAdd(&pixels[at + 2u], whole.b);
-            if call.lit != 0u {
+            if is_lit {
                 atomicAdd(&pixels[at + 3u], whole.a);
             }
         }

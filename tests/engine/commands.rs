@@ -68,6 +68,19 @@ impl Desk {
         self.call_in(&[], line, status)
     }
 
+    /// The most memory that the command is seen to hold.
+    fn peak_megabytes(&self, line: &str) -> u64 {
+        let mut child = self.command(line).stdout(Stdio::null()).spawn().unwrap();
+        let (mut system, id, mut peak) = (sysinfo::System::new().unwrap(), sysinfo::Pid::from_u32(child.id()), 0);
+        while child.try_wait().unwrap().is_none() {
+            system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[id]), false);
+            peak = peak.max(system.process(id).map_or(0, sysinfo::Process::memory));
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        assert!(child.wait().unwrap().success() && peak > 0, "pliant {line}");
+        peak >> 20
+    }
+
     fn picture_size(&self, path: &str) -> (u32, u32) {
         let file = std::io::BufReader::new(fs::File::open(self.0.path().join(path)).unwrap());
         png::Decoder::new(file).read_info().unwrap().info().size()
@@ -225,6 +238,16 @@ tests!(
             assert_eq!(fs::read_dir(desk.0.path().join("out")).unwrap().count(), 3);
             assert_eq!(desk.picture_size("out/002.png"), (33, 20));
             assert!(desk.call("render in/scene.toml -o in/scene.toml/x.png --steps 0", 1).err.contains("x.png"));
+        }
+
+        fn a_longer_film_of_a_coupled_scene_takes_no_more_memory() {
+            let desk = Desk::new();
+            let net = "world.substeps = 2\nsoft.shape = { kind = 'sheet', size = 2, resolution = 17 }\n";
+            fs::write(desk.path("net.toml"), net.to_owned() + &body("ball", BALL, "position = [0, 0.6, 0]")).unwrap();
+            let [short, long] = [10, 150].map(|steps| {
+                desk.peak_megabytes(&format!("render net.toml -o %03d.png --size 32x32 --backend gpu --steps {steps}"))
+            });
+            assert!(long < short + 40, "{short} MB, then {long} MB");
         }
 
         fn with_no_ffmpeg_a_video_is_refused_and_the_earlier_one_is_whole() {
