@@ -176,37 +176,6 @@ fn find_obstacles(address: u32, body: ContactBody, index: u32, ends: Corners, so
     }
 }
 
-// Finds a grain's contacts with others in the 27 cells around it. A pair belongs to the one that comes first.
-fn find_grains(address: u32, body: ContactBody, index: u32) {
-    let point = load_contact_point(body, index, BARE);
-    let home = cell_of(point.position);
-    if is_crowded(bucket_of(home)) {
-        // Its `next`, which no other thread reads.
-        arena[grain_address(body, index) + 3u].y = CROWDED;
-        return;
-    }
-    for (var around = 0; around < 27; around++) {
-        let cell = home + vec3i(around % 3, around / 3 % 3, around / 9) - 1;
-        var next = select(u32(atomicLoad(&atomics[bucket_of(cell)])), 0u, is_crowded(bucket_of(cell)));
-        while next != 0u {
-            let number = next - 1u;
-            let grain = load_grain(uniforms.offsets.grains + number * GRAIN_QUADS);
-            let apart = point.position - grain.position;
-            let size = safe_length(apart);
-            next = grain.next;
-            if (number <= body.first + index) | (size > uniforms.offsets.cell) | any(cell_of(grain.position) != cell) {
-                continue;
-            }
-            let other = load_contact_body(grain.contact_body);
-            let widest = speculative_margin(dot(point.velocity, apart) / size, dot(grain.velocity, apart) / size, min(point.radius, grain.radius));
-            let meet = layers_meet(QueryFilter(body.layers, body.collides_with, 0u, 0u), other.layers, other.collides_with);
-            if meet & (size - point.radius - grain.radius < widest) {
-                add_contact(vec4u(address, index, grain.contact_body, number - other.first));
-            }
-        }
-    }
-}
-
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     if job_index(group) >= launch.job_count {
@@ -238,9 +207,7 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
         }
         if (ends.radius >= 0.0) & !has(body, ASLEEP) {
             find_obstacles(job.body, body, index, ends, soft_meshes);
-            if (body.kind == GRAINS) & has(body, SELF_COLLIDES) {
-                find_grains(job.body, body, index);
-            } else if has(body, MAY_BE_BURIED) & !is_edge(body, index) {
+            if has(body, MAY_BE_BURIED) & !is_edge(body, index) {
                 find_exit(job.body, body, index, ends.positions[0], soft_meshes);
             }
         }

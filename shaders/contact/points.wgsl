@@ -133,7 +133,8 @@ fn load_contact_point(body: ContactBody, point: u32, detail: u32) -> ContactPoin
         let radius = select(-1.0, grain.radius, (grain.radius > 0.0) & (grain.birth_time <= now()));
         sum = ContactPoint(grain.position, radius, grain.velocity, load_contact_velocity(body.first_accumulator + point), 0.0, vec3f(), 0.0);
         if split {
-            sum.split_inverse_mass = grain.inverse_mass * weight_at(body.first_accumulator + point);
+            let neighbours = select(0.0, load_neighbourhood(neighbourhood_address(body.first + point)).weight, has(body, SELF_COLLIDES));
+            sum.split_inverse_mass = grain.inverse_mass * (weight_at(body.first_accumulator + point) + neighbours);
         }
     } else if body.kind != RIGID {
         for (var corner = 0u; corner < node_count(body, point); corner++) {

@@ -12,7 +12,7 @@ fn least_normal_speed(gap: f32) -> f32 {
 
 // Whether the second side feels a contact.
 fn is_mutual(own: ContactBody, other: ContactBody) -> bool {
-    return (has(own, PUSHES) | (other.kind == GRAINS)) & !has(other, ASLEEP);
+    return has(own, PUSHES) & !has(other, ASLEEP);
 }
 
 fn contact_count() -> u32 {
@@ -116,6 +116,14 @@ fn impulse_for(speed: f32, inverse_mass: f32, support: vec3f) -> f32 {
     return max(speed / inverse_mass, (speed - support.z) / (support.x + support.y * give));
 }
 
+// The friction impulse that goes on from the `last` against the expected slip, within Coulomb's cone of radius `limit`. The slip is
+// given over the inverse mass.
+fn next_friction_impulse(last: vec3f, slip: vec3f, normal: vec3f, limit: f32) -> vec3f {
+    var sticking = last - slip;
+    sticking -= normal * dot(sticking, normal);
+    return sticking * min(limit / (length(sticking) + 1e-30), 1.0);
+}
+
 // The normal impulse is λ = max(v* − v, 0) / w, for the normal speed v, its target v* (m/s) and the inverse mass w (1/kg).
 // Friction goes on from its last impulse against the expected slip, within Coulomb's cone |λₜ| ≤ μ·λ.
 fn solve_contact(address: u32, contact: Contact) {
@@ -137,7 +145,7 @@ fn solve_contact(address: u32, contact: Contact) {
     let velocity = first.velocity - second.velocity;
     let speed = dot(velocity, normal);
     let is_hit = is_impact(contact.gap, speed);
-    if has(own, REPORTS | DIES) & (other.kind != GRAINS) & is_hit & (-speed > HIT_SPEED) {
+    if has(own, REPORTS | DIES) & is_hit & (-speed > HIT_SPEED) {
         record_hit(own, other, contact, position, -speed, first.velocity * uniforms.h);
     }
     let rebound = speed * (-0.5 * (own.restitution + other.restitution));
@@ -149,10 +157,8 @@ fn solve_contact(address: u32, contact: Contact) {
     let normal_impulse = impulse_for(max(target_speed - speed, 0.0), inverse_mass.x, support) * urgency;
 
     let expected_velocity = velocity + (first.expected_change - second.expected_change);
-    var friction_impulse = contact.friction_impulse - expected_velocity * (urgency / inverse_mass.y);
-    friction_impulse -= normal * dot(friction_impulse, normal);
     let friction = select(0.0, own.sqrt_friction * other.sqrt_friction, (contact.piece & BURIED) == 0u);
-    friction_impulse *= min(normal_impulse * friction / (length(friction_impulse) + 1e-30), 1.0);
+    let friction_impulse = next_friction_impulse(contact.friction_impulse, expected_velocity * (urgency / inverse_mass.y), normal, normal_impulse * friction);
     // Only this quad of the contact is stored, since other threads read the rest.
     arena[address + 1u] = bitcast<vec4u>(vec4f(friction_impulse, contact.allowed_overlap));
 

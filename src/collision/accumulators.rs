@@ -6,5 +6,7 @@ pub const MAX_FOUND: u32 = 2;
 pub const OVERFLOWED: u32 = 3;
 /// The name of a soft body that strict contact has found crossed in this step, without `SOFT_NAME`; or 0.
 pub const CROSSED: u32 = 4;
+/// The grains' neighbours that the last search has listed.
+pub const NEIGHBOUR_COUNT: u32 = 5;
 /// Four words for each point accumulator follow: see `shaders/collision/accumulators.wgsl`.
 pub const FIRST_SUM: u32 = 8;

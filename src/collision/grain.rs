@@ -32,17 +32,9 @@ shared! {
         pub birth_time: f32,
         /// Its place among its emitter's births.
         pub number: u32,
-        /// On the device, 1 more than the index of the next grain in its bucket of the grid. On both paths, `CROWDED`
-        /// if that bucket is.
+        /// On the device, 1 more than the index of the next grain in its bucket of the grid.
         pub next: u32,
         pub contact_body: Address,
         pub fate: GrainFate,
-    }
-}
-
-impl Grain {
-    /// Whether it exists `time` into the step.
-    pub fn is_present(&self, time: f32) -> bool {
-        self.radius > 0.0 && self.birth_time <= time
     }
 }

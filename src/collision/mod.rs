@@ -2,6 +2,7 @@
 //! hierarchy. Also the grains that particles hand to contact, and collision with what a point cannot push.
 
 mod accumulators;
+mod box_tree;
 mod grain;
 mod mesh_trees;
 mod one_way;
@@ -13,18 +14,19 @@ mod table;
 mod triangle;
 mod walk;
 
-pub use accumulators::{CROSSED, FIRST_SUM, MAX_FOUND, OVERFLOWED};
+pub use accumulators::{CROSSED, FIRST_SUM, MAX_FOUND, NEIGHBOUR_COUNT, OVERFLOWED};
+pub use box_tree::BoxTree;
 pub use grain::{Grain, GrainFate};
 pub use mesh_trees::{TORUS_PIECES, triangle_offsets};
 pub use one_way::{BOUNCE_SPEED, Ball, MovingPoint, collide_one_way, collide_with_support};
 pub use segment::nearest_on_edges;
 pub use soft_meshes::{CLUSTER_NODES, CLUSTER_TRIANGLES, ClusterHeader, SoftMeshes, TriangleCluster};
-pub use support::{NodeContacts, Support, Supports, lane_of, set_lane};
+pub use support::{NodeContacts, SoftContacts, Support, Supports, lane_of, set_lane};
 pub use surface::{Obstacle, Surface, TOUCH, slide};
 pub use table::{Collider, Colliders, MESH};
-pub use triangle::{Triangle, nearest_on_triangle};
+pub use triangle::{Triangle, TrianglePoint, Triangles, nearest_on_triangle};
 pub use walk::{
-    Piece, ProxyFilter, QueryBounds, QueryFilter, Visitor, each_soft_triangle, visit_colliders, visit_soft_meshes,
+    Piece, ProxyFilter, QueryBounds, QueryFilter, Visitor, each_near_triangle, visit_colliders, visit_soft_meshes,
 };
 
 use crate::gpu::shader::{Shader, wgsl};
@@ -42,6 +44,7 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("MAX_FOUND", MAX_FOUND)
         .constant("OVERFLOWED", OVERFLOWED)
         .constant("CROSSED", CROSSED)
+        .constant("NEIGHBOUR_COUNT", NEIGHBOUR_COUNT)
         .constant("FIRST_SUM", FIRST_SUM)
         .constant("PLANE", table::PLANE)
         .constant("MESH", MESH)

@@ -58,11 +58,23 @@ struct OneWayContact<'a, S: Simd> {
 impl<S: Simd> Visitor<S> for OneWayContact<'_, S> {
     #[inline(always)]
     fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, near: Mask<S>) {
-        self.stop(obstacle, &self.surface(obstacle), near);
+        if self.may_reach(obstacle, self.ball.radius, near) {
+            self.stop(obstacle, &self.surface(obstacle), near);
+        }
     }
 }
 
 impl<S: Simd> OneWayContact<'_, S> {
+    /// False if the obstacle is a plane that no point comes within `distance` of in a substep. No box can tell that of a plane.
+    #[inline(always)]
+    fn may_reach(&self, obstacle: &impl Obstacle, distance: F<S>, near: Mask<S>) -> bool {
+        let Some(normal) = obstacle.plane() else { return true };
+        let normal = V3::splat(near.token(), normal);
+        let height = (self.moving.position + (self.origin - obstacle.position())).dot(normal);
+        let lowest = height + self.moving.velocity.dot(normal).at_most(0.0) * self.h;
+        (near & !lowest.simd_gt(distance + 2.0 * TOUCH)).any_true()
+    }
+
     /// The nearest surface, with the gap for its distance, and the velocity of a point that it carries.
     #[inline(always)]
     fn surface(&self, obstacle: &impl Obstacle) -> Surface<S> {
@@ -136,6 +148,9 @@ impl<S: Simd> Visitor<S> for SupportFinder<'_, S> {
     #[inline(always)]
     fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, near: Mask<S>) {
         let (contact, supports) = (&mut self.contact, &mut self.supports);
+        if !contact.may_reach(obstacle, contact.ball.radius * 2.0, near) {
+            return;
+        }
         let surface = contact.surface(obstacle);
         let speed = (contact.moving.velocity - surface.velocity).dot(surface.normal);
         let gap = (surface.distance + speed * self.lookahead).at_least(0.0);

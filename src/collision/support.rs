@@ -61,18 +61,24 @@ type Vectors = [[f32; LANES]; 3];
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 pub struct NodeContacts {
-    /// What contacts and pins add to each velocity in this substep.
-    pub push: Vectors,
-    /// What they and the colliders added in the previous one.
+    /// What contacts, pins and the colliders added to each velocity in the previous substep.
     pub contact_velocity: Vectors,
-    /// The summed weight of each node's active contacts and pins, which its mass is split by.
-    pub weight: [f32; LANES],
     /// 1 for a node that is pinned to a moving body.
     pub is_pinned: [f32; LANES],
     normal: Vectors,
     least_speed: [f32; LANES],
     velocity: Vectors,
     friction: [f32; LANES],
+}
+
+/// What the contact solver and the soft bodies share on the CPU path. The last two are empty unless some body is in contact.
+pub struct SoftContacts<'a> {
+    /// By a soft body's first frame: whether it takes its substeps in time with the contacts.
+    pub in_contact: &'a [bool],
+    /// For each block of the pool.
+    pub nodes: &'a mut [NodeContacts],
+    /// For each node: the impulse of its contacts and pins in this substep (N·s), and in `w` their summed weight.
+    pub sums: &'a [Row],
 }
 
 #[inline(always)]
@@ -86,10 +92,9 @@ pub fn set_lane([x, y, z]: &mut Vectors, lane: usize, vector: Vec3) {
 }
 
 impl NodeContacts {
-    /// The `normal` and the `least_speed` of one node's support.
-    #[inline(always)]
-    pub fn support_plane(&self, lane: usize) -> (Vec3, f32) {
-        (lane_of(&self.normal, lane), self.least_speed[lane])
+    /// The `normal` of one node's support.
+    pub fn support_normal(&self, lane: usize) -> Vec3 {
+        lane_of(&self.normal, lane)
     }
 
     #[inline(always)]

@@ -29,6 +29,11 @@ pub trait Obstacle {
     fn material(&self) -> SurfaceMaterial;
     /// The surface nearest a point at `offset` from `position`, `time` into the step.
     fn nearest<S: Simd>(&self, offset: V3<S>, time: F<S>) -> Surface<S>;
+    /// Its normal, if it is a plane that does not turn.
+    #[inline(always)]
+    fn plane(&self) -> Option<Vec3> {
+        None
+    }
     /// Its spin, and the size of that if it moves its surface (rad/s).
     fn spin(&self) -> (Vec3, f32);
     /// The acceleration of its surface where that has this velocity.
@@ -53,6 +58,11 @@ impl Obstacle for Collider {
         }
         let turn = Turn::new(self, offset, time);
         turn.apply(self, nearest_on_collider(self, turn.undone() - self.origin, F::splat(time.token(), 0.0)))
+    }
+
+    #[inline(always)]
+    fn plane(&self) -> Option<Vec3> {
+        (self.kind == PLANE && self.turn_rate == 0.0).then_some(self.extent)
     }
 
     #[inline(always)]

@@ -34,10 +34,25 @@ shared! {
 }
 
 impl Triangle {
-    pub fn placed(self, [a, b, c]: [Vec3; 3], [u, v, w]: [Vec3; 3]) -> Self {
-        Self { corner: a, first: b - a, second: c - a, velocity: u, first_rate: v - u, second_rate: w - u, ..self }
+    #[inline(always)]
+    pub fn placed<V: Copy + Into<Vec3> + std::ops::Sub<Output = V>>(
+        self,
+        [a, b, c]: [V; 3],
+        [u, v, w]: [V; 3],
+    ) -> Self {
+        let (corner, first, second) = (a.into(), (b - a).into(), (c - a).into());
+        Self {
+            corner,
+            first,
+            second,
+            velocity: u.into(),
+            first_rate: (v - u).into(),
+            second_rate: (w - u).into(),
+            ..self
+        }
     }
 
+    #[inline(always)]
     pub fn corners(&self) -> [Vec3; 3] {
         [self.corner, self.corner + self.first, self.corner + self.second]
     }
@@ -83,6 +98,98 @@ fn along<S: Simd>(offset: V3<S>, edge: V3<S>) -> (F<S>, F<S>) {
     (share, rest.dot(rest))
 }
 
+/// What `nearest_on_triangle` gives, for a triangle in each lane.
+pub struct TrianglePoint<S: Simd> {
+    pub weights: [F<S>; 2],
+    pub is_over_face: Mask<S>,
+    /// From it to the point that it is nearest to.
+    pub away: V3<S>,
+    /// The triangle's unit normal, or zero if two corners are alike.
+    pub face: V3<S>,
+    has_face: Mask<S>,
+    /// 1 over twice the triangle's area.
+    per_area: F<S>,
+}
+
+impl<S: Simd> TrianglePoint<S> {
+    #[inline(always)]
+    pub fn nearest(offset: V3<S>, first: V3<S>, second: V3<S>) -> Self {
+        let normal = first.cross(second);
+        let (area, u, v) = (normal.dot(normal), offset.cross(second).dot(normal), first.cross(offset).dot(normal));
+        let has_face = area.simd_gt(first.dot(first) * second.dot(second) * SLIVER);
+        let is_over_face = has_face & u.simd_ge(0.0) & v.simd_ge(0.0) & (u + v).simd_le(area);
+        let ((s, by_first), (t, by_second), (w, by_third)) =
+            (along(offset, first), along(offset, second), along(offset - first, second - first));
+        let (on_first, on_third) = (by_first.simd_le(by_second), by_third.simd_lt(by_first.at_most(by_second)));
+        let per_square = 1.0 / area.at_least(f32::MIN_POSITIVE);
+        let u = is_over_face.select(u * per_square, on_third.select(1.0 - w, s.only(on_first)));
+        let v = is_over_face.select(v * per_square, on_third.select(w, t.only(!on_first)));
+        let (away, per_area) = (offset - first * u - second * v, per_square.sqrt());
+        Self { weights: [u, v], is_over_face, away, face: normal * per_area, has_face, per_area }
+    }
+}
+
+/// The shape and the motion of a `Triangle` in each lane.
+#[derive(Clone, Copy)]
+pub struct Triangles<S: Simd> {
+    pub corner: V3<S>,
+    pub rounding: F<S>,
+    pub first: V3<S>,
+    pub second: V3<S>,
+    pub velocity: V3<S>,
+    pub first_rate: V3<S>,
+    pub second_rate: V3<S>,
+}
+
+impl<S: Simd> Triangles<S> {
+    #[inline(always)]
+    pub fn gather(simd: S, triangles: &[&Triangle; LANES]) -> Self {
+        let (corner, rounding) = gather_at(simd, triangles, 0);
+        Self {
+            corner,
+            rounding,
+            first: gather_at(simd, triangles, 1).0,
+            second: gather_at(simd, triangles, 2).0,
+            velocity: gather_at(simd, triangles, 3).0,
+            first_rate: gather_at(simd, triangles, 4).0,
+            second_rate: gather_at(simd, triangles, 5).0,
+        }
+    }
+
+    #[inline(always)]
+    fn splat(simd: S, triangle: &Triangle) -> Self {
+        Self {
+            corner: V3::splat(simd, triangle.corner),
+            rounding: F::splat(simd, triangle.rounding),
+            first: V3::splat(simd, triangle.first),
+            second: V3::splat(simd, triangle.second),
+            velocity: V3::splat(simd, triangle.velocity),
+            first_rate: V3::splat(simd, triangle.first_rate),
+            second_rate: V3::splat(simd, triangle.second_rate),
+        }
+    }
+
+    /// As `Obstacle::nearest`.
+    #[inline(always)]
+    pub fn nearest(&self, offset: V3<S>, time: F<S>) -> Surface<S> {
+        let Self { velocity, first_rate, second_rate, .. } = *self;
+        let (offset, first, second) =
+            (offset - velocity * time, first_rate * time + self.first, second_rate * time + self.second);
+        let TrianglePoint { weights: [u, v], is_over_face, away, face, has_face, per_area } =
+            TrianglePoint::nearest(offset, first, second);
+        let (distance, height) = (away.safe_length(), offset.dot(face));
+        // Just past an edge the face goes on, so that a point slides over the seam to the next.
+        let over = is_over_face | (has_face & (distance - height.abs()).simd_lt((distance * 0.1).at_most(SEAM)));
+        let turning = (first_rate.cross(second) + first.cross(second_rate)) * per_area.copysign(height);
+        Surface {
+            tilt: (turning - face * face.dot(turning)).only(over),
+            distance: distance - self.rounding,
+            normal: (face * F::splat(offset.simd(), 1.0).copysign(height)).or(over, away * (1.0 / distance)),
+            velocity: velocity + first_rate * u + second_rate * v,
+        }
+    }
+}
+
 impl Obstacle for Triangle {
     #[inline(always)]
     fn position(&self) -> Vec3 {
@@ -96,33 +203,7 @@ impl Obstacle for Triangle {
 
     #[inline(always)]
     fn nearest<S: Simd>(&self, offset: V3<S>, time: F<S>) -> Surface<S> {
-        let simd = offset.simd();
-        let (velocity, first_rate, second_rate) =
-            (V3::splat(simd, self.velocity), V3::splat(simd, self.first_rate), V3::splat(simd, self.second_rate));
-        let (offset, first, second) =
-            (offset - velocity * time, first_rate * time + self.first, second_rate * time + self.second);
-        let normal = first.cross(second);
-        let (area, u, v) = (normal.dot(normal), offset.cross(second).dot(normal), first.cross(offset).dot(normal));
-        let has_face = area.simd_gt(first.dot(first) * second.dot(second) * SLIVER);
-        let inside = has_face & u.simd_ge(0.0) & v.simd_ge(0.0) & (u + v).simd_le(area);
-        let ((s, by_first), (t, by_second), (w, by_third)) =
-            (along(offset, first), along(offset, second), along(offset - first, second - first));
-        let (on_first, on_third) = (by_first.simd_le(by_second), by_third.simd_lt(by_first.at_most(by_second)));
-        let per_area = 1.0 / area.at_least(f32::MIN_POSITIVE);
-        let u = inside.select(u * per_area, on_third.select(1.0 - w, s.only(on_first)));
-        let v = inside.select(v * per_area, on_third.select(w, t.only(!on_first)));
-
-        let (away, face) = (offset - first * u - second * v, normal * per_area.sqrt());
-        let (distance, height) = (away.safe_length(), offset.dot(face));
-        // Just past an edge the face goes on, so that a point slides over the seam to the next.
-        let over = inside | (has_face & (distance - height.abs()).simd_lt((distance * 0.1).at_most(SEAM)));
-        let turning = (first_rate.cross(second) + first.cross(second_rate)) * per_area.sqrt().copysign(height);
-        Surface {
-            tilt: (turning - face * face.dot(turning)).only(over),
-            distance: distance - self.rounding,
-            normal: (face * F::splat(simd, 1.0).copysign(height)).or(over, away * (1.0 / distance)),
-            velocity: velocity + first_rate * u + second_rate * v,
-        }
+        Triangles::splat(offset.simd(), self).nearest(offset, time)
     }
 
     #[inline(always)]

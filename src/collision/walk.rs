@@ -2,7 +2,7 @@
 
 use glam::{Mat3, Vec3, Vec4};
 
-use super::soft_meshes::{FIRST_LEAF, SoftMeshes, skip_subtree};
+use super::soft_meshes::{SoftMeshes, TriangleCluster};
 use super::table::{Collider, MESH, Node};
 use super::triangle::TurningTriangle;
 use super::{Obstacle, Triangle};
@@ -42,8 +42,6 @@ pub struct Piece {
     /// As `Contact::piece`.
     pub index: u32,
     pub is_triangle: bool,
-    /// Its cluster's, if it is a soft triangle and the query allows for that; else 0.
-    pub surge: f32,
 }
 
 pub trait Visitor<S: Simd> {
@@ -72,6 +70,11 @@ impl<S: Simd> QueryBounds<S> {
     #[inline(always)]
     pub fn with_surges(self, allows_for_surges: bool) -> Self {
         Self { allows_for_surges, ..self }
+    }
+
+    #[inline(always)]
+    fn lane(&self, lane: usize) -> Aabb {
+        Aabb { min: self.low.lane(lane), max: self.high.lane(lane) }
     }
 
     #[inline(always)]
@@ -139,11 +142,7 @@ pub fn visit_colliders<S: Simd>(
             continue;
         }
         if collider.kind != MESH {
-            visitor.visit(
-                collider,
-                Piece { contact_body: collider.contact_body, index: 0, is_triangle: false, surge: 0.0 },
-                near,
-            );
+            visitor.visit(collider, Piece { contact_body: collider.contact_body, index: 0, is_triangle: false }, near);
             continue;
         }
         vectorized!(near.token(), {
@@ -151,7 +150,7 @@ pub fn visit_colliders<S: Simd>(
             while let Some((address, near)) = inner.next_leaf(table, &mut cursor, collider.tree_end) {
                 let corners = Arena::get(table, address);
                 let index = address - collider.tree;
-                let piece = Piece { contact_body: collider.contact_body, index, is_triangle: true, surge: 0.0 };
+                let piece = Piece { contact_body: collider.contact_body, index, is_triangle: true };
                 if collider.turn_rate == 0.0 {
                     visitor.visit(&triangle_of(collider, corners, collider.position), piece, near);
                 } else {
@@ -164,62 +163,82 @@ pub fn visit_colliders<S: Simd>(
     }
 }
 
-/// Visits the triangles of soft bodies whose `bounds` meet `query`.
+/// Visits the triangles of soft bodies whose boxes meet `query`.
 #[inline(always)]
 pub fn visit_soft_meshes<S: Simd>(
     soft_meshes: &SoftMeshes,
-    bounds: impl Fn(&Triangle) -> Aabb,
     query: &QueryBounds<S>,
     query_filter: &QueryFilter,
     visitor: &mut impl Visitor<S>,
 ) {
-    each_soft_triangle(
-        soft_meshes,
-        bounds,
-        query,
-        query_filter,
-        #[inline(always)]
-        |triangle, piece, near| visitor.visit(triangle, piece, near),
-    );
-}
-
-/// The same with a closure, which must be `#[inline(always)]`.
-#[inline(always)]
-pub fn each_soft_triangle<S: Simd>(
-    soft_meshes: &SoftMeshes,
-    bounds: impl Fn(&Triangle) -> Aabb,
-    query: &QueryBounds<S>,
-    query_filter: &QueryFilter,
-    mut visit: impl FnMut(&Triangle, Piece, Mask<S>),
-) {
-    let mut cursor = 0;
-    while let Some(top) = soft_meshes.top.nodes.get(cursor) {
-        let enters = query.meets(top.bounds.min, top.bounds.max).any_true();
-        cursor = if enters { cursor + 1 } else { top.skip as usize };
-        let Some(cluster) = top.item().filter(|_| enters).map(|item| &soft_meshes.clusters[soft_meshes.items[item]])
-        else {
-            continue;
-        };
-        let wanted = cluster.contact_body != query_filter.own
-            && query_filter.meets(cluster.triangles[0].layers, cluster.triangles[0].collides_with);
-        let surge = if query.allows_for_surges { cluster.surge } else { 0.0 };
-        let query = QueryBounds::new(query.low, query.high, F::splat(query.lanes.token(), surge), query.lanes);
-        let mut node = usize::from(wanted);
-        while node != 0 {
-            let enters = query.meets(cluster.boxes[node].min, cluster.boxes[node].max).any_true();
-            if let Some(leaf) = node.checked_sub(FIRST_LEAF).filter(|_| enters) {
-                // An infinite query meets the empty leaves too.
-                let triangles = cluster.triangles.iter().skip(4 * leaf).take(4);
-                for (index, triangle) in (cluster.first + 4 * leaf as u32..).zip(triangles) {
-                    let Aabb { min, max } = bounds(triangle);
-                    let near = query.meets(min, max);
-                    if near.any_true() {
-                        let piece = Piece { contact_body: cluster.contact_body, index, is_triangle: true, surge };
-                        visit(triangle, piece, near);
-                    }
+    let (simd, mut cursor) = (query.lanes.token(), 0);
+    while let Some((cluster, query)) = next_cluster(soft_meshes, &mut cursor, query, query_filter) {
+        let mut leaves = 0;
+        for lane in each_lane(query.lanes) {
+            leaves |= cluster.tree.leaves_meeting(simd, &query.lane(lane));
+        }
+        for leaf in each_bit(leaves) {
+            for (index, triangle) in cluster.triangles.iter().enumerate().skip(LANES * leaf).take(LANES) {
+                let Aabb { min, max } = cluster.tree.item(index);
+                let near = query.meets(min, max);
+                if near.any_true() {
+                    visitor.visit(
+                        triangle,
+                        Piece {
+                            contact_body: cluster.contact_body,
+                            index: cluster.first + index as u32,
+                            is_triangle: true,
+                        },
+                        near,
+                    );
                 }
             }
-            node = if enters && node < FIRST_LEAF { 4 * node + 1 } else { skip_subtree(node) };
+        }
+    }
+}
+
+/// The next cluster from `cursor` on that some lanes of `query` meet, and the query of those lanes within it.
+#[inline(always)]
+fn next_cluster<'a, S: Simd>(
+    soft_meshes: &'a SoftMeshes,
+    cursor: &mut usize,
+    query: &QueryBounds<S>,
+    query_filter: &QueryFilter,
+) -> Option<(&'a TriangleCluster, QueryBounds<S>)> {
+    loop {
+        let top = soft_meshes.top.nodes.get(*cursor)?;
+        let near = query.meets(top.bounds.min, top.bounds.max);
+        let enters = near.any_true();
+        *cursor = if enters { *cursor + 1 } else { top.skip as usize };
+        let Some(item) = top.item().filter(|_| enters) else { continue };
+        let cluster = &soft_meshes.clusters[soft_meshes.items[item]];
+        if cluster.contact_body != query_filter.own
+            && query_filter.meets(cluster.triangles[0].layers, cluster.triangles[0].collides_with)
+        {
+            let surge = if query.allows_for_surges { cluster.surge } else { 0.0 };
+            return Some((cluster, QueryBounds::new(query.low, query.high, F::splat(near.token(), surge), near)));
+        }
+    }
+}
+
+/// Calls `visit` with each lane of `query`, and the cluster and the place in it of each triangle whose box that lane meets. It
+/// suits queries that share few triangles.
+#[inline(always)]
+pub fn each_near_triangle<'a, S: Simd>(
+    soft_meshes: &'a SoftMeshes,
+    query: &QueryBounds<S>,
+    query_filter: &QueryFilter,
+    mut visit: impl FnMut(usize, &'a TriangleCluster, usize),
+) {
+    let (simd, mut cursor) = (query.lanes.token(), 0);
+    while let Some((cluster, query)) = next_cluster(soft_meshes, &mut cursor, query, query_filter) {
+        for lane in each_lane(query.lanes) {
+            let bounds = query.lane(lane);
+            for leaf in each_bit(cluster.tree.leaves_meeting(simd, &bounds)) {
+                for item in each_bit(cluster.tree.items_meeting(simd, leaf, &bounds)) {
+                    visit(lane, cluster, LANES * leaf + item);
+                }
+            }
         }
     }
 }

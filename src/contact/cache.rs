@@ -81,8 +81,10 @@ impl Contacts {
     pub(super) fn warm_start(&self, step: u64) -> Result<WarmStart> {
         let mut warm_start = match (&self.warm_start, &self.gpu) {
             (Some(waiting), _) => return Ok(waiting.clone()),
-            _ if self.cpu.ready_for == Some((self.layout.serial, step)) => self.cpu.warm_start(),
-            (_, Some(gpu)) => gpu.read_warm_start(&self.layout, step)?.unwrap_or_default(),
+            _ if self.cpu.ready_for == Some((self.layout.serial, step)) => {
+                self.cpu.warm_start(&self.layout, self.tables.table())
+            }
+            (_, Some(gpu)) => gpu.read_warm_start(&self.layout, self.tables.table(), step)?.unwrap_or_default(),
             _ => WarmStart::default(),
         };
         self.sort(&mut warm_start.contacts);
@@ -221,8 +223,7 @@ impl Contacts {
             tables: self.tables.table(),
             nodes: soft.points.host()?,
             frames: soft.frames.host()?,
-            grains: &[],
-            accumulators: &[],
+            grains: &Default::default(),
             node_contacts: &[],
             proxies: &self.proxies,
         };

@@ -8,6 +8,7 @@ use super::cache::WarmStart;
 use super::delayed_bounds::PendingRead;
 use super::layout::{Layout, contact_body};
 use super::losses::Capacity;
+use super::neighbours::{self, GrainMotion, Neighbour, Neighbourhood};
 use super::records::{
     self, BodyKind, ConstraintRow, Contact, ContactBody, ContactState, Job, Pin, Proxy, ProxyConstraint, Reaction,
 };
@@ -48,6 +49,9 @@ pub fn shader() -> Shader {
         .stored::<Contact>()
         .stored::<Proxy>()
         .stored::<ConstraintRow>()
+        .stored::<Neighbour>()
+        .stored::<Neighbourhood>()
+        .stored::<GrainMotion>()
         .stored::<StrictNode>()
         .stored::<StrictPair>()
         .constant("SOFT_NAME", kernel::SOFT_NAME)
@@ -63,7 +67,10 @@ pub fn shader() -> Shader {
     let shader = constants!(shader, SUPPORT_GAIN, MAX_SUPPORTED_PUSH, PRESSING, GRAZING, CLEARANCE);
     let shader = constants!(shader, NODE, NO_PROXY, FAR, NEIGHBOURHOOD, MARGIN_ACCELERATION, MARGIN_SPEED_SHARE);
     let shader = constants!(shader, INITIAL_OVERLAP_SPEED, MAX_SEPARATION_SPEED, MIN_WEIGHT);
-    let shader = constants!(shader, ASLEEP, URGENT_SPEED, MAX_URGENCY, GRAIN_LOAD, CROWDED_LOAD, CROWDED, CELL_RADII);
+    let shader = constants!(shader, ASLEEP, URGENT_SPEED, MAX_URGENCY);
+    let shader =
+        constants!(neighbours in shader, CELL_RADII, CELL_STRIDES, GRAIN_LOAD, CROWDED_LOAD, CROWDED, WEIGHT_GAP);
+    let shader = constants!(neighbours in shader, PUSHING, OVERLAPPING, GRAIN_INDEX);
     let shader = constants!(strict in shader, PROJECTIONS, OVER_RELAXATION, LEAST_SHARES, REST_SHARE, CLOSING_SHARE, CROSSING_DEPTH, TRUNCATION_MARGIN);
     let shader = constants!(strict in shader, EMBEDDED, EXEMPT, PAIR_COUNT, SEARCHED, FIRST_PASS, CORRECTION_WORDS);
     let shader = constants!(strict in shader, PAIRS_PER_CONTACT, TREE_QUADS);
@@ -71,11 +78,15 @@ pub fn shader() -> Shader {
         .file(wgsl!("drivers/contact.wgsl"))
         .file(wgsl!("contact/points.wgsl"))
         .file(wgsl!("contact/soft_meshes.wgsl"))
-        .file(wgsl!("contact/grains.wgsl"))
+        .file(wgsl!("contact/grains/grid.wgsl"))
+        .file(wgsl!("contact/grains/neighbours.wgsl"))
+        .file(wgsl!("contact/grains/pairs.wgsl"))
+        .file(wgsl!("contact/grains/advance.wgsl"))
         .file(wgsl!("contact/find.wgsl"))
         .file(wgsl!("contact/edges.wgsl"))
         .file(wgsl!("contact/buried.wgsl"))
         .file(wgsl!("contact/sides.wgsl"))
+        .file(wgsl!("contact/gaps.wgsl"))
         .file(wgsl!("contact/measure.wgsl"))
         .file(wgsl!("contact/grazing.wgsl"))
         .file(wgsl!("contact/solve.wgsl"))
@@ -142,7 +153,8 @@ impl State {
         let (gpu, first) = (&self.gpu, u64::from(layout.offsets.contacts));
         let usable = (gpu.largest_binding() - gpu.largest_binding() / PROXY_SHARE) / QUAD_BYTES;
         let pair_quads = PAIRS_PER_CONTACT * quads::<StrictPair>() * u32::from(layout.needs.is_strict);
-        let in_both_lists = u64::from(2 * quads::<Contact>() + pair_quads);
+        let neighbour_quads = layout.offsets.neighbours_per_contact * quads::<Neighbour>();
+        let in_both_lists = u64::from(2 * (quads::<Contact>() + neighbour_quads) + pair_quads);
         let device_limit = (usable.min(u32::MAX.into()).saturating_sub(first) / in_both_lists) as u32;
         let contacts = ((layout.contact_count as f32 * room) as u32).max(least).min(device_limit);
         grow(gpu, &mut self.arena, "contacts", (first + u64::from(contacts) * in_both_lists) * QUAD_BYTES)?;
@@ -157,21 +169,61 @@ impl State {
         offsets.contacts + self.last_list * self.capacity.contacts * quads::<Contact>()
     }
 
+    /// Of the first list of neighbours, or of the second; or with a `list` of 2, of what follows them.
+    fn neighbours_address(&self, offsets: &BufferOffsets, list: u32) -> Address {
+        let neighbour_quads = offsets.neighbours_per_contact * quads::<Neighbour>();
+        offsets.contacts + self.capacity.contacts * (2 * quads::<Contact>() + list * neighbour_quads)
+    }
+
+    /// Each grain's neighbours, after its index.
+    fn read_neighbours(&self, offsets: &BufferOffsets) -> Result<Vec<(u32, Neighbour)>> {
+        let grain_count = (offsets.grains - offsets.neighbourhoods) / quads::<Neighbourhood>();
+        let owners = self.gpu.read_items::<Neighbourhood>(
+            &self.arena,
+            byte_offset(offsets.neighbourhoods),
+            grain_count as usize,
+        )?;
+        let (list, owners) =
+            (self.neighbours_address(offsets, self.last_list), (0..).zip(&owners).filter(|(_, own)| own.count > 0));
+        let range = |own: &Neighbourhood| (own.first - list) as usize..(own.first - list + own.count) as usize;
+        let count = owners.clone().map(|(_, own)| range(own).end).max().unwrap_or(0);
+        let all = self.gpu.read_items::<Neighbour>(&self.arena, byte_offset(list), count)?;
+        Ok(owners.flat_map(|(grain, own)| all[range(own)].iter().map(move |&neighbour| (grain, neighbour))).collect())
+    }
+
+    /// `neighbours` are in the order of their grains.
+    fn write_neighbours(&self, offsets: &BufferOffsets, neighbours: &[(u32, Neighbour)]) {
+        let kept =
+            &neighbours[..neighbours.len().min((self.capacity.contacts * offsets.neighbours_per_contact) as usize)];
+        let list = self.neighbours_address(offsets, self.last_list);
+        let mut owners = vec![Neighbourhood::default(); kept.last().map_or(0, |(grain, _)| *grain as usize + 1)];
+        for (address, (grain, _)) in (list..).zip(kept) {
+            let own = &mut owners[*grain as usize];
+            own.first = address - own.count;
+            own.count += 1;
+        }
+        let all = Vec::from_iter(kept.iter().map(|(_, neighbour)| *neighbour));
+        self.gpu.queue().write_buffer(&self.arena, byte_offset(offsets.neighbourhoods), bytemuck::cast_slice(&owners));
+        self.gpu.queue().write_buffer(&self.arena, byte_offset(list), bytemuck::cast_slice(&all));
+    }
+
     /// Waits for what the device holds for `step`, if it is ready for that step.
-    pub(super) fn read_warm_start(&self, layout: &Layout, step: u64) -> Result<Option<WarmStart>> {
+    pub(super) fn read_warm_start(&self, layout: &Layout, tables: &[Quad], step: u64) -> Result<Option<WarmStart>> {
         if (self.sized_for, self.ready_for) != (Some(layout.serial), Some(step)) || !layout.is_coupled() {
             return Ok(None);
         }
         let found = self.gpu.read_items::<u32>(&self.atomics, WORD_BYTES * u64::from(self.last_list), 1)?[0];
         let list = byte_offset(self.last_list_address(&layout.offsets));
         let accumulators = self.gpu.read_items::<Quad>(&self.arena, 0, layout.accumulator_count)?;
-        let contacts = self.gpu.read_items(&self.arena, list, found.min(self.capacity.contacts) as usize)?;
+        let mut contacts = self.gpu.read_items(&self.arena, list, found.min(self.capacity.contacts) as usize)?;
+        contacts.extend(neighbours::to_contacts(layout, tables, self.read_neighbours(&layout.offsets)?.into_iter()));
         Ok(Some(WarmStart { contact_velocities: accumulators.into_iter().map(Quad::truncate).collect(), contacts }))
     }
 
     /// Writes `warm_start` as if the step before had left it.
     fn write_warm_start(&self, warm_start: WarmStart, tables: &[Quad], offsets: &BufferOffsets) {
         let WarmStart { contact_velocities, mut contacts } = warm_start;
+        self.write_neighbours(offsets, &neighbours::extract(tables, &mut contacts));
         let mut accumulators: Vec<[u32; 4]> =
             contact_velocities.iter().map(|velocity| bytemuck::cast(velocity.extend(0.0))).collect();
         let list = self.last_list_address(offsets);
@@ -205,7 +257,7 @@ impl Contacts {
         }
         if found > contacts / 2 && contacts < device_limit {
             if let Some(step) = state.ready_for {
-                self.warm_start = state.read_warm_start(layout, step)?;
+                self.warm_start = state.read_warm_start(layout, self.tables.table(), step)?;
             }
             state.resize(layout, room, found.saturating_mul(GROWTH))?;
         }
@@ -234,7 +286,8 @@ impl Contacts {
         let (gpu, offsets) = (&state.gpu, &mut uniforms.offsets);
         offsets.capacity = state.capacity.contacts;
         offsets.first_list = 1 - state.last_list;
-        uniforms.strict.pairs = offsets.contacts + offsets.capacity * 2 * quads::<Contact>();
+        offsets.neighbours = state.neighbours_address(offsets, 0);
+        uniforms.strict.pairs = state.neighbours_address(offsets, 2);
         uniforms.strict.pair_capacity = offsets.capacity * PAIRS_PER_CONTACT * u32::from(self.layout.needs.is_strict);
         offsets.proxies = uniforms.strict.pairs + uniforms.strict.pair_capacity * quads::<StrictPair>();
         let words = offsets.proxy_sums + offsets.proxy_count * PROXY_SUM_WORDS;

@@ -11,6 +11,7 @@ use slotmap::SecondaryMap;
 use super::Things;
 use super::delayed_bounds::DELAY;
 use super::needs::Needs;
+use super::neighbours::{CELL_RADII, GrainMotion, MIN_BUCKETS, Neighbourhood};
 use super::probes::Probes;
 use super::records::*;
 use super::strict::{self, StrictJobs, StrictNode};
@@ -30,9 +31,11 @@ const GRAIN_SEARCH_RATE: f64 = 240.0;
 // The contacts that the device has room for.
 const CONTACTS_IN_ANY_WORLD: usize = 100_000;
 const CONTACTS_PER_GRAIN: usize = 2;
-const CONTACTS_PER_PILING_GRAIN: usize = 10;
 const CONTACTS_PER_VERTEX: usize = 8;
 const CONTACTS_PER_SELF_COLLIDING_VERTEX: usize = 24;
+// The neighbours that it has room for, if grains pile up.
+const NEIGHBOURS_IN_ANY_WORLD: usize = 200_000;
+const NEIGHBOURS_PER_GRAIN: usize = 24;
 
 /// What a contact body stands for. Unlike its address, this outlives edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,10 +101,6 @@ pub struct Layout {
     pub table_end: Address,
 }
 
-fn flags(each: &[(u32, bool)]) -> u32 {
-    each.iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum()
-}
-
 /// Cuts `count` items of a contact body into jobs, whose `place` starts at `first_place` and grows by `place_step`.
 pub fn jobs(body: Address, count: usize, first_place: usize, place_step: usize) -> impl Iterator<Item = Job> {
     let size = WORKGROUP_SIZE as usize;
@@ -163,6 +162,7 @@ struct Builder {
     node_count: usize,
     mesh_quads: usize,
     contact_count: usize,
+    piling_count: usize,
 }
 
 impl Builder {
@@ -280,6 +280,7 @@ impl Builder {
                 vertex_count: mesh.vertex_count,
                 edges,
                 triangle_count: mesh.triangles.len() as u32,
+                node_count: topology.node_count as u32,
                 ..ContactBody::default()
             };
             if needs.coupled_rate.is_some() {
@@ -328,6 +329,7 @@ impl Builder {
                 first_accumulator: accumulators.start as u32,
                 first_list: accumulators.start as u32,
                 name: run.id.name(),
+                node_count: def.count,
                 sqrt_friction: environment.sqrt_friction(&def.material),
                 restitution: def.material.restitution,
                 layers: def.layers.0,
@@ -339,8 +341,8 @@ impl Builder {
             self.grain_jobs.extend(jobs(address, def.count as usize, first_bounds, 1));
             self.tracked.push((owner, first_bounds..self.swept_bounds_count()));
             self.entries.push(Entry { owner, address, point_count: def.count, accumulators });
-            let each = if def.self_collides { CONTACTS_PER_PILING_GRAIN } else { CONTACTS_PER_GRAIN };
-            self.contact_count += def.count as usize * each;
+            self.contact_count += def.count as usize * CONTACTS_PER_GRAIN;
+            self.piling_count += if def.self_collides { def.count as usize } else { 0 };
         }
         self.accumulator_count += layout.grain_count;
     }
@@ -364,10 +366,15 @@ impl Builder {
         };
         let diagonals = things.soft.bodies.values().map(|soft_body| soft_body.topology.diagonal);
         let buckets = FIRST_SUM + 4 * self.accumulator_count as u32;
-        let bucket_count = if piles { (2 * grains).next_power_of_two() as u32 } else { 0 };
+        let bucket_count = if piles { (2 * grains).next_power_of_two().max(MIN_BUCKETS) as u32 } else { 0 };
+        let (in_piles, neighbours) =
+            if piles { (grains, NEIGHBOURS_IN_ANY_WORLD + NEIGHBOURS_PER_GRAIN * self.piling_count) } else { (0, 0) };
         BufferOffsets {
             in_contact: allocate(frames),
+            neighbourhoods: allocate(in_piles * quads::<Neighbourhood>() as usize),
             grains: allocate(grains * quads::<Grain>() as usize),
+            grain_motions: allocate(2 * in_piles * quads::<GrainMotion>() as usize),
+            neighbours_per_contact: neighbours.div_ceil(CONTACTS_IN_ANY_WORLD + self.contact_count) as u32,
             supports: allocate(self.node_count * quads::<Support>() as usize),
             soft_meshes: allocate(self.mesh_quads),
             clusters: allocate(clusters * (quads::<ClusterHeader>() as usize + 2 * CLUSTER_NODES)),

@@ -15,6 +15,7 @@ pub(crate) mod gpu;
 mod layout;
 mod losses;
 mod needs;
+mod neighbours;
 mod probes;
 mod proxies;
 mod records;

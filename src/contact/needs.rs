@@ -40,6 +40,8 @@ impl LayerMasks {
 pub struct Needs {
     /// If any contact or pin can push both ways, the substeps a second that they need.
     pub coupled_rate: Option<f64>,
+    /// Whether there can be any such contact but those between grains.
+    pub has_obstacles: bool,
     /// Whether no edge of a soft body may ever cross anything.
     pub is_strict: bool,
     /// Whether all that can push is soft bodies on each other, with no moving rigid body to strike them.
@@ -105,6 +107,7 @@ impl Needs {
         let rate = RATE * (SMALL_GRAIN / smallest_grain).sqrt().min(2.0);
         Self {
             coupled_rate: (has_soft_pairs || has_other_contact).then_some(rate),
+            has_obstacles: (has_soft_pairs || has_other_contact) && (pushes_bodies || !soft.bodies.is_empty()),
             is_strict,
             only_soft_pairs: has_soft_pairs && !has_other_contact && !bodies.store.values().any(can_strike),
             particles_land: emitter_masks(|def| !def.is_granular()).meets(soft_masks),

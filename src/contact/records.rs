@@ -30,6 +30,12 @@ shared_enum! {
     }
 }
 
+/// The sum of the bits that are set.
+#[inline(always)]
+pub fn flags(each: &[(u32, bool)]) -> u32 {
+    each.iter().map(|&(flag, is_set)| flag * u32::from(is_set)).sum()
+}
+
 // The bits of `ContactBody::flags`.
 pub const COLLIDES: u32 = 1;
 /// It moves the soft and rigid bodies that it touches.
@@ -89,15 +95,6 @@ pub const BURIAL_INTERVAL: u32 = 8;
 pub const EXIT_SAMPLES: u32 = 256;
 /// If it must leave in one direction, a way out counts as shorter by this share of how far it goes in that.
 pub const EXIT_ALIGNMENT: f32 = 0.9;
-/// A grain loads its bucket of the grid with this times its volume over the largest grain's, and at least 1.
-pub const GRAIN_LOAD: f32 = 64.0;
-/// A bucket with a load over this is *crowded*: it holds ten times what would fit in a cell. Its grains would have contacts as the
-/// square of their number, so they have none with grains, and drift apart instead.
-pub const CROWDED_LOAD: u32 = 2048;
-/// The `next` of such a grain.
-pub const CROWDED: u32 = u32::MAX;
-/// The side of a cell of the grains' grid, in their largest radius. Pairs are found up to this far apart, centre to centre.
-pub const CELL_RADII: f32 = 2.8;
 /// A grain's contact counts once in the splitting of masses for each of these (m/s) that it closes at, up to `MAX_URGENCY` times.
 /// Else the grains that already ride on a cloth would leave a fast one too small a share of the cloth's mass to stop it.
 pub const URGENT_SPEED: f32 = 2.0;
@@ -158,6 +155,10 @@ shared! {
         pub triangle_count: u32,
         /// A bit for each vertex that passes through the `holders`.
         pub exempt: Address,
+        /// The number of its nodes or grains.
+        pub node_count: u32,
+        pub spare: u32,
+        pub more_spare: Vec2,
     }
 }
 
@@ -165,6 +166,12 @@ impl ContactBody {
     #[inline(always)]
     pub fn has(&self, flags: u32) -> bool {
         self.flags & flags != 0
+    }
+
+    /// Whether their layers let the two collide.
+    #[inline(always)]
+    pub fn meets(&self, other: &Self) -> bool {
+        self.layers & other.collides_with != 0 && other.layers & self.collides_with != 0
     }
 
     #[inline(always)]
@@ -206,7 +213,8 @@ shared! {
 }
 
 shared! {
-    /// A contact point of one body, and a grain, a triangle, an edge or a shape of another that it may touch.
+    /// A contact point of one body, and a triangle, an edge or a shape of another that it may touch. Between steps, a pair of
+    /// neighbouring grains is one too.
     pub struct Contact {
         pub body: Address,
         /// The index of the contact point within `body`.
@@ -295,6 +303,14 @@ impl Proxy {
     #[inline]
     pub fn apply_inverse_inertia(&self, angular: Vec3) -> Vec4 {
         self.inertia_x * angular.x + self.inertia_y * angular.y + self.inertia_z * angular.z
+    }
+
+    /// The velocity and the spin that it moved with in the previous substep of `h` seconds, until contacts act in this one.
+    pub fn last_motion(&self, h: f32) -> (Vec3, Vec4) {
+        (
+            self.velocity - self.acceleration * h - self.constraint_velocity.truncate(),
+            self.spin - self.angular_acceleration * h - self.constraint_spin,
+        )
     }
 
     /// Half the work of its impulse over a move at `velocity` and `spin` (J). The moves before and after it take half each.

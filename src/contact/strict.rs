@@ -28,7 +28,7 @@ use crate::collision::{CLUSTER_NODES, TORUS_PIECES};
 use crate::geometry::Shape;
 use crate::geometry::edges::Edges;
 use crate::gpu::shared::shared;
-use crate::gpu::{Address, Arena, quads};
+use crate::gpu::{Address, Arena};
 use crate::kernel::StrictOffsets;
 use crate::rigid::{Body, Motion};
 use crate::soft::{SoftBody, in_compact_order};
@@ -48,7 +48,7 @@ pub const CROSSING_DEPTH: f32 = 1e-5;
 /// A truncated move is this much shorter again, for rounding.
 pub const TRUNCATION_MARGIN: f32 = 0.99;
 
-/// Set in a vertex that is embedded in a cell. The rest is the address of its `Embedding`; else it is the index of its node.
+/// Set in a vertex that is embedded in a cell. The rest is the index of its node; the embedded are numbered on after those.
 pub const EMBEDDED: u32 = 1 << 31;
 /// Set in a vertex that passes through the bodies that its own is pinned to.
 pub const EXEMPT: u32 = 1 << 30;
@@ -74,6 +74,7 @@ const REACHES: [f32; 2] = [5e-4, 0.02];
 
 shared! {
     /// A soft body's node or a rigid body's vertex, in the world.
+    #[repr(align(16))]
     pub struct StrictNode {
         /// Before the substep's move, where nothing was crossed.
         pub start: Vec3,
@@ -120,6 +121,7 @@ pub struct StrictJobs {
     pub clusters: Range<Address>,
     pub edges: Range<Address>,
     pub node_count: usize,
+    pub embedding_count: u32,
 }
 
 /// The vertices of a rigid shape, from its origin, and its triangles. A round shape is its core: a point or a line.
@@ -150,6 +152,7 @@ struct Builder {
     edges: Vec<UVec4>,
     triangles: Vec<UVec4>,
     rigid_vertices: Vec<glam::Vec4>,
+    embeddings: Vec<Embedding>,
     node_jobs: Vec<Job>,
     cluster_jobs: Vec<Job>,
     edge_jobs: Vec<Job>,
@@ -169,7 +172,8 @@ impl Builder {
         self.node_jobs.extend(jobs(body, count, first, crate::gpu::WORKGROUP_SIZE as usize));
     }
 
-    fn add_soft(&mut self, arena: &mut Arena, address: Address, body: &SoftBody) {
+    /// `node_count` is that of all bodies, so the rigid ones must have been added.
+    fn add_soft(&mut self, address: Address, body: &SoftBody, node_count: usize) {
         let (mesh, first) = (body.topology.collision_mesh(), body.points.start as u32);
         let embedding = |vertex: u32| {
             let nodes: Vec<_> = mesh.nodes_of(true, vertex).collect();
@@ -179,12 +183,12 @@ impl Builder {
                 rest: mesh.position(true, vertex, |slot| body.topology.rest()[slot as usize].truncate()).extend(0.0),
             }
         };
-        let embeddings =
-            body.topology.solid.as_ref().map(|_| arena.extend(&Vec::from_iter((0..mesh.vertex_count).map(embedding))));
+        let first_embedded = body.topology.solid.as_ref().map(|_| (node_count + self.embeddings.len()) as u32);
+        self.embeddings.extend((0..mesh.vertex_count).take_while(|_| first_embedded.is_some()).map(embedding));
         let exempt = if body.holders.is_empty() { Vec::new() } else { body.exempt_vertices() };
         let vertex = |vertex: u32| {
             let is_exempt = exempt.get(vertex as usize / 32).is_some_and(|bits| bits >> (vertex % 32) & 1 == 1);
-            let place = embeddings.map_or(first + vertex, |all| (all + vertex * quads::<Embedding>()) | EMBEDDED);
+            let place = first_embedded.map_or(first + vertex, |first| (first + vertex) | EMBEDDED);
             place | (EXEMPT * u32::from(is_exempt))
         };
         let edges: Vec<_> = mesh.edges.iter().map(|edge| [edge.x, edge.y]).collect();
@@ -228,7 +232,7 @@ pub fn write_tables(
                     (FLOOR_SHARES[0] * body.thickness()).clamp(FLOOR_SHARES[2] * spacing, FLOOR_SHARES[1] * spacing);
                 floor = floor.min(own);
                 reach = reach.min(REACH_SHARE * spacing).min(REACH_FLOORS * own).max(REACHES[0]);
-                builder.add_soft(arena, entry.address, body);
+                builder.add_soft(entry.address, body, soft_node_count + builder.rigid_vertices.len());
             }
             Owner::Rigid(id) if things.bodies.store[id].properties.def.material.collides => {
                 builder.add_rigid(entry.address, &things.bodies.store[id], soft_node_count);
@@ -241,12 +245,15 @@ pub fn write_tables(
         clusters: arena.extend(&builder.cluster_jobs)..arena.end(),
         edges: arena.extend(&builder.edge_jobs)..arena.end(),
         node_count: soft_node_count + builder.rigid_vertices.len(),
+        embedding_count: builder.embeddings.len() as u32,
     };
     let offsets = StrictOffsets {
         edges: arena.extend(&builder.edges),
         triangles: arena.extend(&builder.triangles),
         rigid_vertices: arena.extend(&builder.rigid_vertices),
         first_rigid_node: soft_node_count as u32,
+        embeddings: arena.extend(&builder.embeddings),
+        first_embedded: jobs.node_count as u32,
         clusters: jobs.clusters.start,
         cluster_count: jobs.clusters.len() as u32,
         floor,

@@ -4,6 +4,7 @@ mod aabb;
 mod blob;
 mod bvh;
 pub(crate) mod closest;
+pub(crate) mod compact;
 pub(crate) mod edges;
 pub(crate) mod holes;
 mod import;

@@ -62,6 +62,12 @@ uniform! {
         pub first_list: u32,
         /// Grains allow for any triangle's moving as fast as the fastest of its cluster, for this long (s). It is 0 if there are none.
         pub surge_time: f32,
+        /// For each grain, if any pile up: its `Neighbourhood`; and its `GrainMotion` in an even substep, and in an odd one.
+        pub neighbourhoods: Address,
+        pub grain_motions: Address,
+        /// Two lists of the grains' neighbours, each of `capacity` times `neighbours_per_contact`.
+        pub neighbours: Address,
+        pub neighbours_per_contact: u32,
     }
 }
 
@@ -92,7 +98,9 @@ uniform! {
         pub floor: f32,
         /// How far from its expected path a node can be (m).
         pub reach: f32,
-        pub spare: glam::Vec2,
+        /// In the contact tables: the solids' vertices, which are numbered on from the nodes.
+        pub embeddings: Address,
+        pub first_embedded: u32,
     }
 }
 

@@ -11,7 +11,7 @@ mod vector;
 pub(crate) use fearless_simd::Level;
 pub(crate) use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8, u32x8};
-pub(crate) use rows::{Row, broadcast, gather, join, split, transpose};
+pub(crate) use rows::{Row, broadcast, gather, gather_at, join, scatter, split, transpose};
 pub(crate) use vector::{TINY, V3};
 
 pub(crate) const LANES: usize = 8;
@@ -106,6 +106,45 @@ impl<S: Simd> Exact<S> for F<S> {
 #[inline(always)]
 pub(crate) fn count_from<S: Simd>(simd: S, first: u32) -> U<S> {
     U::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first
+}
+
+/// The bits that are set, from the lowest up.
+#[inline(always)]
+pub(crate) fn each_bit(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        bit
+    })
+}
+
+/// The lanes that are set, in order.
+#[inline(always)]
+pub(crate) fn each_lane<S: Simd>(lanes: Mask<S>) -> impl Iterator<Item = usize> {
+    each_bit(lanes.to_bitmask())
+}
+
+/// The lanes of `words` that have any of `bits`.
+#[inline(always)]
+pub(crate) fn has_bits<S: Simd>(words: U<S>, bits: u32) -> Mask<S> {
+    !(words & bits).simd_eq(0)
+}
+
+/// The eight items from `first` on, and the lanes that have one. The others repeat the last item.
+#[inline(always)]
+pub(crate) fn batch_at<S: Simd, T>(simd: S, items: &[T], first: usize) -> ([&T; LANES], Mask<S>) {
+    let items = &items[first..];
+    let mut batch = [&items[items.len() - 1]; LANES];
+    for (lane, item) in batch.iter_mut().zip(items) {
+        *lane = item;
+    }
+    (batch, count_from(simd, 0).simd_lt(items.len().min(LANES) as u32))
+}
+
+/// `f` of each lane's item. Unlike `array::map` it is always inlined.
+#[inline(always)]
+pub(crate) fn map_lanes<T: Copy, R>(items: &[T; LANES], f: impl Fn(T) -> R) -> [R; LANES] {
+    [f(items[0]), f(items[1]), f(items[2]), f(items[3]), f(items[4]), f(items[5]), f(items[6]), f(items[7])]
 }
 
 /// Whole numbers below 2³¹ as floats.

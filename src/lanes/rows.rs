@@ -5,13 +5,36 @@
 
 use fearless_simd::{ExtractToken, f32x4};
 
-use super::{F, Simd, SimdBase, SimdCombine, SimdSplit, V3};
+use super::{F, LANES, Simd, SimdBase, SimdCombine, SimdSplit, V3};
 
 pub type Row = [f32; 4];
 
 #[inline(always)]
 pub fn join<S: Simd>(simd: S, low: &Row, high: &Row) -> F<S> {
-    f32x4::load_array_ref(simd, low).combine(f32x4::load_array_ref(simd, high))
+    opaque(f32x4::load_array_ref(simd, low).combine(f32x4::load_array_ref(simd, high)))
+}
+
+/// The same vector, but the compiler cannot tell where its lanes came from. It would otherwise merge a transpose with the joins before
+/// it, into three times as many instructions.
+#[inline(always)]
+fn opaque<S: Simd>(pair: F<S>) -> F<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = pair.token().level().as_avx2() {
+        use std::arch::x86_64::__m256;
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn native(avx2: Avx2, pair: __m256) -> __m256 {
+                let mut pair = pair;
+                // SAFETY: the assembly is only a comment, so it leaves the register as it is.
+                unsafe {
+                    std::arch::asm!("/* {0} */", inout(ymm_reg) pair, options(pure, nomem, nostack, preserves_flags))
+                };
+                pair
+            }
+        );
+        return F::load_array(pair.token(), bytemuck::cast(native(avx2, bytemuck::cast(pair.to_array()))));
+    }
+    pair
 }
 
 #[inline(always)]
@@ -25,6 +48,20 @@ pub fn split<S: Simd>(pair: F<S>) -> [Row; 2] {
 pub fn gather<S: Simd>(simd: S, [a, b, c, d, e, f, g, h]: [&Row; 8]) -> (V3<S>, F<S>) {
     let [x, y, z, w] = transpose([join(simd, a, e), join(simd, b, f), join(simd, c, g), join(simd, d, h)]);
     (V3::new(x, y, z), w)
+}
+
+/// The same for one `row` of each of eight records, which may be of any type that is made of rows.
+#[inline(always)]
+pub fn gather_at<S: Simd, T: bytemuck::NoUninit>(simd: S, records: &[&T; LANES], row: usize) -> (V3<S>, F<S>) {
+    gather(simd, super::map_lanes(records, |record| &bytemuck::cast_slice(std::slice::from_ref(record))[row]))
+}
+
+/// The inverse of `gather`.
+#[inline(always)]
+pub fn scatter<S: Simd>(xyz: V3<S>, w: F<S>) -> [Row; LANES] {
+    let pairs = transpose([xyz.x, xyz.y, xyz.z, w]);
+    let ([a, e], [b, f], [c, g], [d, h]) = (split(pairs[0]), split(pairs[1]), split(pairs[2]), split(pairs[3]));
+    [a, b, c, d, e, f, g, h]
 }
 
 /// Fills each half with its element `index`.

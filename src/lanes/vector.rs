@@ -1,6 +1,6 @@
 //! Eight 3-vectors side by side. The twin of `shaders/common/math.wgsl`.
 
-use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Mul, Neg, Sub, SubAssign};
 
 use glam::{Quat, Vec3};
 
@@ -68,6 +68,18 @@ impl<S: Simd> V3<S> {
         (self.dot(self) + TINY).sqrt()
     }
 
+    /// The unit vector along it, or zero if it is zero.
+    #[inline(always)]
+    pub fn unit(self) -> Self {
+        self * (1.0 / self.dot(self).at_least(f32::MIN_POSITIVE).sqrt())
+    }
+
+    /// The same or its negation, whichever is not against `other`.
+    #[inline(always)]
+    pub fn toward(self, other: Self) -> Self {
+        (-self).or(self.dot(other).simd_lt(0.0), self)
+    }
+
     #[inline(always)]
     pub fn abs(self) -> Self {
         Self::new(self.x.abs(), self.y.abs(), self.z.abs())
@@ -97,6 +109,11 @@ impl<S: Simd> V3<S> {
     #[inline(always)]
     pub fn lane(&self, lane: usize) -> Vec3 {
         Vec3::new(self.x[lane], self.y[lane], self.z[lane])
+    }
+
+    #[inline(always)]
+    pub fn set_lane(&mut self, lane: usize, vector: Vec3) {
+        [self.x[lane], self.y[lane], self.z[lane]] = vector.to_array();
     }
 
     /// The sum over the lanes.
@@ -156,6 +173,15 @@ operator!(Sub, sub, Vec3, o => o.x, o.y, o.z);
 operator!(Mul, mul, Vec3, o => o.x, o.y, o.z);
 operator!(Mul, mul, F<S>, o => o, o, o);
 operator!(Mul, mul, f32, o => o, o, o);
+
+impl<S: Simd> Neg for V3<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self::new(-self.x, -self.y, -self.z)
+    }
+}
 
 impl<S: Simd> AddAssign for V3<S> {
     #[inline(always)]

@@ -82,6 +82,8 @@ pub(crate) struct Bodies {
     active_cells: Aabb,
     /// The dynamic bodies that are neither asleep nor parked, and the kinematic ones that move.
     awake: Vec<BodyId>,
+    /// Whether any of those was a mesh or a torus when the last step began. It bears only on how work is shared among threads.
+    has_awake_compounds: bool,
     islands: SlotMap<islands::IslandId, islands::Island>,
     broad: broad::Broad,
     step_motions: slotmap::SecondaryMap<BodyId, pair::StepMotion>,
@@ -134,6 +136,7 @@ impl Bodies {
             region: None,
             active_cells: Aabb::EVERYTHING,
             awake: Vec::new(),
+            has_awake_compounds: false,
             islands: SlotMap::default(),
             broad: broad::Broad::new(broad_phase),
             step_motions: Default::default(),

@@ -11,14 +11,16 @@ use super::contact_mode::ContactMode;
 use super::narrow::{self, CandidatePoint, Lookahead, Manifold};
 use super::{Bodies, BodyId, Store};
 use crate::geometry::closest::on_segment;
+use crate::lanes::Level;
 
 /// A pair's manifolds are reused until its bodies have moved by this share of the margin. Up to then, the solver's
 /// linear update of each separation is good to second order.
 const REUSE: f32 = 0.1;
 /// A new manifold is warm started from an old one if the cosine between their normals is above this.
 const SAME_CONTACT: f32 = 0.9;
-/// The pairs in one task.
+/// The pairs in one task; and those of a world with compounds, each of which costs as much as hundreds of convex pairs.
 const TASK_PAIRS: usize = 256;
+const TASK_COMPOUND_PAIRS: usize = 8;
 
 pub struct Pair {
     /// The lower id is first.
@@ -96,7 +98,13 @@ impl PosedPair<'_> {
 
     /// Runs the narrow phase and replaces `manifolds`, carrying their impulses over. Returns a lower bound on the
     /// distance between the bodies (m).
-    pub fn collide(&self, lookahead: &Lookahead, manifolds: &mut Vec<Manifold>, scratch: &mut Scratch) -> f32 {
+    pub fn collide(
+        &self,
+        level: Level,
+        lookahead: &Lookahead,
+        manifolds: &mut Vec<Manifold>,
+        scratch: &mut Scratch,
+    ) -> f32 {
         let [a, b] = self.bodies;
         let (smaller, centers) = if a.bounding_radius <= b.bounding_radius {
             (0, [Vec3::ZERO, self.offset])
@@ -108,6 +116,7 @@ impl PosedPair<'_> {
             self.bodies[side].pose_at(centers[side], self.rotations[side], last)
         };
         let clearance = narrow::collide(
+            level,
             (&a.collision_shape, &pose(0, 1.0)),
             (&b.collision_shape, &pose(1, -1.0)),
             lookahead,
@@ -137,6 +146,7 @@ impl Pair {
 
     fn update(
         &mut self,
+        level: Level,
         bodies: &Store,
         step_motions: &SecondaryMap<BodyId, StepMotion>,
         dt: f32,
@@ -158,7 +168,7 @@ impl Pair {
         let [a, b] = self.ids.map(|id| &bodies[id]);
         let posed = PosedPair { bodies: [a, b], offset: b.center - a.center, rotations: [a.rotation, b.rotation] };
         let lookahead = posed.lookahead(travel, arc, dt);
-        let clearance = posed.collide(&lookahead, &mut self.manifolds, scratch);
+        let clearance = posed.collide(level, &lookahead, &mut self.manifolds, scratch);
         // For compounds, the clearance covers only the pieces that lie in each other's path.
         let is_convex = a.collision_shape.piece_count() == 1 && b.collision_shape.piece_count() == 1;
         let range = lookahead.margin + lookahead.arc + if is_convex { travel.length() } else { 0.0 };
@@ -214,11 +224,12 @@ impl Bodies {
         self.pairs.retain(|pair| pair.ids != [a.min(b), a.max(b)]);
     }
 
-    pub(super) fn find_contacts(&mut self, dt: f32) {
+    pub(super) fn find_contacts(&mut self, level: Level, dt: f32) {
         let (bodies, step_motions) = (&self.store, &self.step_motions);
-        self.pairs.par_chunks_mut(TASK_PAIRS).for_each(|pairs| {
+        let task = if self.has_awake_compounds { TASK_COMPOUND_PAIRS } else { TASK_PAIRS };
+        self.pairs.par_chunks_mut(task).for_each(|pairs| {
             let mut scratch = Scratch::default();
-            pairs.iter_mut().for_each(|pair| pair.update(bodies, step_motions, dt, &mut scratch));
+            pairs.iter_mut().for_each(|pair| pair.update(level, bodies, step_motions, dt, &mut scratch));
         });
     }
 }

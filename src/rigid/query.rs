@@ -7,6 +7,7 @@ use super::narrow::{self, CollisionShape, Lookahead, Pose};
 use super::{Bodies, BodyId, Layers};
 use crate::base::{Result, check};
 use crate::geometry::{Aabb, MassProperties, Shape};
+use crate::lanes::InstructionSet;
 
 /// Where a ray meets a rigid body.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -117,6 +118,7 @@ impl Bodies {
             let lookahead = Lookahead { margin: 1e-3 * body.margin(), travel: Vec3::ZERO, arc: 0.0 };
             if body.is_in(layers)
                 && narrow::collide(
+                    InstructionSet::Best.level(),
                     (&collider, &pose),
                     (&body.collision_shape, &body.pose(position)),
                     &lookahead,

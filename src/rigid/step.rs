@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::body::{Activity, Body, are_in_range};
 use super::joint::Owner;
+use super::narrow::CollisionShape;
 use super::pair::{Move, StepMotion};
 use super::solver::{self, StepContext};
 use super::{Bodies, BodyId, Engagement, Motion, ProxyImpulse, flight};
@@ -14,11 +15,12 @@ use crate::lanes::{LANES, Level};
 
 /// The number of pairs and awake bodies above which a step is worth several threads.
 const BUSY: usize = 1024;
+const BUSY_WITH_COMPOUNDS: usize = 64;
 
 impl Bodies {
     /// Whether a step has work for more than one thread.
     pub fn are_busy(&self) -> bool {
-        self.pairs.len() + self.awake.len() > BUSY
+        self.pairs.len() + self.awake.len() > if self.has_awake_compounds { BUSY_WITH_COMPOUNDS } else { BUSY }
     }
 
     /// Finds the forces, contacts, constraints and islands of the step whose middle is at `time`. Nothing moves yet.
@@ -30,15 +32,17 @@ impl Bodies {
         self.wake_disturbed(forces.has_burst);
         self.wake_for(engagement);
         self.move_region();
+        self.has_awake_compounds = false;
         for ids in self.awake.chunks(LANES) {
             flight::accelerate(level, forces, &mut self.store, ids, dt);
             for (id, body) in ids.iter().map(|&id| (id, &self.store[id])) {
                 self.step_motions[id] = StepMotion::new(body, self.step_motions[id].last, dt);
                 self.broad.enclose(id, body, dt);
+                self.has_awake_compounds |= matches!(body.collision_shape, CollisionShape::Compound(_));
             }
         }
         self.find_pairs();
-        self.find_contacts(dt);
+        self.find_contacts(level, dt);
         self.plan_with(engagement);
     }
 

@@ -3,7 +3,7 @@
 use glam::{UVec4, Vec3, Vec4};
 
 use super::topology::Topology;
-use crate::geometry::Aabb;
+use crate::geometry::compact::bisect;
 use crate::geometry::edges::{Edges, Side};
 use crate::geometry::lattice::{Embedding, corner_weights};
 use crate::gpu::{Arena, quads};
@@ -40,18 +40,6 @@ pub struct CollisionMesh {
     pub feature_count: u32,
     /// The mean length of their edges (m).
     pub spacing: f32,
-}
-
-/// Orders triangles, given with their centres, by recursive splits along the longest axis.
-fn bisect(triangles: &mut [(Vec3, [u32; 3])]) {
-    if triangles.len() > 4 {
-        let axis = Aabb::of(triangles.iter().map(|(center, _)| *center)).size().max_position();
-        let middle = triangles.len().next_power_of_two() / 2;
-        triangles.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]).then(a.1.cmp(&b.1)));
-        let (low, high) = triangles.split_at_mut(middle);
-        bisect(low);
-        bisect(high);
-    }
 }
 
 /// The same triangles, such that each aligned run of 2ⁿ is compact in space.

@@ -61,6 +61,8 @@ pub struct Contents {
     pub has_soft_bodies: bool,
     /// Whether any contact or pin of the world can push both ways.
     pub is_coupled: bool,
+    /// Whether there can be any such contact but those between grains.
+    pub has_obstacles: bool,
     /// Whether all that could touch is known to be too far apart to in this step.
     pub are_apart: bool,
     /// Whether every soft body and all grains sleep in this step.
@@ -83,6 +85,7 @@ impl Contents {
             has_grains: particles.layout().grain_count > 0,
             has_soft_bodies: !soft.bodies.is_empty(),
             is_coupled: contacts.layout().is_coupled(),
+            has_obstacles: contacts.layout().needs.has_obstacles,
             are_apart: contacts.are_apart(),
             are_asleep: contacts.are_asleep(),
             is_strict: contacts.layout().needs.is_strict,

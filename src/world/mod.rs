@@ -145,7 +145,8 @@ impl World {
 
     /// Takes one step. On the GPU path the device may still be working when this returns, unless points are near a dynamic body.
     pub fn step(&mut self) -> Result<()> {
-        let is_large = self.bodies.are_busy() || self.systems.soft.slots > BUSY_POINTS;
+        let is_large =
+            self.bodies.are_busy() || self.systems.soft.slots > BUSY_POINTS || self.systems.contacts.are_busy();
         let is_shared = is_large && self.backend.gpu().is_none();
         let mut step = || self.begin_step().map(|()| self.finish_step());
         if is_shared { with_threads_awake(step) } else { step() }?;

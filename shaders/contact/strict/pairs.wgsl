@@ -18,12 +18,17 @@ fn strict_node_count(vertex: u32) -> u32 {
     return select(1u, 8u, (vertex & EMBEDDED) != 0u);
 }
 
+// The address of an embedded vertex's record: two quads of nodes, two of weights, and one of its place at rest.
+fn embedding_address(place: u32) -> u32 {
+    return uniforms.strict.embeddings + 5u * (place - uniforms.strict.first_embedded);
+}
+
 fn strict_node_of(vertex: u32, corner: u32) -> NodeWeight {
     let place = vertex & ~(EMBEDDED | EXEMPT);
     if (vertex & EMBEDDED) == 0u {
         return NodeWeight(place, 1.0);
     }
-    return NodeWeight(table_word(place, corner), bitcast<f32>(table_word(place + 2u, corner)));
+    return NodeWeight(table_word(embedding_address(place), corner), bitcast<f32>(table_word(embedding_address(place) + 2u, corner)));
 }
 
 // A vertex before and after the move, with its inverse mass in the first `w`, and its stride in the second.

@@ -91,8 +91,7 @@ fn rough_normal(edge: mat3x3f, triangle: mat3x3f) -> vec3f {
 
 fn vertex_at_rest(body: ContactBody, vertex: u32) -> vec3f {
     let place = vertex & ~(EMBEDDED | EXEMPT);
-    // An `Embedding` has it in its last quad.
-    return bitcast<vec4f>(tables[select(body.vertices + place - body.first, place + 4u, (vertex & EMBEDDED) != 0u)]).xyz;
+    return bitcast<vec4f>(tables[select(body.vertices + place - body.first, embedding_address(place) + 4u, (vertex & EMBEDDED) != 0u)]).xyz;
 }
 
 fn path_at_rest(path: Path) -> mat3x3f {

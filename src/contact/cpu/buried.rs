@@ -3,15 +3,16 @@
 //! A vertex is inside a body if, of all closed bodies' triangles straight above and below it, the nearest each way is of that
 //! body and faces away.
 
+use std::ops::Range;
+
 use glam::{Vec3, Vec3Swizzles};
 
-use super::find::{Key, each_lane, load_lanes, query_filter};
+use super::find::{Balls, Key, Seeker};
 use super::points::{ContactPoints, corners};
-use crate::collision::{QueryBounds, QueryFilter, SoftMeshes, Triangle, each_soft_triangle, nearest_on_triangle};
+use super::task::Task;
+use crate::collision::{QueryBounds, QueryFilter, Triangle, each_near_triangle, nearest_on_triangle};
 use crate::contact::records::*;
-use crate::geometry::Aabb;
 use crate::gpu::{Address, WORKGROUP_SIZE};
-use crate::kernel::CpuStep;
 use crate::lanes::*;
 
 /// Where the vertical line through a vertex meets a triangle.
@@ -63,68 +64,59 @@ fn exit(points: &ContactPoints<'_>, own: &ContactBody, position: Vec3, hits: [Hi
     best | BURIED | (before & TANGLED)
 }
 
-/// `buried` are the vertices that were inside something in the last search, with their pieces.
+/// `contacts` are those that the vertices of `range` had in the last search.
 #[inline(always)]
-pub fn find<S: Simd>(
-    simd: S,
-    step: &CpuStep<'_>,
-    points: &ContactPoints<'_>,
-    soft_meshes: &SoftMeshes,
-    job: &Job,
-    buried: &[((Address, u32), u32)],
-    found: &mut Vec<Key>,
-) {
-    let is_due = step.uniforms.step.wrapping_add(job.first / WORKGROUP_SIZE).is_multiple_of(BURIAL_INTERVAL);
+pub fn find<S: Simd>(simd: S, seeker: &Seeker<'_>, range: Range<u32>, contacts: &[Contact], found: &mut Vec<Key>) {
+    let Seeker { step, points, soft_meshes, address, body, .. } = *seeker;
+    let is_due = step.uniforms.step.wrapping_add(range.start / WORKGROUP_SIZE).is_multiple_of(BURIAL_INTERVAL);
+    let buried = Vec::from_iter(contacts.iter().filter(|contact| contact.piece & BURIED != 0));
     if !is_due && buried.is_empty() {
         return;
     }
-    let body = points.body(job.body);
     let before = |point: u32| {
-        buried.binary_search_by_key(&(job.body, point), |(vertex, _)| *vertex).map_or(0, |index| buried[index].1)
+        buried.binary_search_by_key(&point, |contact| contact.point).map_or(0, |index| buried[index].piece)
     };
-    for first in (job.first..job.first + job.count).step_by(LANES) {
-        let checks = |&point: &u32| point < job.first + job.count && (is_due || before(point) != 0);
-        let (position, _, radius) = load_lanes(simd, points, body, 0.0, |lane| Some(first + lane).filter(checks));
+    let filter = QueryFilter { own: address, ..seeker.query_filter() };
+    for first in range.clone().step_by(LANES) {
+        let checks = |&point: &u32| point < range.end && (is_due || before(point) != 0);
+        let loaded: [_; LANES] = std::array::from_fn(|lane| seeker.ball(Some(first + lane as u32).filter(checks)));
+        let Balls { position, radius, .. } = Balls::gather(simd, &loaded.each_ref());
         let line = V3::splat(simd, Vec3::Y * FAR);
         let query = QueryBounds::new(position - line, position + line, F::splat(simd, 0.0), radius.simd_ge(0.0));
         let mut nearest = [[MISS; 2]; LANES];
-        each_soft_triangle(
-            soft_meshes,
-            |triangle| Aabb::of(triangle.corners()),
-            &query,
-            &QueryFilter { own: job.body, ..query_filter(body, job.body) },
-            #[inline(always)]
-            |triangle, piece, near| {
-                for lane in each_lane(near).filter(|_| points.body(piece.contact_body).has(CLOSED)) {
-                    let Some((height, faces_up)) = height_of(triangle, position.lane(lane)) else { continue };
-                    let is_above = height > 0.0;
-                    let (body, triangle) = (piece.contact_body, piece.index);
-                    let hit = Hit { distance: height.abs(), body, triangle, faces_away: faces_up == is_above };
-                    let known = &mut nearest[lane][usize::from(!is_above)];
-                    *known = if hit < *known { hit } else { *known };
-                }
-            },
-        );
+        each_near_triangle(soft_meshes, &query, &filter, |lane, cluster, index| {
+            let found = height_of(&cluster.triangles[index], Vec3::from_slice(&loaded[lane][0]));
+            let Some((height, faces_up)) = found.filter(|_| points.body(cluster.contact_body).has(CLOSED)) else {
+                return;
+            };
+            let (is_above, body, triangle) = (height > 0.0, cluster.contact_body, cluster.first + index as u32);
+            let hit = Hit { distance: height.abs(), body, triangle, faces_away: faces_up == is_above };
+            let known = &mut nearest[lane][usize::from(!is_above)];
+            *known = if hit < *known { hit } else { *known };
+        });
         for (lane, [above, below]) in nearest.into_iter().enumerate() {
             if above.faces_away && below.faces_away && above.body == below.body {
                 let piece = exit(points, body, position.lane(lane), [above, below], before(first + lane as u32));
-                found.push(Key { body: job.body, point: first + lane as u32, other: above.body, piece });
+                found.push(Key { body: address, point: first + lane as u32, other: above.body, piece });
             }
         }
     }
 }
 
 /// Notes in `tangled`, by each body's first frame, the last body that it is deep in, and removes the other contacts of such pairs.
-pub fn untangle(points: &ContactPoints<'_>, tangled: &mut [Address], keys: &mut Vec<Key>) {
-    for key in keys.iter().filter(|key| key.piece & TANGLED != 0) {
+pub fn untangle(points: &ContactPoints<'_>, tangled: &mut [Address], tasks: &mut [Task]) {
+    for key in
+        tasks.iter().filter(|task| task.has_exits).flat_map(|task| &task.keys).filter(|key| key.piece & TANGLED != 0)
+    {
         let known = &mut tangled[points.body(key.body).frame as usize];
         *known = key.other.max(*known);
     }
     let is_deep_in =
         |own: Address, other: Address| points.body(own).is_soft() && tangled[points.body(own).frame as usize] == other;
     if tangled.iter().any(|&other| other != 0) {
-        keys.retain(|key| {
+        let is_kept = |key: &Key| {
             key.piece & BURIED != 0 || !(is_deep_in(key.body, key.other) || is_deep_in(key.other, key.body))
-        });
+        };
+        tasks.iter_mut().for_each(|task| task.keys.retain(is_kept));
     }
 }

@@ -1,142 +1,150 @@
 //! Finds the contacts of edges with the sides of soft triangles. The twin of `shaders/contact/edges.wgsl`.
 
-use glam::{UVec4, Vec3};
+use std::ops::Range;
 
-use super::find::{Key, Search, each_lane, is_probed, load_lanes, query_filter};
-use super::points::{ContactPoints, edge_of, side_of};
-use super::soft_meshes::triangle_bounds;
-use crate::collision::{QueryBounds, SoftMeshes, Triangle, each_soft_triangle, nearest_on_edges};
+use glam::UVec4;
+
+use super::find::{Ball, Balls, Candidate, Key, QUEUE_LENGTH, Search, Seeker};
+use super::points::{edge_of, side_of};
+use super::task::TASK_POINTS;
+use crate::collision::{Triangles, each_near_triangle, nearest_on_edges};
 use crate::contact::records::*;
 use crate::gpu::Arena;
-use crate::kernel::CpuStep;
 use crate::lanes::*;
 use crate::soft::{FEATURE_SIDE, OWNS_SIDE};
 
-#[derive(Clone, Copy)]
-struct MovingEdge {
-    ends: [Vec3; 2],
-    velocities: [Vec3; 2],
-    radius: f32,
-}
-
 /// Whether two edges may come to cross within their thicknesses before the next search.
-#[inline]
-fn may_meet(search: Search, own: &MovingEdge, other: &MovingEdge) -> bool {
-    let (offset, first, second) =
-        (own.ends[0] - other.ends[0], own.ends[1] - own.ends[0], other.ends[1] - other.ends[0]);
-    let (at, _) = nearest_on_edges(offset, first, second);
-    let away = offset + first * at.x - second * at.y;
-    let distance = (away.length_squared() + TINY).sqrt();
-    let speeds = |edge: &MovingEdge| edge.velocities.map(|velocity| velocity.dot(away) / distance);
-    let ([a, b], [c, d]) = (speeds(own), speeds(other));
-    if distance - own.radius - other.radius >= search.speculative_margin(a.min(b), c.max(d), own.radius) {
-        return false;
-    }
+#[inline(always)]
+fn may_meet<S: Simd>(search: Search, [a, b]: &[Balls<S>; 2], [c, d]: &[Balls<S>; 2]) -> Mask<S> {
+    let (offset, first, second) = (a.position - c.position, b.position - a.position, d.position - c.position);
+    let ([s, t], _) = nearest_on_edges(offset, first, second);
+    let away = offset + first * s - second * t;
+    let distance = away.safe_length();
+    let normal = away * (1.0 / distance);
+    let own = a.velocity.dot(normal).at_most(b.velocity.dot(normal));
+    let other = c.velocity.dot(normal).at_least(d.velocity.dot(normal));
+    let is_near = (distance - a.radius - c.radius).simd_lt(search.speculative_margin(own, other, a.radius));
     // They must also slide far enough for one to be over the other.
-    let relative =
-        own.velocities[0].lerp(own.velocities[1], at.x) - other.velocities[0].lerp(other.velocities[1], at.y);
-    let across = first.cross(second).normalize_or_zero();
-    (away - across * away.dot(across)).length() < search.speculative_margin(0.0, relative.length(), own.radius)
+    let relative = (a.velocity + (b.velocity - a.velocity) * s) - (c.velocity + (d.velocity - c.velocity) * t);
+    let across = first.cross(second).unit();
+    let sliding = search.speculative_margin(F::splat(s.token(), 0.0), relative.length(), a.radius);
+    is_near & (away - across * away.dot(across)).length().simd_lt(sliding)
 }
 
-/// Whether an edge collides with the side of a triangle that `key` names. If that side `looks` for contacts itself, the pair
-/// belongs to the one that comes first. `may_meet` is dear and rejects most, so it is asked between the cheap tests and the rest.
-#[inline]
-fn is_wanted(points: &ContactPoints<'_>, key: Key, looks: bool, may_meet: impl Fn() -> bool) -> bool {
-    let (own, other) = (points.body(key.body), points.body(key.other));
-    let [c, d, _] = side_of(points.tables, other, key.piece);
-    if own.kind == BodyKind::RIGID {
-        return may_meet() && is_probed(points, key, &[c, d]);
-    }
-    let [a, b, _] = edge_of(points.tables, own, key.point);
-    if key.body != key.other {
-        return (!looks || key.body < key.other) && may_meet();
-    }
-    if (looks && (a, b) > (c, d)) || a == c || a == d || b == c || b == d || !may_meet() {
-        return false;
-    }
-    // Self-collision leaves out what is near at rest.
-    let [a, b, c, d] = [a, b, c, d].map(|vertex| points.at_rest(own, vertex));
-    let (at, _) = nearest_on_edges(a - c, b - a, d - c);
-    a.lerp(b, at.x).distance(c.lerp(d, at.y)) > NEIGHBOURHOOD * own.radius + 1e-3 * a.distance(b)
+/// The corner of each triangle that `corners` gives, `time` into the step.
+#[inline(always)]
+fn corner_of<S: Simd>(triangles: &Triangles<S>, [is_second, is_third]: [Mask<S>; 2], time: f32) -> Balls<S> {
+    let velocity = triangles.velocity + triangles.first_rate.or(is_second, triangles.second_rate.only(is_third));
+    let start = triangles.corner + triangles.first.or(is_second, triangles.second.only(is_third));
+    Balls { position: start + velocity * time, radius: triangles.rounding, velocity }
 }
 
-/// Lists an edge's contacts with the sides that belong to a triangle, which `key` names.
-fn find_sides(
-    points: &ContactPoints<'_>,
-    search: Search,
-    key: Key,
-    own: &MovingEdge,
-    triangle: &Triangle,
+/// Lists those of the candidates that are contacts. `ends` are those of the edges from `first_point` on.
+#[inline(always)]
+fn test_candidates<S: Simd>(
+    simd: S,
+    seeker: &Seeker<'_>,
+    first_point: u32,
+    ends: &[[Ball; 2]; TASK_POINTS],
+    candidates: &[Candidate<'_>],
     found: &mut Vec<Key>,
 ) {
-    let other = points.body(key.other);
-    let bits = Arena::get::<UVec4>(points.tables, other.triangles + key.piece).w;
-    let velocities = [Vec3::ZERO, triangle.first_rate, triangle.second_rate].map(|rate| triangle.velocity + rate);
-    let corners = triangle.corners();
-    for corner in (0..3).filter(|corner| bits & (OWNS_SIDE << corner) != 0) {
-        let ends = [corner, (corner + 1) % 3];
-        let side = || MovingEdge {
-            ends: ends.map(|end| corners[end] + velocities[end] * search.time),
-            velocities: ends.map(|end| velocities[end]),
-            radius: triangle.rounding,
-        };
-        let key = Key { piece: 3 * key.piece + corner as u32, ..key };
-        let looks = other.has(STRICT) || bits & (FEATURE_SIDE << corner) != 0;
-        if is_wanted(points, key, looks, || may_meet(search, own, &side())) {
-            found.push(key);
+    let Seeker { points, search, address, body, .. } = *seeker;
+    for first in (0..candidates.len()).step_by(LANES) {
+        let (batch, lanes) = batch_at(simd, candidates, first);
+        let own = [
+            Balls::gather(simd, &map_lanes(&batch, |own| &ends[usize::from(own.own)][0])),
+            Balls::gather(simd, &map_lanes(&batch, |own| &ends[usize::from(own.own)][1])),
+        ];
+        let triangles =
+            Triangles::gather(simd, &map_lanes(&batch, |own| &own.cluster.triangles[usize::from(own.triangle)]));
+        let corner = U::load_array(simd, map_lanes(&batch, |own| u32::from(own.corner)));
+        let side = [
+            corner_of(&triangles, [corner.simd_eq(1), corner.simd_eq(2)], search.time),
+            corner_of(&triangles, [corner.simd_eq(0), corner.simd_eq(1)], search.time),
+        ];
+        let mut is_near = lanes & may_meet(search, &own, &side);
+        if is_near.all_false() {
+            continue;
+        }
+        let keys = map_lanes(&batch, |own| Key {
+            body: address,
+            point: first_point + u32::from(own.own),
+            other: own.cluster.contact_body,
+            piece: 3 * (own.cluster.first + u32::from(own.triangle)) + u32::from(own.corner),
+        });
+        let is_own = U::load_array(simd, map_lanes(&keys, |key| key.other)).simd_eq(address);
+        if (is_near & is_own).any_true() {
+            // Self-collision leaves out what is near at rest.
+            let edges = map_lanes(&keys, |key| edge_of(points.tables, body, key.point));
+            let sides =
+                map_lanes(&keys, |key| side_of(points.tables, body, if key.other == address { key.piece } else { 0 }));
+            let (a, c) = (
+                seeker.at_rest(simd, map_lanes(&edges, |ends| ends[0])),
+                seeker.at_rest(simd, map_lanes(&sides, |ends| ends[0])),
+            );
+            let first = seeker.at_rest(simd, map_lanes(&edges, |ends| ends[1])) - a;
+            let second = seeker.at_rest(simd, map_lanes(&sides, |ends| ends[1])) - c;
+            let ([s, t], _) = nearest_on_edges(a - c, first, second);
+            let distance = ((a - c) + first * s - second * t).length();
+            is_near &= !is_own | distance.simd_gt(first.length() * 1e-3 + NEIGHBOURHOOD * body.radius);
+        }
+        for key in each_lane(is_near).map(|lane| keys[lane]) {
+            let other = || points.body(key.other);
+            if body.kind != BodyKind::RIGID || seeker.probes(other(), &side_of(points.tables, other(), key.piece)[..2])
+            {
+                found.push(key);
+            }
         }
     }
 }
 
+/// Adds the sides of a candidate's triangle that its edge, from `a` to `b`, can have a contact with. If a side looks for contacts
+/// itself, the pair belongs to the one that comes first.
 #[inline(always)]
-pub fn find<S: Simd>(
-    simd: S,
-    step: &CpuStep<'_>,
-    points: &ContactPoints<'_>,
-    soft_meshes: &SoftMeshes,
-    job: &Job,
-    search: Search,
-    found: &mut Vec<Key>,
-) {
-    let (body, dt) = (points.body(job.body), step.uniforms.dt);
-    for first in (job.first..job.first + job.count).step_by(LANES) {
-        let end_of = |end: usize| {
-            move |lane| (first + lane < job.first + job.count).then(|| edge_of(points.tables, body, first + lane)[end])
-        };
-        let (from, from_velocity, radius) = load_lanes(simd, points, body, search.time, end_of(0));
-        let (to, to_velocity, _) = load_lanes(simd, points, body, search.time, end_of(1));
-        let (later_from, later_to) = (from + from_velocity * search.span, to + to_velocity * search.span);
-        let speed = from_velocity.length().at_least(to_velocity.length());
-        let straying = (speed * MARGIN_SPEED_SHARE + MARGIN_ACCELERATION * search.span) * search.span;
-        let query = QueryBounds::new(
-            from.min(to).min(later_from.min(later_to)),
-            from.max(to).max(later_from.max(later_to)),
-            radius * (1.0 + MARGIN_SPEED_SHARE) + straying,
-            radius.simd_ge(0.0),
-        );
-        let edges: [MovingEdge; LANES] = std::array::from_fn(|lane| MovingEdge {
-            ends: [from.lane(lane), to.lane(lane)],
-            velocities: [from_velocity.lane(lane), to_velocity.lane(lane)],
-            radius: radius[lane],
-        });
-        each_soft_triangle(
-            soft_meshes,
-            |triangle| triangle_bounds(triangle, dt, MARGIN_SPEED_SHARE),
+fn add_sides<'a>(seeker: &Seeker<'_>, [a, b]: [u32; 2], candidate: Candidate<'a>, candidates: &mut Vec<Candidate<'a>>) {
+    let (address, other) = (candidate.cluster.contact_body, seeker.points.body(candidate.cluster.contact_body));
+    let index = candidate.cluster.first + u32::from(candidate.triangle);
+    let record: &UVec4 = Arena::get(seeker.points.tables, other.triangles + index);
+    let looking = if other.has(STRICT) { 0b111 } else { record.w / FEATURE_SIDE };
+    let mut unwanted = if address < seeker.address && seeker.body.kind != BodyKind::RIGID { looking } else { 0 };
+    if address == seeker.address {
+        let is_shared = (record.cmpeq(UVec4::splat(a)) | record.cmpeq(UVec4::splat(b))).bitmask() & 0b111;
+        unwanted = (looking & record.cmplt(UVec4::splat(a)).bitmask()) | is_shared | is_shared >> 1 | is_shared << 2;
+    }
+    for corner in each_bit(u64::from((record.w / OWNS_SIDE) & !unwanted & 0b111)) {
+        candidates.push(Candidate { corner: corner as u8, ..candidate });
+    }
+}
+
+/// Finds the contacts of a task's edges.
+#[inline(always)]
+pub fn find<S: Simd>(simd: S, seeker: &Seeker<'_>, range: Range<u32>, found: &mut Vec<Key>) {
+    let (filter, mut candidates) = (seeker.query_filter(), Vec::with_capacity(2 * QUEUE_LENGTH));
+    let mut loaded = [[seeker.ball(None); 2]; TASK_POINTS];
+    for first in range.clone().step_by(LANES) {
+        let (place, mut vertices) = ((first - range.start) as usize, [[0; 2]; LANES]);
+        for (lane, point) in (0..LANES).zip(first..range.end) {
+            let [a, b, _] = edge_of(seeker.points.tables, seeker.body, point);
+            vertices[lane] = [a, b];
+            loaded[place + lane] = [seeker.ball(Some(a)), seeker.ball(Some(b))];
+        }
+        let block: [_; LANES] = loaded.as_chunks().0[place / LANES].each_ref();
+        let from = Balls::gather(simd, &map_lanes(&block, |ends| &ends[0]));
+        let query = seeker.search.query(&from, &Balls::gather(simd, &map_lanes(&block, |ends| &ends[1])));
+        each_near_triangle(
+            seeker.soft_meshes,
             &query,
-            &query_filter(body, job.body),
+            &filter,
             #[inline(always)]
-            |triangle, piece, near| {
-                for lane in each_lane(near) {
-                    let key = Key {
-                        body: job.body,
-                        point: first + lane as u32,
-                        other: piece.contact_body,
-                        piece: piece.index,
-                    };
-                    find_sides(points, search, key, &edges[lane], triangle, found);
-                }
+            |lane, cluster, triangle| {
+                let candidate = Candidate { own: (place + lane) as u8, cluster, triangle: triangle as u8, corner: 0 };
+                add_sides(seeker, vertices[lane], candidate, &mut candidates);
             },
         );
+        if candidates.len() >= QUEUE_LENGTH || first + LANES as u32 >= range.end {
+            vectorized!(simd, test_candidates(simd, seeker, range.start, &loaded, &candidates, found));
+            candidates.clear();
+        }
     }
 }

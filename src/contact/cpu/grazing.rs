@@ -6,15 +6,16 @@
 
 use glam::Vec3;
 
+use super::gaps::Gaps;
 use crate::collision::nearest_on_triangle;
 use crate::contact::records::{CLEARANCE, Contact, ContactBody, GRAZING, Proxy};
-use crate::lanes::TINY;
+use crate::lanes::*;
 
 /// Whether a point moves far enough sideways by `shift` for that to matter.
 #[inline(always)]
-pub fn may_graze(contact: &Contact, shift: Vec3, thickness: f32) -> bool {
-    let distance = contact.gap - contact.allowed_overlap + thickness;
-    distance > CLEARANCE * thickness && shift.cross(contact.normal).length_squared() > (GRAZING * distance).powi(2)
+pub fn may_graze<S: Simd>(gaps: &Gaps<S>, shift: V3<S>, thickness: F<S>) -> Mask<S> {
+    let (distance, sideways) = (gaps.gap - gaps.allowed_overlap + thickness, shift.cross(gaps.normal));
+    distance.simd_gt(thickness * CLEARANCE) & sideways.dot(sideways).simd_gt(distance * distance * (GRAZING * GRAZING))
 }
 
 /// How far along the line from `start` to `end` it is nearest to the origin.

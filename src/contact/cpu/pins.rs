@@ -1,67 +1,82 @@
-//! A pin between a soft body's node and a proxy. The twin of `solve_pin` in `shaders/contact/solve.wgsl`.
+//! The pins between soft bodies' nodes and proxies. The twin of `solve_pin` in `shaders/contact/solve.wgsl`.
 //!
-//! It is a point constraint with a Baumgarte bias, solved once a substep and warm-started with most of its last impulse,
+//! Each is a point constraint with a Baumgarte bias, solved once a substep and warm-started with most of its last impulse,
 //! which makes it a damped spring.
 
 use glam::Vec3;
 
-use super::contact::{ProxyAccumulator, Side, SolverContact, SolverPoint};
-use super::points::ContactPoints;
+use super::impulse::{ProxyAccumulator, ProxySide};
+use super::measure::Substep;
+use super::states::{CONTACT_VELOCITY, NO_POINT, POSITION, Push, Pushes, States, VELOCITY, chunk_of};
+use super::task::ProxyPush;
+use crate::contact::layout::contact_body;
 use crate::contact::proxies::Proxies;
-use crate::contact::records::{Contact, PIN_BIAS, PIN_DYNAMIC_BIAS, PIN_WARM_START, Pin};
-use crate::kernel::StepUniforms;
+use crate::contact::records::{ASLEEP, PIN_BIAS, PIN_DYNAMIC_BIAS, PIN_WARM_START, Pin};
+use crate::gpu::{Arena, Quad};
+use crate::kernel::{BufferOffsets, StepUniforms};
 
-pub struct SolverPin {
-    pub pin: Pin,
-    /// Its node among the solver's points.
-    node: u32,
-    proxy: u32,
-    /// It shares a contact's sides, velocities and impulse.
-    pub constraint: SolverContact,
+/// Those that are awake, each with its push on its node and on its holder.
+#[derive(Default)]
+pub struct Pins {
+    records: Vec<Pin>,
+    pub pushes: Pushes,
+    pub proxy_pushes: Vec<ProxyPush>,
 }
 
-impl SolverPin {
-    pub fn new(pin: Pin, node: u32, proxy: u32) -> Self {
-        let constraint = SolverContact::new(Contact::default(), [Side::Point(node), Side::Proxy(proxy)], true);
-        Self { pin, node, proxy, constraint }
+impl Pins {
+    pub fn link(&mut self, tables: &[Quad], proxies: &Proxies, states: &States, offsets: &BufferOffsets) {
+        let all = Arena::slice::<Pin>(tables, offsets.pins, offsets.pin_count).iter();
+        self.records.clear();
+        self.records.extend(all.filter(|pin| !contact_body(tables, pin.body).has(ASLEEP)));
+        self.pushes.list.clear();
+        self.pushes.chunks.clear();
+        self.proxy_pushes.clear();
+        for pin in &self.records {
+            let node = states.request(pin.body, contact_body(tables, pin.body), pin.node);
+            let (points, zero) = ([node, NO_POINT, NO_POINT, NO_POINT], Vec3::ZERO);
+            self.pushes.list.push(Push { points, weights: [1.0, 0.0, 0.0, 0.0], impulse: zero, urgency: 1.0 });
+            self.pushes.chunks.push(chunk_of(node));
+            let proxy = proxies.numbers[contact_body(tables, pin.holder).first as usize];
+            self.proxy_pushes.push(ProxyPush { proxy, linear: zero, angular: zero });
+        }
+        self.pushes.chunks.sort_unstable();
     }
 
-    pub fn measure(&mut self, solver_points: &[SolverPoint], proxies: &Proxies, h: f32) {
-        let proxy = &proxies.records[self.proxy as usize];
-        self.constraint.position = proxy.center + proxy.rotation * self.pin.arm;
-        self.constraint.measure_velocities(solver_points, proxies, h);
-    }
+    /// `last_impulses` go by the pins' accumulators.
+    pub fn solve(&mut self, substep: &Substep<'_>, proxy_sums: &[ProxyAccumulator], last_impulses: &mut [Vec3]) {
+        let StepUniforms { h, substeps, .. } = substep.step.uniforms;
+        for ((pin, push), on_holder) in self.records.iter().zip(&mut self.pushes.list).zip(&mut self.proxy_pushes) {
+            let (proxy, node) = (&substep.points.proxies.records[on_holder.proxy as usize], push.points[0] as usize);
+            let state = &substep.states.states[node];
+            let [position, own_velocity, contact_velocity] =
+                [POSITION, VELOCITY, CONTACT_VELOCITY].map(|row| Vec3::from_slice(&state[row]));
+            let arm = proxy.rotation * pin.arm;
+            let holder = ProxySide::new(proxy, proxy_sums[on_holder.proxy as usize].count, arm, Vec3::ZERO, h);
+            let inverse_mass = state[VELOCITY][3] * substep.states.sums[node][3] + holder.largest_inverse_mass;
+            let (velocity, last_impulse) =
+                (own_velocity - holder.velocity, &mut last_impulses[pin.accumulator as usize]);
 
-    pub fn solve(
-        &mut self,
-        points: &ContactPoints<'_>,
-        solver_points: &[SolverPoint],
-        proxy_sums: &[ProxyAccumulator],
-        &StepUniforms { h, substeps, .. }: &StepUniforms,
-    ) {
-        let (constraint, tether) = (&mut self.constraint, self.pin.tether);
-        let proxy = &points.proxies.records[self.proxy as usize];
-        let node = solver_points[self.node as usize].point;
-        let last_impulse = points.accumulators[self.pin.accumulator as usize].contact_velocity;
-        let inverse_mass = constraint.inverse_mass(Vec3::ZERO, solver_points, proxy_sums, points.proxies).largest;
+            let (direction, gap) = (position - (proxy.center + arm)).normalize_and_length();
+            // The speed that makes up for the part of the load that is not warm-started.
+            let sag_speed = (-last_impulse.dot(direction)).max(0.0) * inverse_mass * (1.0 - PIN_WARM_START);
+            let bias_share = if proxy.inverse_mass > 0.0 { PIN_DYNAMIC_BIAS / substeps as f32 } else { PIN_BIAS };
+            let bias = direction * (gap * PIN_BIAS / h).min(sag_speed + gap * bias_share / h);
 
-        let (direction, gap) = (node.position - constraint.position).normalize_and_length();
-        // The speed that makes up for the part of the load that is not warm-started.
-        let sag_speed = (-last_impulse.dot(direction)).max(0.0) * inverse_mass * (1.0 - PIN_WARM_START);
-        let bias_share = if proxy.inverse_mass > 0.0 { PIN_DYNAMIC_BIAS / substeps as f32 } else { PIN_BIAS };
-        let bias = direction * (gap * PIN_BIAS / h).min(sag_speed + gap * bias_share / h);
+            // Without the pin's last impulse, the proxy's constraint rows would not have answered it either.
+            let by_constraints = proxy.constraint_velocity.truncate() + proxy.constraint_spin.truncate().cross(arm);
+            let cold = -(velocity + bias + by_constraints) / inverse_mass;
 
-        // Without the pin's last impulse, the proxy's constraint rows would not have answered it either.
-        let arm = constraint.position - proxy.center;
-        let by_constraints = proxy.constraint_velocity.truncate() + proxy.constraint_spin.truncate().cross(arm);
-        let cold = -(constraint.velocity + bias + by_constraints) / inverse_mass;
+            // A tether acts after the pin, and takes back what would overstretch it.
+            let from_anchor = (position - pin.tether.truncate()) + (own_velocity + contact_velocity) * h;
+            let (along, length) = from_anchor.normalize_and_length();
+            let by_tether = along * ((length - pin.tether.w).max(0.0) / h);
+            let expected_velocity = velocity + (contact_velocity - holder.expected_change) - by_tether;
+            let warm = *last_impulse - (expected_velocity + bias) / inverse_mass;
 
-        // A tether acts after the pin, and takes back what would overstretch it.
-        let from_anchor = (node.position - tether.truncate()) + (node.velocity + node.contact_velocity) * h;
-        let (along, length) = from_anchor.normalize_and_length();
-        let expected_velocity = constraint.expected_velocity - along * ((length - tether.w).max(0.0) / h);
-        let warm = last_impulse - (expected_velocity + bias) / inverse_mass;
-
-        constraint.impulse = if inverse_mass > 0.0 { cold.lerp(warm, PIN_WARM_START) } else { Vec3::ZERO };
+            *last_impulse = if inverse_mass > 0.0 { cold.lerp(warm, PIN_WARM_START) } else { Vec3::ZERO };
+            push.impulse = *last_impulse;
+            on_holder.linear = -push.impulse;
+            on_holder.angular = arm.cross(on_holder.linear);
+        }
     }
 }

@@ -1,27 +1,18 @@
 //! Reads the contact points of every kind of contact body. The twin of `shaders/contact/points.wgsl`.
 
-use glam::{UVec4, Vec3, Vec4};
+use glam::{UVec4, Vec3, Vec3A, Vec4};
 
-use crate::collision::{Grain, NodeContacts, lane_of};
+use super::grains::Grains;
+use super::states::{POSITION, VELOCITY};
+use crate::collision::NodeContacts;
 use crate::contact::layout::contact_body;
 use crate::contact::proxies::Proxies;
 use crate::contact::records::{BodyKind, ContactBody, NODE, Proxy};
 use crate::geometry::lattice::corner_weights;
 use crate::gpu::{Address, Arena, Quad, quads};
-use crate::lanes::LANES;
+use crate::lanes::Row;
 use crate::soft::EmbeddedVertex;
 use crate::soft::records::{Frame, Point};
-
-/// What the solver keeps for each node, grain, probe and pin.
-#[derive(Clone, Copy, Default)]
-pub struct PointAccumulator {
-    /// What contacts added to its velocity in the previous substep. For a pin, its impulse.
-    pub contact_velocity: Vec3,
-    /// What they add to a grain's velocity in this substep.
-    pub grain_velocity: Vec3,
-    /// 1 more than its index among the solver's points, or 0 if it has no contact.
-    pub solver_point: u32,
-}
 
 /// A ball that collides: a vertex with its body's thickness, a grain, or a probe.
 #[derive(Clone, Copy, Default)]
@@ -31,8 +22,6 @@ pub struct ContactPoint {
     /// Negative if it does not exist now.
     pub radius: f32,
     pub velocity: Vec3,
-    /// What contacts added to that in the previous substep.
-    pub contact_velocity: Vec3,
 }
 
 /// All that contact points are read from.
@@ -42,8 +31,7 @@ pub struct ContactPoints<'a> {
     /// Of all soft bodies.
     pub nodes: &'a [Point],
     pub frames: &'a [Frame],
-    pub grains: &'a [Grain],
-    pub accumulators: &'a [PointAccumulator],
+    pub grains: &'a Grains,
     pub node_contacts: &'a [NodeContacts],
     pub proxies: &'a Proxies,
 }
@@ -100,9 +88,21 @@ impl<'a> ContactPoints<'a> {
 
     /// Where a vertex is in its body's rest shape.
     #[inline]
-    pub fn at_rest(&self, body: &ContactBody, vertex: u32) -> Vec3 {
+    pub fn at_rest(&self, body: &ContactBody, vertex: u32) -> &'a Vec4 {
         let stride = if body.kind == BodyKind::SOLID { quads::<EmbeddedVertex>() } else { 1 };
-        self.tables[(body.vertices + vertex * stride) as usize].truncate()
+        &self.tables[(body.vertices + vertex * stride) as usize]
+    }
+
+    /// The position and the velocity of a soft body's vertex.
+    #[inline(always)]
+    pub fn load_vertex(&self, body: &ContactBody, vertex: u32) -> [Vec3A; 2] {
+        let [mut position, mut velocity] = [Vec4::ZERO; 2];
+        each_node(self.tables, body, vertex, |slot, weight| {
+            let rows: &[Row; 2] = bytemuck::cast_ref(&self.nodes[body.first as usize + slot]);
+            position += Vec4::from_array(rows[0]) * weight;
+            velocity += Vec4::from_array(rows[1]) * weight;
+        });
+        [Vec3A::from_vec4(position) + Vec3A::from(self.frames[body.frame as usize].origin), Vec3A::from_vec4(velocity)]
     }
 
     /// A contact point as it is now, which is `time` into the step.
@@ -110,13 +110,9 @@ impl<'a> ContactPoints<'a> {
     pub fn load(&self, body: &ContactBody, point: u32, time: f32) -> ContactPoint {
         match body.kind {
             BodyKind::GRAINS => {
-                let grain = &self.grains[(body.first + point) as usize];
-                ContactPoint {
-                    position: grain.position,
-                    radius: if grain.is_present(time) { grain.radius } else { -1.0 },
-                    velocity: grain.velocity,
-                    contact_velocity: self.accumulators[(body.first_accumulator + point) as usize].contact_velocity,
-                }
+                let state = self.grains.state(body.first + point, time);
+                let (position, velocity) = (Vec3::from_slice(&state[POSITION]), Vec3::from_slice(&state[VELOCITY]));
+                ContactPoint { position, radius: state[POSITION][3], velocity }
             }
             BodyKind::RIGID => self.proxy(body).map_or(ContactPoint { radius: -1.0, ..Default::default() }, |proxy| {
                 let probe: Vec4 = self.tables[(body.vertices + point) as usize];
@@ -125,22 +121,11 @@ impl<'a> ContactPoints<'a> {
                     position: proxy.center + arm,
                     radius: probe.w,
                     velocity: proxy.velocity + proxy.spin.truncate().cross(arm),
-                    contact_velocity: Vec3::ZERO,
                 }
             }),
             _ => {
-                let mut sum = ContactPoint { radius: body.radius, ..Default::default() };
-                each_node(self.tables, body, point, |slot, weight| {
-                    let node = &self.nodes[body.first as usize + slot];
-                    sum.position += node.position * weight;
-                    sum.velocity += node.velocity * weight;
-                    // There are none in a world where particles only land on soft bodies.
-                    let index = body.first as usize + slot;
-                    if let Some(block) = self.node_contacts.get(index / LANES) {
-                        sum.contact_velocity += lane_of(&block.contact_velocity, index % LANES) * weight;
-                    }
-                });
-                ContactPoint { position: sum.position + self.frames[body.frame as usize].origin, ..sum }
+                let [position, velocity] = self.load_vertex(body, point);
+                ContactPoint { position: position.into(), radius: body.radius, velocity: velocity.into() }
             }
         }
     }

@@ -3,7 +3,7 @@
 
 use glam::{Quat, Vec3, Vec4};
 
-use super::contact::ProxyAccumulator;
+use super::impulse::ProxyAccumulator;
 use crate::contact::Contacts;
 use crate::contact::records::{ConstraintRow, Proxy, ProxyConstraint};
 use crate::kernel::StepUniforms;
@@ -42,8 +42,7 @@ fn apply_contact_impulse(proxy: &mut Proxy, ProxyAccumulator { linear, angular, 
     let angular = angular + proxy.resist_rolling(linear);
     proxy.impulse = linear.extend(0.0);
     proxy.angular_impulse = angular.extend(0.0);
-    let last_velocity = proxy.velocity - proxy.acceleration * h - proxy.constraint_velocity.truncate();
-    let last_spin = proxy.spin - proxy.angular_acceleration * h - proxy.constraint_spin;
+    let (last_velocity, last_spin) = proxy.last_motion(h);
     proxy.impulse.w = proxy.half_work(last_velocity, last_spin);
     proxy.contact_velocity = (linear * proxy.inverse_mass).extend(0.0);
     proxy.contact_spin = proxy.apply_inverse_inertia(angular);

@@ -21,7 +21,7 @@ const TASK_BODIES: usize = 32;
 
 /// The box that a triangle stays in during a step of `dt`, if its velocity changes by up to `speed_share` of its speed.
 #[inline(always)]
-pub fn triangle_bounds(triangle: &Triangle, dt: f32, speed_share: f32) -> Aabb {
+fn triangle_bounds(triangle: &Triangle, dt: f32, speed_share: f32) -> Aabb {
     let (bounds, speed) = triangle.sweep(dt);
     bounds.grown(triangle.rounding + speed_share * dt * speed)
 }
@@ -51,7 +51,7 @@ impl Contacts {
                 let balls = nodes.map(|node| (node.position.extend(body.radius), node.velocity.extend(0.0)));
                 return swept_extent(balls, points.frames[body.frame as usize].origin, dt);
             }
-            let grains = points.grains[body.first as usize..][..entry.point_count as usize].iter();
+            let grains = points.grains.records[body.first as usize..][..entry.point_count as usize].iter();
             let living = grains.filter(|grain| grain.radius > 0.0);
             let balls = living.map(|grain| (grain.position.extend(grain.radius), grain.velocity.extend(0.0)));
             swept_extent(balls, Vec3::ZERO, dt)
@@ -106,10 +106,12 @@ impl Contacts {
             let ContactBody { radius: rounding, sqrt_friction, restitution, layers, collides_with, name, .. } = *body;
             let material =
                 Triangle { rounding, sqrt_friction, restitution, layers, collides_with, name, ..Triangle::default() };
-            cluster.triangles.extend((job.first..job.first + job.count).map(|index| {
-                let corners = corners(points.tables, body, index).map(|vertex| points.load(body, vertex, 0.0));
-                material.placed(corners.map(|corner| corner.position), corners.map(|corner| corner.velocity))
-            }));
+            cluster.triangles.reserve_exact(job.count as usize);
+            for index in job.first..job.first + job.count {
+                let [a, b, c] = corners(points.tables, body, index);
+                let (a, b, c) = (points.load_vertex(body, a), points.load_vertex(body, b), points.load_vertex(body, c));
+                cluster.triangles.push(material.placed([a[0], b[0], c[0]], [a[1], b[1], c[1]]));
+            }
             if layout.is_coupled() {
                 cluster.refit(|triangle| triangle_bounds(triangle, dt, MARGIN_SPEED_SHARE));
             }

@@ -224,16 +224,7 @@ fn first_hit<S: Simd>(
     let mut visitor = SweepVisitor { dt, ball, trajectory, hit };
     visit_colliders(step.colliders, dt, &query, &ball.query_filter, &mut visitor);
     if !soft_meshes.is_empty() {
-        vectorized!(
-            lanes.token(),
-            visit_soft_meshes(
-                soft_meshes,
-                |triangle| triangle.sweep(dt).0.grown(triangle.rounding),
-                &query,
-                &ball.query_filter,
-                &mut visitor
-            )
-        );
+        vectorized!(lanes.token(), visit_soft_meshes(soft_meshes, &query, &ball.query_filter, &mut visitor));
     }
     visitor.hit
 }

@@ -6,7 +6,9 @@
 //! A shape is a plane, or is made of convex pieces. For two pieces, `separating_axis` finds the normal and
 //! `contact_points` the candidate points. `manifold` then reduces all the candidates of the two shapes.
 
+mod ball_tree;
 mod contact_points;
+mod facets;
 mod manifold;
 #[cfg(test)]
 mod oracle;
@@ -20,6 +22,12 @@ use glam::Vec3;
 pub use manifold::{MAX_POINTS, Manifold, ManifoldPoint, build_manifolds};
 pub use piece::Pose;
 pub use shape::CollisionShape;
+use shape::Compound;
+
+use crate::lanes::*;
+
+/// A mesh of more triangles than this is *fine*: against another mesh, only some of its near pairs of triangles are tested.
+const FINE_TRIANGLES: usize = 128;
 
 /// How far apart two shapes may be and still get speculative contacts.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +69,7 @@ impl Lookahead {
 /// Appends the candidate points of two shapes. Returns a lower bound on their distance (m), which is at most 0 if they
 /// overlap.
 pub fn collide(
+    level: Level,
     a: (&CollisionShape, &Pose),
     b: (&CollisionShape, &Pose),
     lookahead: &Lookahead,
@@ -71,7 +80,7 @@ pub fn collide(
     };
     if order(a.0) < order(b.0) {
         let first = candidates.len();
-        let clearance = collide(b, a, &lookahead.reversed(), candidates);
+        let clearance = collide(level, b, a, &lookahead.reversed(), candidates);
         for candidate in &mut candidates[first..] {
             *candidate = CandidatePoint {
                 normal: -candidate.normal,
@@ -90,12 +99,40 @@ pub fn collide(
     }
     let margin = lookahead.margin + lookahead.arc;
     let mut clearance = margin;
+    if let (CollisionShape::Compound(first), CollisionShape::Compound(second)) = (a.0, b.0)
+        && first.pieces.len() > FINE_TRIANGLES
+        && first.is_mesh()
+        && second.is_mesh()
+    {
+        return collide_meshes(level, (first, a.1), (second, b.1), lookahead, candidates);
+    }
     b.0.pieces_near(b.1, &a.0.bounds(a.1).swept(-lookahead.travel), margin, |second| {
         a.0.pieces_near(a.1, &second.bounds().swept(lookahead.travel), margin, |first| {
             clearance = clearance.min(contact_points::between(first, second, lookahead, candidates));
         });
     });
     clearance
+}
+
+fn collide_meshes(
+    level: Level,
+    (a, a_pose): (&Compound, &Pose),
+    (b, b_pose): (&Compound, &Pose),
+    lookahead: &Lookahead,
+    candidates: &mut Vec<CandidatePoint>,
+) -> f32 {
+    let (own, other, back) = (a.ball_tree(), b.ball_tree(), a_pose.inverse());
+    let pose = Pose { axes: back.axes * b_pose.axes, origin: back.transform(b_pose.origin) };
+    let (reach, mut pairs) = (facets::Reach::new(lookahead, a.pieces[0].radius + b.pieces[0].radius), Vec::new());
+    with_simd!(level, simd => own.near_pairs(simd, other, pose, back.axes * lookahead.travel, reach, &mut pairs));
+    // The pairs that are left out may be nearer than those that are kept, but they do not overlap.
+    let clearance = if pairs.is_empty() { lookahead.margin + lookahead.arc } else { f32::MIN_POSITIVE };
+    with_simd!(level, simd => facets::keep_promising(simd, [&own.facets, &other.facets], &pose, reach, &mut pairs));
+    pairs.into_iter().fold(clearance, |clearance, [first, second]| {
+        let first = a.pieces[own.facets[first as usize].piece as usize].transformed(a_pose);
+        let second = b.pieces[other.facets[second as usize].piece as usize].transformed(b_pose);
+        clearance.min(contact_points::between(&first, &second, lookahead, candidates))
+    })
 }
 
 fn collide_with_plane(

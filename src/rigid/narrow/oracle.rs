@@ -138,7 +138,7 @@ let (first, second) = (a.piece().unwrap(), b.piece().unwrap());
 let (first, own) = a.collision_shape();
 let (second, other) = b.collision_shape();
 let mut candidates = Vec::new();
-        collide((&first, &own), (&second, &other), &Lookahead { margin: 0.02, travel: Vec3::ZERO, arc: 0.0 }, &mut candidates);
+        collide(crate::lanes::Level::new(), (&first, &own), (&second, &other), &Lookahead { margin: 0.02, travel: Vec3::ZERO, arc: 0.0 }, &mut candidates);
         let deepest = candidates.iter().map(|candidate| candidate.separation).fold(f32::INFINITY, f32::min);
         // A corner of a triangle may have slid past another's rim instead.
         let (gap, _) = contact(&a, &b);

@@ -1,10 +1,11 @@
 //! A body's collision shape, in its own frame: a plane, one convex piece, or a compound of pieces under an octree.
 
 use std::f32::consts::TAU;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use glam::{Mat3, Vec3};
 
+use super::ball_tree::BallTree;
 use super::piece::{Core, Piece, Pose, Triangle};
 use super::ray::{self, Hit};
 use crate::geometry::closest::sides;
@@ -19,6 +20,18 @@ pub struct Compound {
     pub bounds: Aabb,
     /// The corners of all the cores, each once.
     pub corners: Vec<Vec3>,
+    ball_tree: OnceLock<BallTree>,
+}
+
+impl Compound {
+    pub fn is_mesh(&self) -> bool {
+        matches!(self.pieces.first(), Some(Piece { core: Core::Triangle(_), .. }))
+    }
+
+    /// For a mesh. It is made when it is first needed.
+    pub fn ball_tree(&self) -> &BallTree {
+        self.ball_tree.get_or_init(|| BallTree::new(&self.pieces))
+    }
 }
 
 #[derive(Clone)]
@@ -70,7 +83,13 @@ impl CollisionShape {
     fn compound(pieces: Vec<Piece>, corners: Vec<Vec3>) -> Self {
         let boxes: Vec<Aabb> = pieces.iter().map(Piece::bounds).collect();
         let bounds = boxes.iter().copied().fold(Aabb::EMPTY, Aabb::union);
-        Self::Compound(Arc::new(Compound { pieces, tree: Octree::new(&boxes), bounds, corners }))
+        Self::Compound(Arc::new(Compound {
+            pieces,
+            tree: Octree::new(&boxes),
+            bounds,
+            corners,
+            ball_tree: OnceLock::new(),
+        }))
     }
 
     /// Its convex piece at `pose`, unless it is a plane or a compound.

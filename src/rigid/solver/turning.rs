@@ -2,6 +2,7 @@
 //! of the step's start to stay valid. `contact_mode` says which they are.
 
 use glam::{Vec3, Vec4};
+use rayon::prelude::*;
 
 use super::StepContext;
 use super::body_states::{BodyStates, Slot, WidePairs};
@@ -13,6 +14,9 @@ use crate::rigid::BodyId;
 use crate::rigid::body::displacement_by;
 use crate::rigid::narrow::Manifold;
 use crate::rigid::pair::{PosedPair, Scratch};
+
+/// Pairs that have more convex pieces than this among them are worth several threads.
+const BUSY_PIECES: usize = 256;
 
 pub struct TurningPair {
     /// Its index in its batch's pairs.
@@ -57,7 +61,7 @@ impl TurningPair {
         // Twice, to cover the last substep's motion as well as the next's.
         self.clearance -= 2.0 * (lookahead.travel.length() + lookahead.arc);
         if self.clearance <= 0.0 {
-            let clearance = posed.collide(&lookahead, &mut self.manifolds, scratch);
+            let clearance = posed.collide(context.level, &lookahead, &mut self.manifolds, scratch);
             self.clearance = if self.manifolds.is_empty() { clearance - lookahead.margin } else { 0.0 };
         }
     }
@@ -102,8 +106,17 @@ impl Turning {
     /// bodies.
     pub fn find(&mut self, context: &StepContext<'_>, states: &BodyStates, members: usize, h: f32) {
         self.colored.clear(members);
-        for (number, pair) in (0..).zip(&mut self.pairs) {
-            pair.find(context, states, h, &mut self.scratch);
+        let pieces = |pair: &TurningPair| {
+            pair.ids.iter().map(|&id| context.bodies[id].collision_shape.piece_count()).sum::<usize>()
+        };
+        if self.pairs.len() > 1 && self.pairs.iter().map(pieces).sum::<usize>() > BUSY_PIECES {
+            self.pairs
+                .par_iter_mut()
+                .for_each_init(Scratch::default, |scratch, pair| pair.find(context, states, h, scratch));
+        } else {
+            self.pairs.iter_mut().for_each(|pair| pair.find(context, states, h, &mut self.scratch));
+        }
+        for (number, pair) in (0..).zip(&self.pairs) {
             self.colored.add(number, pair.manifolds.len(), pair.slots);
         }
         let batch_settings = BatchSettings::new(context, h);

@@ -61,11 +61,10 @@ pub(super) fn end_substep_in_contact<S: Simd>(
     let mut added = V3::zero(simd);
     if substep > 0 {
         let (supports, before) = (contacts.supports(simd), points.velocity);
-        let is_pushed = F::load_array_ref(simd, &contacts.weight).simd_gt(0.0);
+        let (impulse, weight) = gather(simd, context.contact_sums.as_chunks().0[block].each_ref());
+        let is_pushed = weight.simd_gt(0.0);
         if is_pushed.any_true() {
-            points.velocity = supports.bear(before + V3::load(simd, &contacts.push)).or(is_pushed, before);
-            contacts.push = Default::default();
-            contacts.weight = Default::default();
+            points.velocity = supports.bear(before + impulse * points.inverse_mass).or(is_pushed, before);
         }
         added = (points.velocity - before) - supports.normal * supports.reaction(before);
         if body.flags & TETHERED != 0 {

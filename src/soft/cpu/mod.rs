@@ -27,7 +27,7 @@ use super::support::method::{Action, When};
 use super::topology::Topology;
 use crate::base::Result;
 use crate::base::tasks::in_tasks;
-use crate::collision::NodeContacts;
+use crate::collision::{NodeContacts, SoftContacts};
 use crate::forces::Forces;
 use crate::gpu::{Arena, Quad};
 use crate::kernel::CpuStep;
@@ -57,6 +57,8 @@ pub struct Context<'a> {
     pub backward: bool,
     forces: Forces<'a>,
     tethers: &'a [Quad],
+    /// As `SoftContacts::sums`, from its first node on.
+    contact_sums: &'a [Row],
 }
 
 impl Context<'_> {
@@ -90,13 +92,11 @@ pub enum Phase {
 }
 
 impl SoftBodies {
-    /// `in_contact` says by a body's first frame whether it may be in two-way contact. `nodes` has the whole pool's blocks, if
-    /// any is.
     pub fn step_cpu(
         &mut self,
         step: &CpuStep<'_>,
         phase: Phase,
-        (in_contact, mut nodes): (&[bool], &mut [NodeContacts]),
+        SoftContacts { in_contact, mut nodes, sums }: SoftContacts<'_>,
     ) -> Result<()> {
         let is_due = |soft_body: &SoftBody| {
             let is_in_contact = in_contact.get(soft_body.frames.start) == Some(&true);
@@ -123,6 +123,7 @@ impl SoftBodies {
                 forces: Forces::new(tables, body.forces, step.customs, step.uniforms.step, step.uniforms.time),
                 topology: &soft_body.topology,
                 tethers: &soft_body.tethers,
+                contact_sums: sums.get(soft_body.points.start..).unwrap_or_default(),
                 backward: false,
             };
             let mut scratch = self.scratch.remove(id).unwrap_or_default();

@@ -20,14 +20,19 @@ pub const REFIT_AHEAD: Stage = Stage {
 
 pub const FIND_CONTACTS: Stage = Stage {
     name: "find_contacts",
-    about: "lists the contacts that may close before the next search, and marks their soft bodies as in contact",
+    about: "lists the grains' neighbours and the contacts that may close before the next search, and marks their soft bodies as in contact",
     is_needed: |contents, _| contents.has_contacts(),
     cpu: |cpu| cpu.contacts.find_contacts(cpu.step, cpu.soft, cpu.substep),
     gpu: |plan| {
         let layout = plan.contacts.layout();
         // The sort also measures the grains' bounds, which the CPU follows.
         plan.dispatch(Module::Contact, "sort_grains", launch(&layout.grain_jobs));
-        plan.dispatch(Module::Contact, "find_contacts", launch(&layout.point_jobs));
+        if layout.offsets.bucket_count > 0 {
+            plan.dispatch(Module::Contact, "find_neighbours", launch(&layout.grain_jobs));
+        }
+        if plan.contents.has_obstacles {
+            plan.dispatch(Module::Contact, "find_contacts", launch(&layout.point_jobs));
+        }
     },
 };
 
@@ -40,7 +45,7 @@ pub const FIND_CONTACTS_AGAIN: Stage = Stage {
 
 pub const ADVANCE_GRAINS_AND_PROXIES: Stage = Stage {
     name: "advance_grains_and_proxies",
-    about: "ends the previous substep of grains and proxies, and accelerates them",
+    about: "ends the previous substep of grains, which gather their neighbours' impulses, and of proxies; then accelerates them",
     is_needed: |contents, _| contents.has_contacts(),
     cpu: |cpu| {
         if cpu.contacts.has_substeps() {
@@ -60,7 +65,7 @@ pub const ADVANCE_GRAINS_AND_PROXIES: Stage = Stage {
 pub const MEASURE_CONTACTS: Stage = Stage {
     name: "measure_contacts",
     about: "finds each contact's gap and normal, and splits each mass among the contacts and pins that are active",
-    is_needed: |contents, _| contents.has_contacts(),
+    is_needed: |contents, _| contents.has_contacts() && contents.has_obstacles,
     cpu: |cpu| cpu.contacts.measure_contacts(cpu.step, cpu.soft, cpu.substep),
     gpu: |plan| over_contacts(plan, "measure_contacts"),
 };
@@ -68,7 +73,7 @@ pub const MEASURE_CONTACTS: Stage = Stage {
 pub const SOLVE_CONTACTS: Stage = Stage {
     name: "solve_contacts",
     about: "solves them all at once, and adds up their impulses",
-    is_needed: |contents, _| contents.has_contacts(),
+    is_needed: |contents, _| contents.has_contacts() && contents.has_obstacles,
     cpu: |cpu| cpu.contacts.solve_contacts(cpu.step, cpu.soft),
     gpu: |plan| over_contacts(plan, "solve_contacts"),
 };

@@ -2,113 +2,132 @@
 //! `shaders/contact/strict/nodes.wgsl`.
 
 mod pairs;
+mod planes;
 mod search;
+mod vertices;
 
 use glam::Vec3;
 use rayon::prelude::*;
 
-use self::pairs::Meshes;
+use self::pairs::PairList;
+use self::vertices::Vertices;
 use super::points::ContactPoints;
 use super::points_of;
 use crate::base::Result;
 use crate::contact::Contacts;
 use crate::contact::layout::{contact_body, jobs_at};
-use crate::contact::records::{ASLEEP, BodyKind, ContactBody, Job};
-use crate::contact::strict::{LEAST_SHARES, PROJECTIONS, StrictNode, StrictPair, TRUNCATION_MARGIN};
-use crate::kernel::{CpuStep, StrictOffsets};
-use crate::lanes::LANES;
+use crate::contact::strict::{LEAST_SHARES, PROJECTIONS, TRUNCATION_MARGIN};
+use crate::kernel::CpuStep;
+use crate::lanes::*;
 use crate::soft::SoftBodies;
 
-const TASK_PAIRS: usize = 1024;
+/// The pairs that are worth several threads.
+const BUSY_PAIRS: usize = 2048;
+
+/// What a pass asks of a node.
+#[derive(Clone, Copy, Default)]
+struct Request {
+    /// The largest correction up each axis, and the largest down it.
+    up: Vec3,
+    down: Vec3,
+    /// The largest share of its move that is to be cut.
+    cut: f32,
+    is_made: bool,
+}
 
 #[derive(Default)]
 pub struct Strict {
-    nodes: Vec<StrictNode>,
-    pairs: Vec<StrictPair>,
-    trees: Vec<search::Tree>,
-    /// For each node, the largest correction up each axis and the largest down it.
-    corrections: Vec<[Vec3; 2]>,
-    /// The nodes that have been moved in this substep. The list may have repeats.
-    moved: Vec<u32>,
-    /// Those that have been truncated, each with the share of its move that was cut.
-    cuts: Vec<(u32, f32)>,
-    /// The name of a soft body that has been found crossed in this step, or 0.
-    pub crossed: u32,
-}
-
-/// Whether a body takes part in this step. One that sleeps, or has no proxy, is far from all that moves.
-fn is_present(points: &ContactPoints<'_>, body: &ContactBody) -> bool {
-    if body.kind == BodyKind::RIGID { points.proxy(body).is_some() } else { !body.has(ASLEEP) }
-}
-
-/// Calls `visit` with each node of a job, where it is now, and its inverse mass.
-#[inline(always)]
-fn locate(
-    points: &ContactPoints<'_>,
-    offsets: &StrictOffsets,
-    job: &Job,
-    nodes: &mut [StrictNode],
-    mut visit: impl FnMut(&mut StrictNode, Vec3, f32),
-) {
-    let (body, range) = (points.body(job.body), job.place as usize..(job.place + job.count) as usize);
-    if body.is_soft() {
-        let origin = points.frames[body.frame as usize].origin;
-        for (node, point) in nodes[range.clone()].iter_mut().zip(&points.nodes[range]) {
-            visit(node, origin + point.position, point.inverse_mass);
-        }
-    } else if let Some(proxy) = points.proxy(body) {
-        let vertices = &points.tables[(offsets.rigid_vertices + job.place - offsets.first_rigid_node) as usize..];
-        for (node, vertex) in nodes[range].iter_mut().zip(vertices) {
-            visit(node, proxy.center + proxy.rotation * vertex.truncate(), 0.0);
-        }
-    }
+    vertices: Vertices,
+    search: search::Scratch,
+    lists: Vec<PairList>,
+    pair_count: usize,
+    requests: Vec<Request>,
+    /// The nodes that have a request.
+    asked: Vec<usize>,
+    /// The nodes that have been moved in this substep, each with the share of its velocity that is left. The list may have repeats.
+    moved: Vec<(usize, f32)>,
 }
 
 impl Strict {
-    /// Pushes apart the pairs that would end too near, and says whether there were any.
-    fn project(&mut self, points: &ContactPoints<'_>, offsets: &StrictOffsets) -> bool {
-        let meshes = Meshes { points, offsets, nodes: &self.nodes };
-        let outcomes: Vec<_> = self.pairs.par_chunks_mut(TASK_PAIRS).map(|pairs| meshes.project(pairs)).collect();
-        let first = self.moved.len();
-        for &(node, correction) in outcomes.iter().flat_map(|outcome| &outcome.corrections) {
-            let [up, down] = &mut self.corrections[node as usize];
-            *up = up.max(correction);
-            *down = down.min(correction);
-            self.moved.push(node);
+    /// Runs a pass over the pairs, and says whether any is in danger.
+    fn pass(&mut self, run: impl Fn(&mut PairList, &Vertices) + Sync) -> bool {
+        let run = |list: &mut PairList| run(list, &self.vertices);
+        if self.pair_count < BUSY_PAIRS {
+            self.lists.iter_mut().for_each(run);
+        } else {
+            self.lists.par_iter_mut().for_each(run);
         }
-        for &index in &self.moved[first..] {
-            let (node, index) = (&mut self.nodes[index as usize], index as usize);
-            let correction: Vec3 = std::mem::take(&mut self.corrections[index]).iter().sum();
-            if correction != Vec3::ZERO {
-                // A plane has no triangles to keep it out, and the pairs are known only within the reach and a stride.
-                let (support, _) = points.node_contacts[index / LANES].support_plane(index % LANES);
-                let correction = correction - support * correction.dot(support).min(0.0);
-                let strayed = (node.end - node.expected) + correction;
-                node.end +=
-                    correction - strayed * (1.0 - (offsets.reach + node.stride.length()) / strayed.length()).max(0.0);
+        self.lists.iter().any(|list| list.is_endangered)
+    }
+
+    /// Hands each node of a vertex, with its weight, to `ask` if it can move.
+    fn ask(
+        vertices: &Vertices,
+        (requests, asked): (&mut [Request], &mut Vec<usize>),
+        vertex: u32,
+        ask: impl Fn(&mut Request, f32),
+    ) {
+        vertices.each_node(vertex, |node, weight| {
+            if vertices.records[node].inverse_mass > 0.0 {
+                asked.extend((!std::mem::replace(&mut requests[node].is_made, true)).then_some(node));
+                ask(&mut requests[node], weight);
             }
+        });
+    }
+
+    /// Pushes apart the pairs that would end too near, and says whether there were any.
+    fn project(&mut self, step: &CpuStep<'_>, points: &ContactPoints<'_>) -> bool {
+        if !self.pass(|list, vertices| with_simd!(step.level, simd => list.project(simd, vertices))) {
+            return false;
         }
-        self.crossed = outcomes.iter().map(|outcome| outcome.crossed).fold(self.crossed, u32::max);
-        outcomes.iter().any(|outcome| outcome.is_endangered)
+        for &(vertex, correction) in self.lists.iter().flat_map(|list| &list.corrections) {
+            Self::ask(&self.vertices, (&mut self.requests, &mut self.asked), vertex, |request, weight| {
+                if weight > 0.0 {
+                    request.up = request.up.max(correction);
+                    request.down = request.down.min(correction);
+                }
+            });
+        }
+        let mut longest = 0f32;
+        for index in self.asked.drain(..) {
+            let (node, Request { up, down, .. }) =
+                (&mut self.vertices.records[index], std::mem::take(&mut self.requests[index]));
+            // A plane has no triangles to keep it out, and the pairs are known only within the reach and a stride.
+            let support = points.node_contacts[index / LANES].support_normal(index % LANES);
+            let correction = (up + down) - support * (up + down).dot(support).min(0.0);
+            let (strayed, most) =
+                ((node.end - node.expected) + correction, step.uniforms.strict.reach + node.stride.length());
+            let correction = correction - strayed * (1.0 - most / strayed.length()).max(0.0);
+            node.end += correction;
+            longest = longest.max(correction.length());
+            self.moved.push((index, 1.0));
+        }
+        self.vertices.follow(2.0 * longest);
+        true
     }
 
     /// Shortens the moves so that no pair can come within `least_share` of its floor, if any still would. Says whether one would.
-    fn truncate(&mut self, points: &ContactPoints<'_>, offsets: &StrictOffsets, least_share: f32) -> bool {
-        let meshes = Meshes { points, offsets, nodes: &self.nodes };
-        let outcomes: Vec<_> =
-            self.pairs.par_chunks_mut(TASK_PAIRS).map(|pairs| meshes.divide(pairs, least_share)).collect();
-        if !outcomes.iter().any(|outcome| outcome.is_endangered) {
+    fn truncate(&mut self, step: &CpuStep<'_>, least_share: f32) -> bool {
+        let longest =
+            (0..self.vertices.records.len()).map(|vertex| self.vertices.stride_of(vertex)).fold(0.0, f32::max);
+        if !self
+            .pass(|list, vertices| with_simd!(step.level, simd => list.divide(simd, vertices, longest, least_share)))
+        {
             return false;
         }
-        let mut cuts: Vec<_> = outcomes.into_iter().flat_map(|outcome| outcome.corrections).collect();
-        cuts.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        cuts.dedup_by_key(|(node, _)| *node);
-        for (index, cut) in cuts {
-            let node = &mut self.nodes[index as usize];
-            node.end = node.start + (node.end - node.start) * ((1.0 - cut) * TRUNCATION_MARGIN);
-            self.moved.push(index);
-            self.cuts.push((index, cut));
+        for &(vertex, cut) in self.lists.iter().flat_map(|list| &list.cuts) {
+            Self::ask(&self.vertices, (&mut self.requests, &mut self.asked), vertex, |request, _| {
+                request.cut = request.cut.max(cut)
+            });
         }
+        let mut longest = 0f32;
+        for index in self.asked.drain(..) {
+            let (node, left) = (&mut self.vertices.records[index], 1.0 - std::mem::take(&mut self.requests[index]).cut);
+            let end = node.start + (node.end - node.start) * (left * TRUNCATION_MARGIN);
+            longest = longest.max(std::mem::replace(&mut node.end, end).distance(end));
+            self.moved.push((index, left));
+        }
+        self.vertices.follow(2.0 * longest);
         true
     }
 }
@@ -117,60 +136,41 @@ impl Contacts {
     /// Notes where every node starts the step.
     pub fn note_positions(&mut self, step: &CpuStep<'_>, soft: &mut SoftBodies) -> Result<()> {
         let (points, strict) = (points_of!(self, soft), &mut self.cpu.strict);
-        strict.nodes.resize(self.layout.strict.node_count, StrictNode::default());
-        strict.corrections.resize(self.layout.node_count, [Vec3::ZERO; 2]);
-        for job in jobs_at(points.tables, &self.layout.strict.nodes) {
-            locate(&points, &step.uniforms.strict, job, &mut strict.nodes, |node, end, inverse_mass| {
-                *node = StrictNode { end, inverse_mass, ..StrictNode::default() };
-            });
-        }
+        strict.requests.resize(self.layout.node_count, Request::default());
+        strict.vertices.begin_step(&points, &step.uniforms.strict, &self.layout.strict);
         Ok(())
     }
 
     /// Corrects the move that has ended the substep before `substep`.
     pub fn prevent_crossings(&mut self, step: &CpuStep<'_>, soft: &mut SoftBodies, substep: u32) -> Result<()> {
-        let (points, strict, offsets) = (points_of!(self, soft), &mut self.cpu.strict, &step.uniforms.strict);
-        let jobs = jobs_at(self.tables.table(), &self.layout.strict.nodes);
-        let mut strayed = 0f32;
-        for job in jobs {
-            locate(&points, offsets, job, &mut strict.nodes, |node, end, _| {
-                node.start = std::mem::replace(&mut node.end, end);
-                strayed = strayed.max(node.start.distance_squared(node.expected));
-                node.expected += node.stride;
-                strayed = strayed.max(node.end.distance_squared(node.expected));
-            });
-        }
-        if substep == 1 || strayed > 0.25 * offsets.reach * offsets.reach {
-            for node in &mut strict.nodes {
-                node.expected = node.end;
-                node.stride = node.end - node.start;
-            }
-            let meshes = Meshes { points: &points, offsets, nodes: &strict.nodes };
+        let (points, strict, jobs) = (points_of!(self, soft), &mut self.cpu.strict, &self.layout.strict);
+        let strayed = strict.vertices.track(&points, &step.uniforms.strict, jobs);
+        if substep == 1 || strayed > 0.5 * step.uniforms.strict.reach {
+            strict.vertices.expect();
             let horizon = (step.uniforms.substeps - substep + 1) as f32;
-            strict.pairs = search::find_pairs(&meshes, &self.layout.strict, &mut strict.trees, horizon);
+            search::find_pairs(step, &points, (jobs, &strict.vertices), horizon, &mut strict.search, &mut strict.lists);
+            strict.pair_count = strict.lists.iter().map(|list| list.pairs.len()).sum();
         }
         for least_share in LEAST_SHARES {
-            let is_endangered = !strict.pairs.is_empty() && (0..PROJECTIONS).all(|_| strict.project(&points, offsets));
-            if !(is_endangered && strict.truncate(&points, offsets, least_share)) {
+            let is_endangered = strict.pair_count > 0 && (0..PROJECTIONS).all(|_| strict.project(step, &points));
+            if !(is_endangered && strict.truncate(step, least_share)) {
                 break;
             }
         }
         if substep == step.uniforms.substeps {
-            self.losses.count_crossing(std::mem::take(&mut strict.crossed));
+            let crossed = strict.lists.iter_mut().map(|list| std::mem::take(&mut list.crossed));
+            self.losses.count_crossing(crossed.fold(0, u32::max));
         }
 
-        strict.moved.sort_unstable();
-        strict.moved.dedup();
-        let (frames, pool) = (soft.frames.host()?, soft.points.host_mut()?);
-        for job in jobs.iter().filter(|_| !strict.moved.is_empty()) {
-            let first = strict.moved.partition_point(|&node| node < job.place);
-            for &node in strict.moved[first..].iter().take_while(|&&node| node < job.place + job.count) {
-                let origin = frames[contact_body(self.tables.table(), job.body).frame as usize].origin;
-                pool[node as usize].position = strict.nodes[node as usize].end - origin;
+        strict.moved.sort_by_key(|(node, _)| *node);
+        let (tables, frames, pool) = (self.tables.table(), soft.frames.host()?, soft.points.host_mut()?);
+        for job in jobs_at(tables, &jobs.nodes).iter().take_while(|_| !strict.moved.is_empty()) {
+            let from = &strict.moved[strict.moved.partition_point(|&(node, _)| node < job.place as usize)..];
+            for &(node, left) in from.iter().take_while(|&&(node, _)| node < (job.place + job.count) as usize) {
+                let origin = frames[contact_body(tables, job.body).frame as usize].origin;
+                pool[node].position = strict.vertices.records[node].end - origin;
+                pool[node].velocity *= left;
             }
-        }
-        for (node, cut) in strict.cuts.drain(..) {
-            pool[node as usize].velocity *= 1.0 - cut;
         }
         strict.moved.clear();
         Ok(())

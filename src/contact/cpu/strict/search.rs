@@ -4,203 +4,212 @@
 //! Each box is kept for now and for the step's end. Two things stay apart if one is on the same side of the other in both, so
 //! things that move together cost no more than things at rest.
 
-use glam::{UVec4, Vec3, Vec3A};
+use glam::{UVec4, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::is_present;
-use super::pairs::{Meshes, Simplex, best_plane, separation};
-use crate::collision::{CLUSTER_NODES, CLUSTER_TRIANGLES};
+use super::pairs::{Pair, PairList};
+use super::planes::Corners;
+use super::vertices::{Vertices, is_present};
+use crate::collision::{BoxTree, TOUCH};
+use crate::contact::cpu::points::ContactPoints;
 use crate::contact::layout::jobs_at;
-use crate::contact::records::{BodyKind, Job};
-use crate::contact::strict::{CROSSING_DEPTH, EXEMPT, REST_SHARE, StrictJobs, StrictPair};
+use crate::contact::records::{BodyKind, ContactBody, Job};
+use crate::contact::strict::{CROSSING_DEPTH, EMBEDDED, EXEMPT, REST_SHARE, StrictJobs};
+use crate::geometry::Aabb;
 use crate::gpu::{Address, Arena};
+use crate::kernel::{CpuStep, SOFT_NAME, StrictOffsets};
+use crate::lanes::*;
 
-/// Each array is for now, and for the step's end.
-#[derive(Clone, Copy)]
-struct MovingBox {
-    low: [Vec3A; 2],
-    high: [Vec3A; 2],
+/// A vertex now, and on its expected path at the step's end. In `w` is how far from that it may be, and its half of the floor (m).
+type Path = [Vec4; 2];
+
+/// A cluster's triangles, now and at the step's end.
+#[derive(Clone)]
+struct Cluster {
+    trees: [BoxTree; 2],
+    bounds: [Aabb; 2],
 }
 
-impl MovingBox {
-    const EMPTY: Self = Self { low: [Vec3A::MAX; 2], high: [Vec3A::MIN; 2] };
+/// What is kept from search to search, for its memory.
+#[derive(Default)]
+pub struct Scratch {
+    paths: Vec<Path>,
+    clusters: Vec<Cluster>,
+}
 
+struct Search<'a> {
+    points: &'a ContactPoints<'a>,
+    offsets: &'a StrictOffsets,
+    vertices: &'a Vertices,
+    paths: &'a [Path],
+}
+
+/// What a body's core is rounded by (m).
+fn radius_of(body: &ContactBody) -> f32 {
+    if body.kind == BodyKind::RIGID { (body.radius - 2.0 * TOUCH).max(0.0) } else { 0.0 }
+}
+
+fn may_meet(own: &[Aabb; 2], other: &[Aabb; 2]) -> bool {
+    let is_below = |a: &[Aabb; 2], b: &[Aabb; 2]| a[0].max.cmplt(b[0].min) & a[1].max.cmplt(b[1].min);
+    !(is_below(own, other) | is_below(other, own)).any()
+}
+
+#[inline(always)]
+fn vertices_of(record: &UVec4) -> [u32; 3] {
+    (*record & !(EMBEDDED | EXEMPT)).truncate().to_array()
+}
+
+impl Search<'_> {
+    /// The records of a job's edges or triangles, whose table is at `table`. There are none if its body takes no part.
+    fn records(&self, table: Address, job: &Job) -> &[UVec4] {
+        let count = if is_present(self.points, self.points.body(job.body)) { job.count } else { 0 };
+        Arena::slice(self.points.tables, table + job.first, count)
+    }
+
+    /// The box of an edge or a triangle, at one of the two times.
     #[inline(always)]
-    fn union(self, other: &Self) -> Self {
-        Self {
-            low: [0, 1].map(|time| self.low[time].min(other.low[time])),
-            high: [0, 1].map(|time| self.high[time].max(other.high[time])),
-        }
+    fn bounds(&self, record: &UVec4, radius: f32, time: usize) -> Aabb {
+        let [a, b, c] = vertices_of(record).map(|vertex| self.paths[vertex as usize][time]);
+        let high = a.max(b).max(c);
+        let slack = high.w + radius;
+        Aabb { min: (a.min(b).min(c) - slack).truncate(), max: (high + slack).truncate() }
     }
 
+    /// The lanes whose pairs a plane of this normal keeps apart on their paths.
     #[inline(always)]
-    fn may_meet(&self, other: &Self) -> bool {
-        let is_below = |a: &Self, b: &Self| a.high[0].cmplt(b.low[0]) & a.high[1].cmplt(b.low[1]);
-        !(is_below(self, other) | is_below(other, self)).any()
+    fn stay_apart<S: Simd>(
+        &self,
+        start: &Corners<S>,
+        vertices: &[&[u32; 5]; LANES],
+        radius: f32,
+        normal: V3<S>,
+    ) -> Mask<S> {
+        let (last, [a, b, c, d, e]) = Corners::gather(normal.simd(), self.paths, vertices, 1);
+        let slack = a.at_least(b) + c.at_least(d).at_least(e) + radius;
+        start.separation(normal).at_most(last.separation(normal)).simd_gt(slack)
     }
-}
 
-/// An edge or a triangle on its expected path.
-#[derive(Clone, Copy)]
-struct Path {
-    vertices: [u32; 3],
-    body: Address,
-    start: [Vec3; 3],
-    last: [Vec3; 3],
-    /// How far from that it may be (m), and its half of the floor.
-    slack: f32,
-}
-
-impl Path {
+    /// The distance that each edge and triangle of one body are to be kept apart. It is 0 if they touch in its rest shape, as the
+    /// springs of a network may.
     #[inline(always)]
-    fn new(meshes: &Meshes<'_>, address: Address, horizon: f32) -> Self {
-        let Simplex { vertices, body, start, end, radius } = meshes.simplex(address);
-        let strides = [0, 1, 2].map(|corner| end[corner] - start[corner]);
-        let longest = vertices.map(|vertex| meshes.stride_of(vertex)).into_iter().fold(0.0, f32::max);
-        let last = [0, 1, 2].map(|corner| start[corner] + strides[corner] * horizon);
-        Self {
-            vertices,
-            body,
-            start,
-            last,
-            slack: radius + longest + meshes.offsets.reach + 0.5 * meshes.offsets.floor,
+    fn own_floors<S: Simd>(&self, vertices: &[&[u32; 5]; LANES], lanes: Mask<S>) -> F<S> {
+        let (floor, (rest, _)) =
+            (self.offsets.floor, Corners::gather(lanes.token(), &self.vertices.rests, vertices, 0));
+        let rough = rest.rough_normal();
+        let mut width = rest.separation(rough);
+        if (lanes & (width * REST_SHARE).simd_le(floor)).any_true() {
+            width = rest.best_plane(rough).1.abs();
         }
+        (width * REST_SHARE).at_most(floor).only(width.simd_gt(CROSSING_DEPTH))
     }
 
+    /// Lists those of the `candidates`, which are of the bodies at `addresses`, that can meet.
     #[inline(always)]
-    fn bounds(&self) -> MovingBox {
-        let corners = [self.start, self.last].map(|corners| corners.map(Vec3A::from));
-        MovingBox {
-            low: corners.map(|[a, b, c]| a.min(b).min(c) - self.slack),
-            high: corners.map(|[a, b, c]| a.max(b).max(c) + self.slack),
-        }
-    }
-}
-
-/// A cluster's triangles, under a heap of four children to a node whose last level is the triangles.
-#[derive(Clone, Default)]
-pub struct Tree {
-    boxes: Vec<MovingBox>,
-    triangles: Vec<Path>,
-}
-
-impl Tree {
-    fn refit(&mut self, meshes: &Meshes<'_>, job: &Job, horizon: f32) {
-        let count = if is_present(meshes.points, meshes.points.body(job.body)) { job.count } else { 0 };
-        let first = meshes.offsets.triangles + job.first;
-        self.triangles.clear();
-        self.triangles.extend((first..first + count).map(|address| Path::new(meshes, address, horizon)));
-        self.boxes.clear();
-        self.boxes.resize(CLUSTER_NODES + CLUSTER_TRIANGLES, MovingBox::EMPTY);
-        self.boxes[CLUSTER_NODES..].iter_mut().zip(&self.triangles).for_each(|(leaf, path)| *leaf = path.bounds());
-        for node in (0..CLUSTER_NODES).rev() {
-            self.boxes[node] = self.boxes[4 * node + 1..][..4].iter().fold(MovingBox::EMPTY, MovingBox::union);
-        }
-    }
-
-    /// Calls `visit` with the index of each triangle under `node` that may meet `query`.
-    fn visit(&self, node: usize, query: &MovingBox, visit: &mut impl FnMut(usize)) {
-        for (child, bounds) in (4 * node + 1..).zip(&self.boxes[4 * node + 1..][..4]) {
-            match child.checked_sub(CLUSTER_NODES) {
-                _ if !bounds.may_meet(query) => {}
-                Some(triangle) if triangle < self.triangles.len() => visit(triangle),
-                Some(_) => {}
-                None => self.visit(child, query, visit),
+    fn test<S: Simd>(&self, simd: S, addresses: [Address; 2], candidates: &mut Vec<[u32; 5]>, pairs: &mut Vec<Pair>) {
+        let [own, other] = addresses.map(|address| self.points.body(address));
+        let (radius, name) = (radius_of(own) + radius_of(other), own.name.max(other.name) & !SOFT_NAME);
+        let mut kept = 0;
+        for first in (0..candidates.len()).step_by(LANES) {
+            let (vertices, lanes) = batch_at(simd, candidates, first);
+            let (start, _) = Corners::gather(simd, self.paths, &vertices, 0);
+            for lane in each_lane(lanes & !self.stay_apart(&start, &vertices, radius, start.rough_normal())) {
+                candidates[kept] = candidates[first + lane];
+                kept += 1;
             }
         }
+        for first in (0..kept).step_by(LANES) {
+            let (vertices, lanes) = batch_at(simd, &candidates[..kept], first);
+            let (start, _) = Corners::gather(simd, self.paths, &vertices, 0);
+            let (normal, _) = start.best_plane(start.rough_normal());
+            let lanes = lanes & !self.stay_apart(&start, &vertices, radius, normal);
+            let is_own = addresses[0] == addresses[1] && lanes.any_true();
+            let floors = if is_own { self.own_floors(&vertices, lanes) } else { F::splat(simd, self.offsets.floor) };
+            let planes = scatter(normal, floors);
+            for lane in each_lane(lanes & floors.simd_gt(0.0)) {
+                let (normal, floor) = (Vec3::from_slice(&planes[lane]), planes[lane][3]);
+                pairs.push(Pair { normal, floor, radius, name, vertices: *vertices[lane], spare: 0 });
+            }
+        }
+        candidates.clear();
     }
-}
 
-/// Whether two bodies collide.
-fn bodies_meet(meshes: &Meshes<'_>, own: Address, other: Address) -> bool {
-    let (a, b) = (meshes.points.body(own), meshes.points.body(other));
-    let layers_meet = a.layers & b.collides_with != 0 && b.layers & a.collides_with != 0;
-    (own == other || layers_meet) && (a.kind != BodyKind::RIGID || b.kind != BodyKind::RIGID)
-}
-
-/// Whether `own` passes through `other`, because its body is pinned to that.
-#[inline(always)]
-fn is_exempt(meshes: &Meshes<'_>, own: &Path, other: &Path) -> bool {
-    let holders = |body: &crate::contact::records::ContactBody| {
-        Arena::slice::<Address>(meshes.points.tables, body.holders, body.holder_count)
-    };
-    own.vertices.iter().any(|vertex| vertex & EXEMPT != 0)
-        && holders(meshes.points.body(own.body)).contains(&other.body)
-}
-
-/// The line between their middles. It parts most pairs, at a fraction of the cost of the best plane.
-#[inline(always)]
-fn rough_normal(edge: &[Vec3; 3], triangle: &[Vec3; 3]) -> Vec3 {
-    ((edge[0] + edge[1]) * 1.5 - triangle.iter().sum::<Vec3>()).normalize_or(Vec3::Y)
-}
-
-/// The normal of a plane between an edge and a triangle, if they can meet.
-#[inline(always)]
-fn pair_normal(meshes: &Meshes<'_>, edge: &Path, triangle: &Path) -> Option<Vec3> {
-    let corners = UVec4::from((glam::UVec3::from_array(triangle.vertices), u32::MAX));
-    let shares_vertex =
-        (corners.cmpeq(UVec4::splat(edge.vertices[0])) | corners.cmpeq(UVec4::splat(edge.vertices[1]))).any();
-    if shares_vertex {
-        return None;
-    }
-    let stays_apart = |normal: Vec3| {
-        let slack = edge.slack + triangle.slack;
-        separation(&edge.start, &triangle.start, normal) > slack
-            && separation(&edge.last, &triangle.last, normal) > slack
-    };
-    let rough = rough_normal(&edge.start, &triangle.start);
-    if stays_apart(rough) || is_exempt(meshes, edge, triangle) || is_exempt(meshes, triangle, edge) {
-        return None;
-    }
-    Some(best_plane(&edge.start, &triangle.start, rough).0).filter(|&normal| !stays_apart(normal))
-}
-
-/// The distance that an edge and a triangle are to be kept apart. None if they touch in their body's rest shape, as the springs of
-/// a network may.
-fn floor_of(meshes: &Meshes<'_>, edge: &Path, triangle: &Path) -> Option<f32> {
-    let floor = meshes.offsets.floor;
-    if edge.body != triangle.body {
-        return Some(floor);
-    }
-    let [edge, triangle] = [edge, triangle].map(|side| side.vertices.map(|vertex| meshes.at_rest(side.body, vertex)));
-    let rough = rough_normal(&edge, &triangle);
-    if REST_SHARE * separation(&edge, &triangle, rough) > floor {
-        return Some(floor);
-    }
-    let width = best_plane(&edge, &triangle, rough).1.abs();
-    (width > CROSSING_DEPTH).then_some(floor.min(REST_SHARE * width))
-}
-
-/// `horizon` is the substeps that are left, with the one that has just been taken.
-pub fn find_pairs(meshes: &Meshes<'_>, jobs: &StrictJobs, trees: &mut Vec<Tree>, horizon: f32) -> Vec<StrictPair> {
-    let clusters = jobs_at(meshes.points.tables, &jobs.clusters);
-    trees.resize(clusters.len(), Tree::default());
-    trees.par_iter_mut().zip(clusters).for_each(|(tree, job)| tree.refit(meshes, job, horizon));
-    let pairs_of = |job: &Job| {
-        let first = meshes.offsets.edges + job.first;
-        let edges: Vec<_> = (first..first + job.count).map(|address| Path::new(meshes, address, horizon)).collect();
-        let boxes: Vec<_> = edges.iter().map(Path::bounds).collect();
-        let all = boxes.iter().fold(MovingBox::EMPTY, MovingBox::union);
-        let is_near = |(tree, cluster): &(&Tree, &Job)| {
-            tree.boxes[0].may_meet(&all) && bodies_meet(meshes, job.body, cluster.body)
-        };
-        let mut found = Vec::new();
-        for (tree, cluster) in trees.iter().zip(clusters).filter(is_near) {
-            for (edge, (path, bounds)) in (job.first..).zip(edges.iter().zip(&boxes)) {
-                if tree.boxes[0].may_meet(bounds) {
-                    tree.visit(0, bounds, &mut |index| {
-                        let triangle = cluster.first + index as u32;
-                        let pair = |normal| {
-                            let floor = floor_of(meshes, path, &tree.triangles[index])?;
-                            Some(StrictPair { edge, triangle, normal, floor, ..StrictPair::default() })
-                        };
-                        found.extend(pair_normal(meshes, path, &tree.triangles[index]).and_then(pair));
-                    });
+    #[inline(always)]
+    fn find<'a, S: Simd>(
+        &self,
+        simd: S,
+        job: &Job,
+        clusters: impl Iterator<Item = (&'a Cluster, &'a Job)>,
+        pairs: &mut Vec<Pair>,
+    ) {
+        let (own, edges) = (self.points.body(job.body), self.records(self.offsets.edges, job));
+        let boxes = Vec::from_iter(edges.iter().map(|edge| [0, 1].map(|time| self.bounds(edge, radius_of(own), time))));
+        let all = [0, 1].map(|time| boxes.iter().map(|own| own[time]).fold(Aabb::EMPTY, Aabb::union));
+        let mut candidates = Vec::with_capacity(1024);
+        for (cluster, its_job) in clusters.filter(|(cluster, _)| may_meet(&cluster.bounds, &all)) {
+            let other = self.points.body(its_job.body);
+            if !(own.is_soft() || other.is_soft()) || (job.body != its_job.body && !own.meets(other)) {
+                continue;
+            }
+            // The bit of a vertex that passes through the other body, because its own is pinned to that.
+            let exemption = |body: &ContactBody, holder| {
+                EXEMPT
+                    * u32::from(
+                        Arena::slice::<Address>(self.points.tables, body.holders, body.holder_count).contains(holder),
+                    )
+            };
+            let (own_exemption, other_exemption) = (exemption(own, &its_job.body), exemption(other, &job.body));
+            let triangles = self.records(self.offsets.triangles, its_job);
+            for (edge, bounds) in edges.iter().zip(&boxes).filter(|(edge, _)| (edge.x | edge.y) & own_exemption == 0) {
+                let [a, b, _] = vertices_of(edge);
+                for leaf in each_bit(BoxTree::leaves_passing(simd, &cluster.trees, bounds)) {
+                    for item in each_bit(BoxTree::items_passing(simd, &cluster.trees, leaf, bounds)) {
+                        let triangle = &triangles[LANES * leaf + item];
+                        let shared =
+                            (triangle.cmpeq(UVec4::splat(edge.x)) | triangle.cmpeq(UVec4::splat(edge.y))).bitmask();
+                        let is_wanted =
+                            shared & 0b111 == 0 && (triangle.x | triangle.y | triangle.z) & other_exemption == 0;
+                        let [c, d, e] = vertices_of(triangle);
+                        // Half are not wanted, which no branch could predict.
+                        candidates.push([a, b, c, d, e]);
+                        candidates.truncate(candidates.len() - usize::from(!is_wanted));
+                    }
                 }
             }
+            vectorized!(simd, self.test(simd, [job.body, its_job.body], &mut candidates, pairs));
         }
-        found
-    };
-    let edge_jobs = jobs_at(meshes.points.tables, &jobs.edges).par_iter();
-    edge_jobs.filter(|job| is_present(meshes.points, meshes.points.body(job.body))).flat_map_iter(pairs_of).collect()
+    }
+}
+
+/// Fills a list for each job of edges. `horizon` is the substeps that are left, with the one that has just been taken.
+pub fn find_pairs(
+    step: &CpuStep<'_>,
+    points: &ContactPoints<'_>,
+    (jobs, vertices): (&StrictJobs, &Vertices),
+    horizon: f32,
+    Scratch { paths, clusters }: &mut Scratch,
+    lists: &mut Vec<PairList>,
+) {
+    let offsets = &step.uniforms.strict;
+    paths.clear();
+    paths.extend(vertices.records.iter().enumerate().map(|(vertex, own)| {
+        let slack = vertices.stride_of(vertex) + offsets.reach + 0.5 * offsets.floor;
+        [own.start.extend(slack), (own.start + (own.end - own.start) * horizon).extend(slack)]
+    }));
+    let search = Search { points, offsets, vertices, paths };
+    let (cluster_jobs, edge_jobs) = (jobs_at(points.tables, &jobs.clusters), jobs_at(points.tables, &jobs.edges));
+    clusters.resize(cluster_jobs.len(), Cluster { trees: Default::default(), bounds: [Aabb::EMPTY; 2] });
+    clusters.par_iter_mut().zip(cluster_jobs).for_each(|(cluster, job)| {
+        let (triangles, radius) = (search.records(offsets.triangles, job), radius_of(points.body(job.body)));
+        for time in 0..2 {
+            cluster.trees[time].refit(triangles.iter().map(|triangle| search.bounds(triangle, radius, time)));
+            cluster.bounds[time] = cluster.trees[time].bounds();
+        }
+    });
+    lists.resize_with(edge_jobs.len(), PairList::default);
+    lists.par_iter_mut().zip(edge_jobs).with_max_len(1).for_each(|(list, job)| {
+        list.pairs.clear();
+        with_simd!(step.level, simd => search.find(simd, job, clusters.iter().zip(cluster_jobs), &mut list.pairs));
+        list.clear_until.clear();
+        list.clear_until.resize(list.pairs.len(), f32::NEG_INFINITY);
+    });
 }
