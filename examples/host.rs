@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // The program's own device, with the limits that Pliant asks for.
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
-    let wanted = wgpu::DeviceDescriptor { required_limits: Gpu::required_limits(&adapter), ..Default::default() };
+    let (required_limits, required_features) = (Gpu::required_limits(&adapter), Gpu::wanted_features(&adapter));
+    let wanted = wgpu::DeviceDescriptor { required_limits, required_features, ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&wanted))?;
     let gpu = Gpu::from_device(&adapter, &device, &queue)?;
 

@@ -42,6 +42,29 @@ fn shaders() -> Vec<Shader> {
     others.into_iter().chain(soft::gpu::shaders()).chain(render::smoke::shaders(PAGE_BLOCKS)).collect()
 }
 
+#[test]
+#[ignore = "needs an adapter; scripts/test runs this"]
+fn the_doctor_finds_every_kernel_sound_and_names_the_stage_of_one_that_is_not() {
+    let (gpu, checks) = (crate::Gpu::new().unwrap(), crate::lab::Check::all());
+    let mut findings = Vec::from_iter(checks.iter().map(|check| check.run(&gpu).unwrap()));
+    findings.iter().for_each(|finding| assert!(finding.is_sound(), "{finding:?}"));
+    let simulating = [particles::gpu::shader(PAGE_BLOCKS, &Customs::default()), contact::gpu::shader()];
+    for entry in simulating.into_iter().chain(soft::gpu::shaders()).flat_map(|shader| validated(&shader).0.entry_points)
+    {
+        assert!(
+            findings.iter().flat_map(|finding| &finding.kernels).any(|run| run.kernel == entry.name),
+            "{}",
+            entry.name
+        );
+    }
+
+    let grains = checks.iter().position(|check| check.name == "grains that pile up").unwrap();
+    findings[grains] = checks[grains].run_changed(&gpu, &["emitter0.friction=0".parse().unwrap()]).unwrap();
+    let suspects = findings[grains].suspects(&findings);
+    assert!(!findings[grains].is_sound() && suspects.iter().any(|own| own.stage == "release_grains"), "{suspects:?}");
+    assert!(suspects.iter().all(|own| own.stage != "step_particles"));
+}
+
 /// With no capability beyond WebGPU's own.
 fn validated(shader: &Shader) -> (Module, ModuleInfo) {
     let source = &shader.source;

@@ -5,7 +5,7 @@ use pliant::{Backend, Report};
 use crate::race::{Bench, race_in_turns, start, step};
 
 /// A floor, and walls around an area of `wide` by `long` from the origin.
-fn bin(wide: f32, long: f32) -> String {
+pub fn bin(wide: f32, long: f32) -> String {
     let wall = |normal: [i32; 3], at: [f32; 3]| {
         format!("[[body]]\nshape = {{ kind = 'plane', normal = {normal:?} }}\nposition = {at:?}\n")
     };
@@ -37,7 +37,7 @@ fn sand(times: u32) -> String {
 }
 
 /// 27 jellies, three deep, `times` over.
-fn jellies(times: u32) -> String {
+pub fn jellies(times: u32) -> String {
     format!(
         "{}[[soft]]\nshape = {{ kind = 'box', size = 0.5, resolution = 5 }}\nposition = [0.33, 0.35, 0.33]\nrotation = [8, 8, 8]
          repeat = {{ count = [{}, 3, 3], spacing = [0.66, 0.7, 0.66] }}\nsupport = 'shape-rotating'\ndamping = 8",

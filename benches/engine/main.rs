@@ -13,11 +13,14 @@ mod methods;
 mod model;
 mod particles;
 mod pile;
+mod quality;
 mod race;
 mod scale;
 mod spheres;
 mod splats;
 mod strict;
+mod touching;
+mod workloads;
 
 use std::process::ExitCode;
 
@@ -32,6 +35,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("balloons", balloons::run),
     ("grains", contact::grains),
     ("heap", contact::heap),
+    ("released", touching::against_the_release),
+    ("meshes", touching::meshes),
+    ("threads", touching::threads),
     ("sleep", contact::sleep),
     ("strict", strict::run),
     ("colliders", contact::colliders),

@@ -26,8 +26,8 @@ fn load_weight(accumulator: u32) -> i32 {
 }
 
 // Gives three sums in their own units, and empties them.
-fn take_fixed_point(at: u32) -> vec3f {
-    return vec3f(vec3i(atomicExchange(&atomics[at], 0), atomicExchange(&atomics[at + 1u], 0), atomicExchange(&atomics[at + 2u], 0)));
+fn take_sums(at: u32) -> vec3i {
+    return vec3i(atomicExchange(&atomics[at], 0), atomicExchange(&atomics[at + 1u], 0), atomicExchange(&atomics[at + 2u], 0));
 }
 
 // Gives the velocity that contacts have added up for a point, and empties its sums.
@@ -37,7 +37,7 @@ fn take_contact_velocity(accumulator: u32) -> vec3f {
         return vec3f();
     }
     atomicStore(&atomics[at + 3u], 0);
-    return take_fixed_point(at) * (1.0 / SPEED_SCALE);
+    return vec3f(take_sums(at)) * (1.0 / SPEED_SCALE);
 }
 
 // Whether the soft body that has this frame has a contact or a pin in this step.

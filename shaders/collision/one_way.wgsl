@@ -42,7 +42,7 @@ fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, positio
     var obstacle = Obstacle();
     while next_collider(&walk, &obstacle) {
         let collider = obstacle.collider;
-        let surface = nearest_surface(obstacle, moving.position + (origin - collider.position), time);
+        let surface = nearest_surface(obstacle, moving.position + bracketed(origin - collider.position), time);
         let gap = surface.distance - ball.radius;
         // What a turning surface carries must follow the chord of its circle, and not the tangent.
         let centripetal = cross(collider.spin, surface.velocity - collider.velocity);

@@ -66,16 +66,29 @@ fn write_contact(index: u32, key: vec4u) {
     store_contact(head, contact);
 }
 
-fn add_contact(key: vec4u) {
-    if buffered_count < MAX_BUFFERED {
-        buffered[buffered_count] = key;
-        buffered_count++;
-    } else {
-        write_contact(reserve(1u), key);
+fn write_buffered(first: u32) {
+    for (var own = 0u; own < buffered_count; own++) {
+        write_contact(first + own, buffered[own]);
     }
+    buffered_count = 0u;
+}
+
+fn add_contact(key: vec4u) {
+    if buffered_count == MAX_BUFFERED {
+        write_buffered(reserve(MAX_BUFFERED));
+    }
+    buffered[buffered_count] = key;
+    buffered_count++;
+}
+
+fn may_touch(body: ContactBody) -> bool {
+    return has(body, NEAR) | (uniforms.offsets.only_near == 0u);
 }
 
 fn add_marked_contact(key: vec4u, own: ContactBody, other: ContactBody) {
+    if !may_touch(other) {
+        return;
+    }
     mark_in_contact(own);
     mark_in_contact(other);
     add_contact(key);
@@ -187,6 +200,9 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     if has(body, ALWAYS_IN_CONTACT) & (thread == 0u) {
         mark_in_contact(body);
     }
+    if (job_index(group) + thread == 0u) & is_first_substep() {
+        atomicStore(&atomics[TOUCHING_COUNT], 0);
+    }
     if thread == 0u {
         atomicStore(&group_count, 0u);
     }
@@ -205,7 +221,7 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
         if has(body, ASLEEP) | (body.kind == RIGID) {
             keep_dormant(body);
         }
-        if (ends.radius >= 0.0) & !has(body, ASLEEP) {
+        if (ends.radius >= 0.0) & !has(body, ASLEEP) & may_touch(body) {
             find_obstacles(job.body, body, index, ends, soft_meshes);
             if has(body, MAY_BE_BURIED) & !is_edge(body, index) {
                 find_exit(job.body, body, index, ends.positions[0], soft_meshes);
@@ -215,12 +231,14 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     let offset = atomicAdd(&group_count, buffered_count);
     workgroupBarrier();
     if thread == 0u {
-        group_first = reserve(atomicLoad(&group_count));
+        let total = atomicLoad(&group_count);
+        group_first = 0u;
+        if total > 0u {
+            group_first = reserve(total);
+        }
     }
     workgroupBarrier();
-    for (var own = 0u; own < buffered_count; own++) {
-        write_contact(group_first + offset + own, buffered[own]);
-    }
+    write_buffered(group_first + offset);
     if searches {
         arena[body.first_list + index].w = head;
     }

@@ -28,13 +28,13 @@ fn measure(contact: ptr<function, Contact>, own: ContactBody, other: ContactBody
     let position = ends.positions[0];
     let thickness = ends.radius + other.radius;
     let is_box = (other.kind == RIGID) & (other.shape != MESH);
-    var may_touch = true;
+    var can_touch = true;
     // Whether the nearest part of the obstacle is an edge or a corner.
     var is_beside = is_box;
     if of_edges {
-        may_touch = against_edge(contact, ends.positions, corners.positions, thickness);
-        may_touch &= (own_count < 3u) | faces(ends.positions, -(*contact).normal);
-        may_touch &= (other_count < 3u) | faces(corners.positions, (*contact).normal);
+        can_touch = against_edge(contact, ends.positions, corners.positions, thickness);
+        can_touch &= (own_count < 3u) | faces(ends.positions, -(*contact).normal);
+        can_touch &= (other_count < 3u) | faces(corners.positions, (*contact).normal);
     } else if is_box {
         against_box(contact, position, other, proxy, thickness);
     } else if ((*contact).piece & BURIED) != 0u {
@@ -53,7 +53,7 @@ fn measure(contact: ptr<function, Contact>, own: ContactBody, other: ContactBody
     let arm = position - (*contact).normal * ends.radius - proxy.center;
     let past_proxy = own_velocity - (proxy.velocity + cross(proxy.spin.xyz, arm));
     var velocity = past_proxy - corners.velocities * select(barycentric(at), vec3f(1.0 - at.y, at.y, 0.0), of_edges);
-    var is_active = may_touch & closes(*contact, velocity);
+    var is_active = can_touch & closes(*contact, velocity);
     if is_active & is_beside & may_graze(*contact, velocity * uniforms.h, thickness) {
         if is_box {
             past_box(contact, position, velocity * uniforms.h, other, proxy, thickness);

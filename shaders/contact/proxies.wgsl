@@ -1,4 +1,4 @@
-// Moves the proxies, in one workgroup. Their own contacts and joints get one sweep a substep of projected Gauss-Seidel,
+// Moves the proxies, with a workgroup to each group of them. Their own contacts and joints get one sweep a substep of projected Gauss-Seidel,
 // warm-started (Catto 2005), with a thread to a constraint of each colour in turn.
 
 // The angular impulse that resists a proxy's spin while points press on it with `impulse`.
@@ -17,7 +17,9 @@ fn half_work(proxy: Proxy, velocity: vec3f, spin: vec4f) -> f32 {
 fn apply_contact_impulse(number: u32) {
     var proxy = load_proxy(proxy_address(number));
     let at = proxy_sum_address(number);
-    atomicStore(&atomics[at + PROXY_COUNT], 0);
+    for (var copy = 0u; copy < opaque(uniforms.offsets.proxy_copies); copy++) {
+        atomicStore(&atomics[at + copy * PROXY_SUM_WORDS + PROXY_COUNT], 0);
+    }
     let velocity = take_wide(at);
     let angular = take_wide(at + PROXY_ANGULAR) * (proxy.bounding_radius / proxy.inverse_mass) + resist_rolling(proxy, velocity / proxy.inverse_mass);
     proxy.impulse = vec4f(velocity / proxy.inverse_mass, 0.0);
@@ -107,7 +109,7 @@ fn reaction_on(number: u32) -> mat2x3f {
     let first = arena[pending_address(number)].w;
     var sum = mat2x3f();
     for (var index = first; index < first + arena[pending_address(number) + 1u].w; index++) {
-        let own = load_reaction(uniforms.offsets.colors + uniforms.offsets.color_count + index * REACTION_QUADS);
+        let own = load_reaction(uniforms.offsets.reactions + index * REACTION_QUADS);
         let along = arena_vector(pending_address(own.source));
         let about = arena_vector(pending_address(own.source) + 1u);
         sum[0] += mat3x3f(own.velocity_x, own.velocity_y.xyz, own.velocity_z.xyz) * along;
@@ -120,14 +122,14 @@ fn reaction_on(number: u32) -> mat2x3f {
 
 // Gives the proxies of mechanisms their joints' reactions. A `share` of 1 also adds those to `contact_velocity` and
 // `contact_spin`, and 0 to `constraint_velocity` and `constraint_spin`.
-fn react(thread: u32, share: f32) {
-    let count = opaque(uniforms.offsets.jointed_count);
+fn react(group: ProxyGroup, thread: u32, share: f32) {
+    let count = select(0u, group.member_count, opaque(uniforms.offsets.jointed_count) > 0u);
     for (var first = 0u; first < count; first += WORKGROUP_SIZE) {
-        let number = first + thread;
+        let number = select(0u, table_word(group.members, first + thread), first + thread < count);
         storageBarrier();
-        let reaction = reaction_on(select(0u, number, number < count));
+        let reaction = reaction_on(number);
         storageBarrier();
-        if (number > 0u) & (number < count) {
+        if (number > 0u) & (number < uniforms.offsets.jointed_count) {
             var proxy = load_proxy(proxy_address(number));
             proxy.velocity += reaction[0];
             proxy.spin += vec4f(reaction[1], 0.0);
@@ -139,8 +141,8 @@ fn react(thread: u32, share: f32) {
         }
     }
     storageBarrier();
-    for (var number = 1u + thread; number < count; number += WORKGROUP_SIZE) {
-        let address = pending_address(number);
+    for (var member = thread; member < count; member += WORKGROUP_SIZE) {
+        let address = pending_address(table_word(group.members, member));
         arena[address] = vec4u(vec3u(), arena[address].w);
         arena[address + 1u] = vec4u(vec3u(), arena[address + 1u].w);
     }
@@ -161,29 +163,32 @@ fn move_proxy(number: u32) {
     store_proxy(proxy_address(number), proxy);
 }
 
-fn advance_proxies(thread: u32) {
-    for (var number = 1u + thread; number <= uniforms.offsets.engaged_count; number += WORKGROUP_SIZE) {
-        apply_contact_impulse(number);
+fn advance_proxies(group: ProxyGroup, thread: u32) {
+    for (var member = thread; member < group.member_count; member += WORKGROUP_SIZE) {
+        let number = table_word(group.members, member);
+        if number <= uniforms.offsets.engaged_count {
+            apply_contact_impulse(number);
+        }
     }
-    react(thread, 1.0);
-    for (var color = 0u; color < opaque(uniforms.offsets.color_count); color++) {
+    react(group, thread, 1.0);
+    for (var color = 0u; color < group.color_count; color++) {
         storageBarrier();
-        let constraints = tables[uniforms.offsets.colors + color].xy;
+        let constraints = tables[group.colors + color].xy;
         for (var index = thread; index < constraints.y; index += WORKGROUP_SIZE) {
             solve_constraint(load_proxy_constraint(constraints.x + index));
         }
     }
-    react(thread, 0.0);
-    for (var number = 1u + thread; number < uniforms.offsets.proxy_count; number += WORKGROUP_SIZE) {
-        move_proxy(number);
+    react(group, thread, 0.0);
+    for (var member = thread; member < group.member_count; member += WORKGROUP_SIZE) {
+        move_proxy(table_word(group.members, member));
     }
 }
 
-// Ends the substep before `launch.substep`, and accelerates for that one. A workgroup takes a job of grains, and the one after
-// those takes all the proxies.
+// Ends the substep before `launch.substep`, and accelerates for that one. Each of the first `pass_index` workgroups takes a job of
+// grains, and each of the others a group of proxies.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn advance_grains_and_proxies(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let grain_jobs = launch.job_count - min(uniforms.offsets.proxy_count, 1u);
+    let grain_jobs = launch.pass_index;
     let collides = has_colliders();
     let own = after_first_reads(thread);
     if job_index(group) < grain_jobs {
@@ -192,6 +197,6 @@ fn advance_grains_and_proxies(@builtin(workgroup_id) group: vec3u, @builtin(loca
             advance_grain(load_contact_body(job.body), job.first + own, collides);
         }
     } else if (job_index(group) < launch.job_count) & (launch.substep > 0u) {
-        advance_proxies(own);
+        advance_proxies(load_proxy_group(uniforms.offsets.proxy_groups + job_index(group) - grain_jobs), own);
     }
 }

@@ -62,8 +62,20 @@ fn side_position(side: Side) -> vec4f {
     return vec4f(corners.positions * side.weights, corners.radius);
 }
 
+// Of the first copy of a proxy's sums.
 fn proxy_sum_address(number: u32) -> u32 {
-    return uniforms.offsets.proxy_sums + number * PROXY_SUM_WORDS;
+    return uniforms.offsets.proxy_sums + number * uniforms.offsets.proxy_copies * PROXY_SUM_WORDS;
+}
+
+// The copy that this thread adds to. Which that is changes no sum.
+var<private> proxy_copy: u32;
+
+fn proxy_contact_count(number: u32) -> f32 {
+    var count = 0;
+    for (var copy = 0u; copy < opaque(uniforms.offsets.proxy_copies); copy++) {
+        count += atomicLoad(&atomics[proxy_sum_address(number) + copy * PROXY_SUM_WORDS + PROXY_COUNT]);
+    }
+    return f32(count);
 }
 
 // The spin that an angular impulse gives.
@@ -85,7 +97,7 @@ fn side_motion(side: Side, position: vec3f, normal: vec3f) -> SideMotion {
         let largest = angular_inverse_mass(proxy, arm, vec3f(1.0, 0.0, 0.0))
             + angular_inverse_mass(proxy, arm, vec3f(0.0, 1.0, 0.0))
             + angular_inverse_mass(proxy, arm, vec3f(0.0, 0.0, 1.0));
-        let count = f32(atomicLoad(&atomics[proxy_sum_address(proxy_number(side.body)) + PROXY_COUNT]));
+        let count = proxy_contact_count(proxy_number(side.body));
         let inverse_mass = (vec2f(angular_inverse_mass(proxy, arm, normal), largest) + proxy.inverse_mass) * count;
         let tangential = cross(proxy.spin.xyz, arm);
         let by_contacts = proxy.contact_velocity.xyz + cross(proxy.contact_spin.xyz, arm);
@@ -125,9 +137,21 @@ fn add_wide(at: u32, velocity: vec3f) {
     add_fixed_point(at + 3u, (scaled - round(scaled)) * WIDE_SCALE);
 }
 
-// Gives a velocity that `add_wide` has added up, and empties its sums.
-fn take_wide(at: u32) -> vec3f {
-    return (take_fixed_point(at) + take_fixed_point(at + 3u) * (1.0 / WIDE_SCALE)) * (1.0 / WIDE_SCALE);
+// Gives a velocity that `add_wide` has added up in all copies, and empties their sums.
+fn take_wide(first: u32) -> vec3f {
+    var coarse = vec3i();
+    var fine = vec3i();
+    var size = vec3f();
+    for (var copy = 0u; copy < opaque(uniforms.offsets.proxy_copies); copy++) {
+        let part = take_sums(first + copy * PROXY_SUM_WORDS);
+        coarse += part;
+        size += vec3f(part);
+        fine += take_sums(first + copy * PROXY_SUM_WORDS + 3u);
+    }
+    if any(abs(size) > vec3f(LARGEST_TERM)) {
+        atomicStore(&atomics[OVERFLOWED], 1);
+    }
+    return (vec3f(coarse) + vec3f(fine) * (1.0 / WIDE_SCALE)) * (1.0 / WIDE_SCALE);
 }
 
 // Adds to a side's sums a contact's weight, `urgency` times; or if that is 0, its impulse. A proxy's contacts all count once.
@@ -136,7 +160,7 @@ fn accumulate(side: Side, urgency: f32, position: vec3f, impulse: vec3f) {
     let body = side.body;
     if body.kind == RIGID {
         let proxy = proxy_of(body);
-        let at = proxy_sum_address(proxy_number(body));
+        let at = proxy_sum_address(proxy_number(body)) + proxy_copy * PROXY_SUM_WORDS;
         if (proxy.inverse_mass > 0.0) & is_counted {
             atomicAdd(&atomics[at + PROXY_COUNT], 1);
         } else if proxy.inverse_mass > 0.0 {

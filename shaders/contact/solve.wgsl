@@ -61,6 +61,7 @@ fn measure_contact(address: u32) {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn measure_contacts(@builtin(global_invocation_id) id: vec3u) {
     let count = contact_count();
+    proxy_copy = id.x % max(uniforms.offsets.proxy_copies, 1u);
     let stride = launch.job_count * WORKGROUP_SIZE;
     if id.x == 0u {
         atomicMax(&atomics[MAX_FOUND], atomicLoad(&atomics[this_list()]));
@@ -202,6 +203,7 @@ fn solve_pin(pin: Pin) {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn solve_contacts(@builtin(global_invocation_id) id: vec3u) {
     let count = contact_count();
+    proxy_copy = id.x % max(uniforms.offsets.proxy_copies, 1u);
     let stride = launch.job_count * WORKGROUP_SIZE;
     for (var index = id.x; index < count; index += stride) {
         let contact = load_contact(contact_address(index));

@@ -4,7 +4,10 @@
 // Adds 1 to a count of two words. Gives what it was, or the largest `u32` if that is less.
 fn count_one(at: u32) -> u32 {
     let before = atomicAdd(&hits[at], 1u);
-    return select(before, 0xffffffffu, atomicAdd(&hits[at + 1u], u32(before == 0xffffffffu)) != 0u);
+    if before == 0xffffffffu {
+        atomicAdd(&hits[at + 1u], 1u);
+    }
+    return select(before, 0xffffffffu, atomicLoad(&hits[at + 1u]) != 0u);
 }
 
 fn log_quad(at: u32, words: vec4u) {

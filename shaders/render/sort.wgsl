@@ -1,7 +1,12 @@
-// A counting sort of the puffs of smoke, from the farthest to the nearest. Its buckets are thin slices of depth.
+// A counting sort of the puffs of smoke, from the farthest to the nearest. Its buckets are thin slices of depth, within
+// which the puffs are in the order of their slots, so that a picture repeats.
 
-@group(1) @binding(2) var<storage, read_write> slices: array<atomic<u32>, SLICES>;
+// A word for each slice; a second, for a slice that is too full to order; and the name of the puff that came to each place.
+@group(1) @binding(2) var<storage, read_write> slices: array<atomic<u32>>;
 @group(1) @binding(3) var<storage, read_write> puffs: array<Puff>;
+
+// Ordering a slice takes the square of its puffs, so one of more than this many is left as it comes.
+const MAX_ORDERED = 512u;
 
 var<workgroup> totals: array<u32, WORKGROUP_SIZE>;
 
@@ -38,14 +43,41 @@ fn sum_slices(@builtin(local_invocation_index) thread: u32) {
     }
 }
 
-// Writes each puff to its place. Afterwards the last slice holds the number of puffs.
+fn name_of(group: u32, thread: u32) -> u32 {
+    return (call.first + group) * WORKGROUP_SIZE + thread;
+}
+
+// Writes each puff's name within its slice. Afterwards each slice holds where it ends, so the last holds the number of puffs.
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn name_puffs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let particle = load_drawn_particle(group.x, thread);
+    if particle.traits != 0u {
+        let place = atomicAdd(&slices[slice_of(particle.position)], 1u);
+        atomicStore(&slices[2u * SLICES + place], name_of(group.x, thread));
+    }
+}
+
+fn place_in(slice: u32, name: u32) -> u32 {
+    let start = select(0u, atomicLoad(&slices[max(slice, 1u) - 1u]), slice > 0u);
+    let end = atomicLoad(&slices[slice]);
+    if end - start > MAX_ORDERED {
+        return start + atomicAdd(&slices[SLICES + slice], 1u);
+    }
+    var place = start;
+    for (var other = start; other < end; other++) {
+        place += u32(atomicLoad(&slices[2u * SLICES + other]) < name);
+    }
+    return place;
+}
+
+// Writes each puff to its place.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn list_puffs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let particle = load_drawn_particle(group.x, thread);
     if particle.traits == 0u {
         return;
     }
-    let place = atomicAdd(&slices[slice_of(particle.position)], 1u);
+    let place = place_in(slice_of(particle.position), name_of(group.x, thread));
     let fading = saturate(2.0 * (1.0 - particle.life))
         * select(saturate(20.0 * particle.life), 1.0, particle.life < 1e-12);
     let sun = sun_visibility(particle.position + SUN_DIRECTION.xyz * particle.radius, SUN_DIRECTION.xyz);

@@ -1,71 +1,15 @@
-// The kernels for a body whose step takes several dispatches: one of many patches, or with passes, or in two-way
-// contact. A sum over a body takes two: `measure_*` sums each patch, and `reduce_*` adds those sums in one workgroup.
+// The kernels for a body whose substep takes several dispatches: one of many patches, or with passes. A sum over a body takes two:
+// `measure_*` sums each patch, and `reduce_*` adds those sums in one workgroup.
 
-// Whether this workgroup has no job, or its body sleeps or is stepped by `step_small` in this step.
-fn is_idle(group: vec3u, thread: u32) -> bool {
-    if job_index(group) >= launch.job_count {
-        return true;
-    }
-    let body = load_body(this_job(group).body);
-    return has(body, ASLEEP) || (has(body, SMALL) && !is_body_in_contact(body, thread));
-}
-
-// Whether a node takes part in the contacts of this step.
-fn is_node_in_contact(body: Body, slot: u32) -> bool {
-    return is_in_contact(body.frame) & (slot < body.slot_count);
-}
-
-// Ends the substep before `launch.substep`: applies the contact impulses or else the support method, then tethers, one-way
-// collision and the position update. The first has none before it, and only finds what each node rests on. That is done here so
-// that a kernel holds one copy of the walk over the colliders.
-fn end_substep(body: Body, slot: u32, before: Point) -> Point {
-    let collides = has_colliders() & !has(body, SOLID);
-    let is_first = is_first_substep();
-    let in_contact = is_node_in_contact(body, slot);
-    let node = body.first_point + slot;
-    var point = before;
-    var added = vec3f();
-    var is_tethered = !is_first;
-    if in_contact & !is_first {
-        let support = load_support(support_address(node));
-        let weight = load_weight(node);
-        let pushed = point.velocity + take_contact_velocity(node);
-        let borne = select(pushed, bear(support, pushed), weight != 0);
-        added = (borne - point.velocity) - support.normal * support_reaction(support, point.velocity);
-        point.velocity = borne;
-        // Tethers have acted before the contacts, and would now pull nodes through what they touch. Only a pin, which may bear any
-        // load, is held back again.
-        is_tethered = weight >= PINNED_WEIGHT;
-    } else if !is_first & !is_coupled() & has(body, GAS | MATCHING) & (slot < body.slot_count) {
-        let fit = load_matrix(body, SUPPORT_FIT);
-        let gradient = scratch[slot_scratch(body, GRADIENT_ROW, slot)].xyz;
-        point = apply_support(
-            body, SupportFit(fit[0], fit[1], fit[2].xyz, fit[2].w), load_rest(body, slot), gradient, point,
-        );
-    }
-    if is_tethered {
-        point = solve_tethers(body, slot, point);
-    }
-    let time = f32(max(launch.substep, 1u) - 1u) * uniforms.h;
-    let lookahead = select(uniforms.h, 0.0, is_first);
-    let moving = meet_colliders(body, frames[body.frame].origin, time, lookahead, point, collides & (in_contact | !is_first));
-    if in_contact {
-        store_support(support_address(node), moving.support);
-    }
-    if in_contact & !is_first {
-        store_contact_velocity(node, added + (moving.velocity - point.velocity));
-    }
-    if !is_first {
-        point = with_rebound(point, moving);
-        point.position += point.velocity * uniforms.h;
-    }
-    return point;
+// Whether this workgroup has no job, or its body sleeps.
+fn is_idle(group: vec3u) -> bool {
+    return job_index(group) >= launch.job_count || has(load_body(this_job(group).body), ASLEEP);
 }
 
 // Samples the external forces, and sums the patch's `motion_terms`.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn measure_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let job = this_job(group);
@@ -87,7 +31,7 @@ fn measure_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn reduce_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let body = load_body(this_job(group).body);
@@ -110,7 +54,7 @@ fn reduce_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
 // fused to save a dispatch.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let job = this_job(group);
@@ -125,11 +69,7 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
         );
         point = begin_step(body, motion, point, external_forces.burst_velocity);
     }
-    point = apply_external(body, external_forces, end_substep(body, slot, point));
-    // Contacts must see what the tethers do.
-    if is_node_in_contact(body, slot) {
-        point = solve_tethers(body, slot, point);
-    }
+    point = begin_substep(body, slot, external_forces, point);
     fill_tile(thread, point);
     point.velocity = solve_springs(body, load_patch(job.address), launch.substep, thread);
     store_point(body, slot, point);
@@ -138,7 +78,7 @@ fn first_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 // Solves the springs of a round after the first. Its patches are not contiguous, so they are gathered and scattered.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn later_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let job = this_job(group);
@@ -157,7 +97,7 @@ fn later_round(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn measure_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let job = this_job(group);
@@ -180,7 +120,7 @@ fn measure_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn reduce_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let body = load_body(this_job(group).body);
@@ -200,7 +140,7 @@ fn reduce_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
 // adds up the sums for itself.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn fit_and_apply_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let job = this_job(group);
@@ -218,7 +158,7 @@ fn fit_and_apply_support(@builtin(workgroup_id) group: vec3u, @builtin(local_inv
 // Ends the last substep.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn finish(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if is_idle(group, thread) {
+    if is_idle(group) {
         return;
     }
     let job = this_job(group);

@@ -12,7 +12,7 @@ fn solve_spring(body: Body, batch: u32, lane: u32) {
     let end_b = tile_positions[b];
     let velocity_a = tile_velocities[a];
     let velocity_b = tile_velocities[b];
-    let delta = (end_a.xyz - end_b.xyz) + (velocity_a - velocity_b) * uniforms.h;
+    let delta = bracketed(end_a.xyz - end_b.xyz) + (velocity_a - velocity_b) * uniforms.h;
     let current_length = length(delta);
     let stretch = current_length - bitcast<f32>(topology_word(batch + 1u, lane));
     let inverse_effective_mass = end_a.w + end_b.w + body.scaled_compliance;

@@ -23,7 +23,7 @@ fn rotation_after(support: SupportFit) -> vec4f {
 
 // p − r. The velocity's small part is added last, so that rounding keeps it.
 fn goal_error(point: Point, goal: vec3f) -> vec3f {
-    return (point.position - goal) + point.velocity * uniforms.h;
+    return bracketed(point.position - goal) + point.velocity * uniforms.h;
 }
 
 fn volume_gradient(body: Body, slot: u32, point: Point) -> vec3f {

@@ -13,19 +13,6 @@ var<workgroup> terms: array<vec4f, WORKGROUP_SIZE>;
 var<workgroup> partial_sums: array<vec4f, 64>;
 var<workgroup> full_sums: array<vec4f, 4>;
 
-var<workgroup> engagement: u32;
-
-// Whether a body may be in two-way contact in this step. A small body must then take its substeps with the large ones.
-fn is_body_in_contact(body: Body, thread: u32) -> bool {
-    if !is_coupled() {
-        return false;
-    }
-    if thread == 0u {
-        engagement = u32(is_in_contact(body.frame));
-    }
-    return workgroupUniformLoad(&engagement) != 0u;
-}
-
 fn has(body: Body, flags: u32) -> bool {
     return (body.flags & flags) != 0u;
 }

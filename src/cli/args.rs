@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use pliant::glam::UVec2;
 use pliant::{Backend, Error, Gpu, Override, PathChoice, Scene, World};
 
-use super::{Outcome, bake, bench, check, compare, render, run, starter, sweep, view};
+use super::{Outcome, bake, bench, check, compare, doctor, render, run, starter, sweep, view};
 
 /// How long a scene runs if neither it nor a flag says (s).
 const DEFAULT_SECONDS: f64 = 5.0;
@@ -39,6 +39,8 @@ pub enum Command {
     Bake(bake::Bake),
     /// Time the CPU path against the GPU path
     Bench(bench::Bench),
+    /// Check a graphics card against the CPU path, time it, and write a report
+    Doctor(doctor::Doctor),
     /// Put support methods through the same trials, side by side
     Compare(compare::Compare),
     /// Run a scene with every combination of some values
@@ -59,8 +61,8 @@ pub enum Command {
 
 impl Command {
     pub fn writes_files(&self) -> bool {
-        use Command::{Bake, Bench, Compare, New, Render, Run, Sweep};
-        matches!(self, Run(_) | Render(_) | Bake(_) | Bench(_) | Compare(_) | Sweep(_) | New(_))
+        use Command::{Bake, Bench, Compare, Doctor, New, Render, Run, Sweep};
+        matches!(self, Run(_) | Render(_) | Bake(_) | Bench(_) | Doctor(_) | Compare(_) | Sweep(_) | New(_))
     }
 }
 
@@ -138,7 +140,10 @@ impl Device {
 
     /// Puts a world on the path that is asked for, when nothing is drawn.
     pub fn apply_to(&self, world: &mut World) -> Outcome {
-        let backend = Self { backend: self.backend.suited_to(world), ..self.clone() }.backend()?;
+        // An adapter that is named is used, even for a small scene.
+        let suited =
+            Some(self.backend.suited_to(world)).filter(|&path| path != PathChoice::Cpu || self.adapter.is_none());
+        let backend = Self { backend: suited.unwrap_or(self.backend), ..self.clone() }.backend()?;
         Ok(world.set_backend(backend)?)
     }
 

@@ -5,6 +5,7 @@ mod bake;
 mod bench;
 mod check;
 mod compare;
+mod doctor;
 mod info;
 mod interrupt;
 mod output;
@@ -32,6 +33,8 @@ pub enum Failure {
     Print(#[from] std::io::Error),
     #[error("interrupted; any earlier output is whole")]
     Interrupted,
+    #[error("the device failed {0} of the checks")]
+    Mismatches(usize),
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
@@ -73,6 +76,7 @@ fn perform(Arguments { command, view, threads }: Arguments) -> Outcome {
         Command::Render(args) => render::render(&args),
         Command::Bake(args) => bake::bake(&args),
         Command::Bench(args) => bench::bench(&args),
+        Command::Doctor(args) => doctor::doctor(&args),
         Command::Compare(args) => compare::compare(&args),
         Command::Sweep(args) => sweep::sweep(&args),
         Command::Check(args) => check::check(&args),

@@ -8,5 +8,7 @@ pub const OVERFLOWED: u32 = 3;
 pub const CROSSED: u32 = 4;
 /// The grains' neighbours that the last search has listed.
 pub const NEIGHBOUR_COUNT: u32 = 5;
+/// The small soft bodies that are in contact in this step.
+pub const TOUCHING_COUNT: u32 = 6;
 /// Four words for each point accumulator follow: see `shaders/collision/accumulators.wgsl`.
 pub const FIRST_SUM: u32 = 8;

@@ -14,7 +14,7 @@ mod table;
 mod triangle;
 mod walk;
 
-pub use accumulators::{CROSSED, FIRST_SUM, MAX_FOUND, NEIGHBOUR_COUNT, OVERFLOWED};
+pub use accumulators::{CROSSED, FIRST_SUM, MAX_FOUND, NEIGHBOUR_COUNT, OVERFLOWED, TOUCHING_COUNT};
 pub use box_tree::BoxTree;
 pub use grain::{Grain, GrainFate};
 pub use mesh_trees::{TORUS_PIECES, triangle_offsets};
@@ -45,6 +45,7 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("OVERFLOWED", OVERFLOWED)
         .constant("CROSSED", CROSSED)
         .constant("NEIGHBOUR_COUNT", NEIGHBOUR_COUNT)
+        .constant("TOUCHING_COUNT", TOUCHING_COUNT)
         .constant("FIRST_SUM", FIRST_SUM)
         .constant("PLANE", table::PLANE)
         .constant("MESH", MESH)

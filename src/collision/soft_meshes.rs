@@ -1,7 +1,7 @@
 //! The surfaces of the soft bodies, as triangles under trees that are fitted anew in each step.
 //!
 //! A *cluster* is up to 256 triangles of one body that lie close together, under a tree. Another tree holds the clusters. On the
-//! device, where `shaders/contact/soft_meshes.wgsl` builds them, a tree is a heap: node n has the children 4n + 1 to 4n + 4,
+//! device, where `shaders/contact/` builds them, a tree is a heap: node n has the children 4n + 1 to 4n + 4,
 //! and a cluster's leaf has four triangles.
 
 use glam::Vec2;

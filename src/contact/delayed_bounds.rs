@@ -97,6 +97,13 @@ pub struct DelayedBounds {
     pub spare: Vec<wgpu::Buffer>,
 }
 
+/// The most that an emitter's particles can start with, if it is not carried (m/s).
+pub fn birth_speed(def: &particles::EmitterDef) -> f32 {
+    let bursts =
+        def.forces.iter().map(|force| if let ForceKind::Burst { speed, .. } = force.kind { speed.abs() } else { 0.0 });
+    (def.velocity.length() + bursts.sum::<f32>()) * (1.0 + def.speed_variance)
+}
+
 /// Where an emitter may have made particles since its delayed bounds were taken, and how fast.
 fn birth_extent(state: &particles::EmitterState, dt: f32) -> Option<Extent> {
     let def = &state.def;
@@ -108,10 +115,8 @@ fn birth_extent(state: &particles::EmitterState, dt: f32) -> Option<Extent> {
         Source::Spread(spread) => Aabb::around(Vec3::ZERO, *spread),
         Source::Inside(shape) => shape.bounds(),
     };
-    let bursts =
-        def.forces.iter().map(|force| if let ForceKind::Burst { speed, .. } = force.kind { speed.abs() } else { 0.0 });
     let mut bounds = local.placed(def.position, def.rotation).grown(2.0 * def.radius);
-    let mut speed = (def.velocity.length() + bursts.sum::<f32>()) * (1.0 + def.speed_variance);
+    let mut speed = birth_speed(def);
     if let Some(carrier) = state.mount.as_ref().map(|mount| mount.carrier) {
         bounds = bounds.placed(carrier.position - carrier.rotation * carrier.anchor, carrier.rotation);
         speed += carrier.velocity.length();

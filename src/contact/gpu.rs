@@ -3,16 +3,17 @@
 //! The *arena* holds records, and the *atomics* hold counts, fixed-point sums and the grains' grid. `BufferOffsets` says what
 //! is where in each. There are two lists of contacts, and each search fills one while it reads the other.
 
-use super::Contacts;
 use super::cache::WarmStart;
 use super::delayed_bounds::PendingRead;
 use super::layout::{Layout, contact_body};
 use super::losses::Capacity;
 use super::neighbours::{self, GrainMotion, Neighbour, Neighbourhood};
 use super::records::{
-    self, BodyKind, ConstraintRow, Contact, ContactBody, ContactState, Job, Pin, Proxy, ProxyConstraint, Reaction,
+    self, BodyKind, ConstraintRow, Contact, ContactBody, ContactState, Job, Pin, Proxy, ProxyConstraint, ProxyGroup,
+    Reaction,
 };
 use super::strict::{self, PAIRS_PER_CONTACT, StrictNode, StrictPair};
+use super::{Contacts, Crowd};
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::{Access, Address, Arena, Bindings, Gpu, Kernels, Pipeline, Quad, Readback, quads};
@@ -45,6 +46,7 @@ pub fn shader() -> Shader {
         .record::<Job>("tables")
         .record::<Pin>("tables")
         .record::<ProxyConstraint>("tables")
+        .record::<ProxyGroup>("tables")
         .record::<Reaction>("tables")
         .stored::<Contact>()
         .stored::<Proxy>()
@@ -67,7 +69,7 @@ pub fn shader() -> Shader {
     let shader = constants!(shader, SUPPORT_GAIN, MAX_SUPPORTED_PUSH, PRESSING, GRAZING, CLEARANCE);
     let shader = constants!(shader, NODE, NO_PROXY, FAR, NEIGHBOURHOOD, MARGIN_ACCELERATION, MARGIN_SPEED_SHARE);
     let shader = constants!(shader, INITIAL_OVERLAP_SPEED, MAX_SEPARATION_SPEED, MIN_WEIGHT);
-    let shader = constants!(shader, ASLEEP, URGENT_SPEED, MAX_URGENCY);
+    let shader = constants!(shader, ASLEEP, NEAR, URGENT_SPEED, MAX_URGENCY);
     let shader =
         constants!(neighbours in shader, CELL_RADII, CELL_STRIDES, GRAIN_LOAD, CROWDED_LOAD, CROWDED, WEIGHT_GAP);
     let shader = constants!(neighbours in shader, PUSHING, OVERLAPPING, GRAIN_INDEX);
@@ -78,6 +80,7 @@ pub fn shader() -> Shader {
         .file(wgsl!("drivers/contact.wgsl"))
         .file(wgsl!("contact/points.wgsl"))
         .file(wgsl!("contact/soft_meshes.wgsl"))
+        .file(wgsl!("contact/cluster_tree.wgsl"))
         .file(wgsl!("contact/grains/grid.wgsl"))
         .file(wgsl!("contact/grains/neighbours.wgsl"))
         .file(wgsl!("contact/grains/pairs.wgsl"))
@@ -99,8 +102,8 @@ pub fn shader() -> Shader {
 pub struct State {
     gpu: Gpu,
     bindings: Bindings,
-    /// Compiled when a step first needs one.
-    kernels: Option<Kernels>,
+    /// Compiled when a step first needs one: the plain shader, and that in which the arena is coherent.
+    kernels: [Option<Kernels>; 2],
     arena: wgpu::Buffer,
     atomics: wgpu::Buffer,
     /// The layout that the buffers are sized for.
@@ -137,7 +140,7 @@ impl State {
         Self {
             gpu: gpu.clone(),
             bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
-            kernels: None,
+            kernels: [None, None],
             arena: gpu.storage("contacts", 0),
             atomics: gpu.storage("contact sums", 0),
             sized_for: None,
@@ -266,7 +269,7 @@ impl Contacts {
 
     /// Whether the step that is begun finds and solves contacts.
     fn has_contacts(&self) -> bool {
-        self.layout.is_coupled() && !self.are_apart && !self.are_asleep
+        self.layout.is_coupled() && self.crowd != Crowd::NONE && !self.are_asleep
     }
 
     fn gpu_state(gpu: &mut Option<State>) -> &mut State {
@@ -275,13 +278,16 @@ impl Contacts {
 
     pub fn pipeline(&mut self, entry: &str) -> Pipeline {
         let State { gpu, bindings, kernels, .. } = Self::gpu_state(&mut self.gpu);
-        kernels.get_or_insert_with(|| Kernels::new(gpu, &shader(), bindings)).get(gpu, entry)
+        // The threads that move the proxies hand those to each other through the arena.
+        let is_coherent = entry == "advance_grains_and_proxies" && !self.layout.rigid.is_empty();
+        let shader = || if is_coherent { shader().with_coherent("arena", gpu) } else { shader() };
+        kernels[usize::from(is_coherent)].get_or_insert_with(|| Kernels::new(gpu, &shader(), bindings)).get(gpu, entry)
     }
 
     /// Gives the device this step's proxies and any warm start, and writes into `uniforms` where they are. Gives the arena and
     /// the atomics.
     pub fn upload(&mut self, uniforms: &mut StepUniforms) -> Result<[wgpu::Buffer; 2]> {
-        let (are_apart, has_contacts) = (self.are_apart(), self.has_contacts());
+        let (are_apart, has_contacts) = (self.crowd() == Crowd::NONE, self.has_contacts());
         let state = Self::gpu_state(&mut self.gpu);
         let (gpu, offsets) = (&state.gpu, &mut uniforms.offsets);
         offsets.capacity = state.capacity.contacts;
@@ -290,7 +296,7 @@ impl Contacts {
         uniforms.strict.pairs = state.neighbours_address(offsets, 2);
         uniforms.strict.pair_capacity = offsets.capacity * PAIRS_PER_CONTACT * u32::from(self.layout.needs.is_strict);
         offsets.proxies = uniforms.strict.pairs + uniforms.strict.pair_capacity * quads::<StrictPair>();
-        let words = offsets.proxy_sums + offsets.proxy_count * PROXY_SUM_WORDS;
+        let words = offsets.proxy_sums + offsets.proxy_count * offsets.proxy_copies * PROXY_SUM_WORDS;
         grow(gpu, &mut state.atomics, "contact sums", WORD_BYTES * u64::from(words))?;
         if offsets.proxy_count > 0 {
             let mut tail = Arena::default();

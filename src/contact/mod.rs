@@ -8,6 +8,7 @@
 //! `cpu/` and `shaders/contact/` hold the twin kernels, and `step/` says in which order they run.
 
 mod cache;
+mod census;
 mod cpu;
 mod delayed_bounds;
 mod edit;
@@ -33,12 +34,15 @@ use delayed_bounds::{DelayedBounds, Region};
 pub(crate) use layout::{Layout, Owner};
 pub use losses::Losses;
 use needs::Needs;
+pub(crate) use neighbours::Neighbour;
 use proxies::Proxies;
+pub(crate) use records::{Contact, Proxy};
 pub(crate) use refinement::Refinement;
+pub(crate) use separation::Crowd;
 use separation::Separation;
 pub(crate) use sleep::Rest;
 use sleep::Sleep;
-pub(crate) use strict::{PASSES, PROJECTIONS};
+pub(crate) use strict::{PASSES, PROJECTIONS, StrictNode};
 
 use crate::base::Result;
 use crate::collision::Colliders;
@@ -48,6 +52,11 @@ use crate::kernel::BufferOffsets;
 use crate::particles::Particles;
 use crate::rigid::{Bodies, BodyId, ProxyImpulse};
 use crate::soft::SoftBodies;
+
+/// On the device each proxy has up to this many copies of its sums, so that its contacts do not all fight over one; and fewer if all
+/// proxies would have more than `PROXY_SUMS`.
+const MAX_PROXY_COPIES: u32 = 16;
+const PROXY_SUMS: u32 = 1024;
 
 /// Everything that can be a contact body.
 pub struct Things<'a> {
@@ -86,8 +95,9 @@ pub struct Contacts {
     has_sleepers: bool,
     are_asleep: bool,
     pub refinement: Refinement,
-    /// Whether all soft bodies are too far apart to touch in that step.
-    are_apart: bool,
+    /// How many soft bodies are near enough to touch in that step. If that is a few, the tables mark them as `NEAR`.
+    crowd: Crowd,
+    marked_near: Vec<Address>,
     separation: Separation,
     /// What the next step is to start from, if that is not what its own path has kept.
     warm_start: Option<WarmStart>,
@@ -112,7 +122,8 @@ impl Default for Contacts {
             has_sleepers: false,
             are_asleep: false,
             refinement: Refinement::default(),
-            are_apart: false,
+            crowd: Crowd::ANY,
+            marked_near: Vec::new(),
             separation: Separation::default(),
             warm_start: None,
             cpu: cpu::State::default(),
@@ -146,6 +157,12 @@ impl Contacts {
 
     /// If contacts can push both ways, the substeps a second that they need.
     pub fn rate(&mut self, things: &Things<'_>) -> Option<f64> {
+        if self.needs.is_none() {
+            let needed = refinement::rate_for_new_grains(things);
+            if f64::from(needed) > self.refinement.rate() {
+                self.refinement.update(needed, 0.0);
+            }
+        }
         self.needs(things).coupled_rate.map(|rate| rate.max(self.refinement.rate()))
     }
 
@@ -167,6 +184,7 @@ impl Contacts {
         self.layout = layout;
         self.sleep.relay(&self.layout);
         self.are_asleep = false;
+        self.marked_near.clear();
         self.set_cached_contacts(&cache);
     }
 
@@ -179,25 +197,27 @@ impl Contacts {
     pub fn make_proxies(&mut self, bodies: &Bodies, h: f32) -> Result<BufferOffsets> {
         let layout = &self.layout;
         self.proxies.rebuild(layout, bodies, h);
+        let offsets = BufferOffsets { only_near: u32::from(!self.marked_near.is_empty()), ..layout.offsets };
         if layout.rigid.is_empty() {
-            return Ok(layout.offsets);
+            return Ok(offsets);
         }
         let (proxies, base) = (&self.proxies, layout.table_end);
         let mut arena = Arena::default();
         let proxy_numbers = base + arena.extend(&proxies.numbers);
-        let constraints = base + arena.extend(&proxies.constraints);
-        let span = |color: &std::ops::Range<usize>| [constraints + color.start as u32, color.len() as u32, 0, 0];
-        let colors = base + arena.extend(&Vec::from_iter(proxies.colors.iter().map(span)));
-        arena.extend(&proxies.reactions);
+        let (proxy_groups, reactions) = (
+            proxies.write_groups(layout.proxy_group_count() as usize, &mut arena, base),
+            base + arena.extend(&proxies.reactions),
+        );
         self.tables.write(base as usize, &arena.0)?;
         Ok(BufferOffsets {
             proxy_numbers,
-            colors,
-            color_count: proxies.colors.len() as u32,
+            proxy_groups,
+            reactions,
+            proxy_copies: (PROXY_SUMS / proxies.records.len() as u32).clamp(1, MAX_PROXY_COPIES),
             proxy_count: proxies.records.len() as u32,
             jointed_count: proxies.jointed_count as u32,
             engaged_count: proxies.impulses.len() as u32 / layout.offsets.rigid_substeps,
-            ..layout.offsets
+            ..offsets
         })
     }
 

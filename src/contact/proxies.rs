@@ -1,12 +1,12 @@
 //! Makes the proxies of one step: of the rigid bodies that points may push, of what those touch, and of what that rests on.
 
-use std::ops::Range;
-
 use glam::{Quat, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
-use super::records::{ConstraintRow, NO_PROXY, Proxy, ProxyConstraint, Reaction};
+use super::records::{ConstraintRow, NO_PROXY, Proxy, ProxyConstraint, ProxyGroup, Reaction};
+use crate::geometry::sets::DisjointSets;
+use crate::gpu::{Address, Arena};
 use crate::rigid::{self, Bodies, Body, BodyId, Motion, ProxyImpulse};
 
 /// What gives way under a round body resists its rolling by at least this, as cloth does a billiard ball's.
@@ -21,8 +21,8 @@ pub struct Proxies {
     pub rows: Vec<ConstraintRow>,
     /// In the order of their colours.
     pub constraints: Vec<ProxyConstraint>,
-    /// The constraints of one colour share no proxy that can move, so the device solves them side by side.
-    pub colors: Vec<Range<usize>>,
+    /// That of each. The constraints of one colour share no proxy that can move, so the device solves them side by side.
+    colors: Vec<u32>,
     pub reactions: Vec<Reaction>,
     /// No proxy from this one on has reactions.
     pub jointed_count: usize,
@@ -241,11 +241,52 @@ impl Proxies {
             }
         }
         colored.sort_by_key(|(color, _)| *color);
-        self.colors.clear();
-        self.constraints.clear();
-        for alike in colored.chunk_by(|a, b| a.0 == b.0) {
-            self.colors.push(self.constraints.len()..self.constraints.len() + alike.len());
-            self.constraints.extend(alike.iter().map(|(_, constraint)| *constraint));
+        (self.colors, self.constraints) = colored.into_iter().unzip();
+    }
+
+    /// The group of each proxy, of `count`. Those that act on each other are in one, and the groups are about equally large.
+    fn groups(&self, count: usize) -> Vec<usize> {
+        let mut group_of = vec![0; self.records.len()];
+        if count > 1 {
+            let mut islands = DisjointSets::new(self.records.len());
+            let reacting = (0..).zip(&self.records).flat_map(|(number, proxy)| {
+                let own = &self.reactions[proxy.first_reaction as usize..][..proxy.reaction_count as usize];
+                own.iter().map(move |reaction| [number, reaction.source])
+            });
+            let pairs = self.constraints.iter().map(|own| [own.first, own.second]).chain(reacting);
+            pairs.filter(|pair| !pair.contains(&0)).for_each(|[first, second]| islands.join(first, second));
+            let mut placed = 0;
+            for island in islands.groups() {
+                island.iter().for_each(|&number| group_of[number as usize] = placed * count / self.records.len());
+                placed += island.len();
+            }
         }
+        group_of
+    }
+
+    /// Writes `count` `ProxyGroup`s and their lists to the part of the tables that starts at `base`, and gives their address.
+    pub fn write_groups(&self, count: usize, arena: &mut Arena, base: Address) -> Address {
+        let group_of = self.groups(count);
+        let (mut members, mut colored) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+        (1..self.records.len()).for_each(|number| members[group_of[number]].push(number as u32));
+        for (&color, &constraint) in self.colors.iter().zip(&self.constraints) {
+            colored[group_of[constraint.first.max(constraint.second) as usize]].push((color, constraint));
+        }
+        let groups = members.iter().zip(colored).map(|(members, colored)| {
+            let spans = colored.chunk_by(|a, b| a.0 == b.0).map(|alike| {
+                let constraints = Vec::from_iter(alike.iter().map(|(_, constraint)| *constraint));
+                [base + arena.extend(&constraints), alike.len() as u32, 0, 0]
+            });
+            let spans = Vec::from_iter(spans);
+            let (colors, color_count) = (base + arena.extend(&spans), spans.len() as u32);
+            ProxyGroup {
+                members: base + arena.extend(members),
+                member_count: members.len() as u32,
+                colors,
+                color_count,
+            }
+        });
+        let groups = Vec::from_iter(groups);
+        base + arena.extend(&groups)
     }
 }

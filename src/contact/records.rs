@@ -55,6 +55,8 @@ pub const STRICT: u32 = 128;
 pub const MAY_BE_BURIED: u32 = 256;
 /// It does not move, and its contacts are kept as they are. What is awake cannot push it.
 pub const ASLEEP: u32 = 512;
+/// It is among the few soft bodies that may touch in this step. See `BufferOffsets::only_near`.
+pub const NEAR: u32 = 1024;
 
 /// Set in the index of a solid's contact point if it means a node, and not an embedded vertex. Pins hold nodes.
 pub const NODE: u32 = 1 << 31;
@@ -215,6 +217,7 @@ shared! {
 shared! {
     /// A contact point of one body, and a triangle, an edge or a shape of another that it may touch. Between steps, a pair of
     /// neighbouring grains is one too.
+    #[repr(align(64))]
     pub struct Contact {
         pub body: Address,
         /// The index of the contact point within `body`.
@@ -399,6 +402,18 @@ shared! {
         pub friction: f32,
         /// The speed that it aims for.
         pub speed: f32,
+    }
+}
+
+shared! {
+    /// Proxies that have no constraint or reaction with any others, but for the one that stands for all that is static.
+    pub struct ProxyGroup {
+        /// The list of their numbers.
+        pub members: Address,
+        pub member_count: u32,
+        /// For each colour, the address and the number of its constraints.
+        pub colors: Address,
+        pub color_count: u32,
     }
 }
 

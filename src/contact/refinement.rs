@@ -1,4 +1,4 @@
-//! Takes more substeps while something heavy is near something light.
+//! Takes more substeps while something heavy is near something light, or fast grains are near a soft body.
 //!
 //! With one iteration in a substep of length h, a force F on a point of mass m stretches its springs, or sinks it into what is
 //! behind it, by about F·h²/m. Warm starts cannot mend that: they add a lag, and a stiffness beyond m/h² then rings. So h is
@@ -7,9 +7,10 @@
 use glam::Vec3;
 
 use super::Things;
-use super::delayed_bounds::Region;
+use super::delayed_bounds::{Region, birth_speed};
 use super::layout::{Layout, Owner};
 use super::needs::RATE;
+use crate::particles::EmitterDef;
 use crate::rigid::{Body, TIME_TO_SLEEP};
 use crate::soft::SoftBody;
 
@@ -25,6 +26,11 @@ const STOPPING_DISTANCE: f32 = 0.1;
 const MIN_THICKNESS: f32 = 1e-3;
 /// A soft body or an emitter is looked at as a weight only if it is this many times as heavy as what would bear it.
 const LEAST_LOAD: f32 = 20.0;
+/// Grains that are faster than this (m/s) press through a surface unless they move little in a substep: by this share of its spacing,
+/// within these bounds (m).
+const FAST_GRAIN: f32 = 25.0;
+const GRAIN_TRAVEL_SHARE: f32 = 1.0 / 6.0;
+const GRAIN_TRAVELS: [f32; 2] = [0.01, 0.02];
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Refinement {
@@ -120,6 +126,24 @@ fn rate_for_bodies(bearer: &SoftBody, region: &Region, things: &Things<'_>, is_s
     rate
 }
 
+/// The substeps a second that a soft body needs for an emitter's grains of this `speed`.
+fn rate_for_grains(bearer: &SoftBody, def: &EmitterDef, speed: f32) -> f32 {
+    let meets = def.layers.0 & bearer.def.collides_with.0 != 0 && bearer.def.layers.0 & def.collides_with.0 != 0;
+    if !(meets && bearer.def.material.collides && speed > FAST_GRAIN) {
+        return 0.0;
+    }
+    speed / (GRAIN_TRAVEL_SHARE * bearer.topology.collision_mesh().spacing).clamp(GRAIN_TRAVELS[0], GRAIN_TRAVELS[1])
+}
+
+/// The same for the emitters that have yet to take a step, wherever they are.
+pub fn rate_for_new_grains(things: &Things<'_>) -> f32 {
+    let new = things.particles.emitters.values().filter(|state| state.clock.steps == 0 && state.def.is_granular());
+    let fast = new.map(|state| (&state.def, birth_speed(&state.def))).filter(|(_, speed)| *speed > FAST_GRAIN);
+    let rates =
+        fast.flat_map(|(def, speed)| things.soft.bodies.values().map(move |body| rate_for_grains(body, def, speed)));
+    rates.fold(0.0, f32::max)
+}
+
 /// The substeps a second that the soft bodies need for what is near them.
 pub fn needed_rate(layout: &Layout, regions: &[Region], things: &Things<'_>, gravity: f32) -> f32 {
     let tracked = || layout.tracked.iter().map(|(owner, _)| *owner).zip(regions);
@@ -142,6 +166,12 @@ pub fn needed_rate(layout: &Layout, regions: &[Region], things: &Things<'_>, gra
                 rate = own_rate;
             }
         }
+    }
+    for (owner, region) in tracked().filter(|(_, region)| region.speed > FAST_GRAIN) {
+        let Owner::Emitter(id) = owner else { continue };
+        let near = bearers.clone().filter(|(.., own)| own.bounds.overlaps(&region.bounds));
+        let def = &things.particles.emitters[id].def;
+        rate = near.map(|(_, bearer, _)| rate_for_grains(bearer, def, region.speed)).fold(rate, f32::max);
     }
     let held = bearers.filter(|(_, bearer, _)| is_held(bearer));
     let point_mass = |body: &SoftBody| body.mass / body.topology.node_count as f32;

@@ -1,31 +1,61 @@
-//! Whether boxes that move a little at a time are all apart, without a search at every step.
+//! Which of some boxes that move a little at a time overlap another, without a search among them all at every step.
 //!
-//! After a search finds them apart, space is cut by planes through the gaps, as in a k-d tree, into a cell for each box. They
-//! are then apart for as long as each stays in its cell.
+//! Space is cut by planes through the gaps, as in a k-d tree, into a cell for each box or group of boxes that no plane parts. For as
+//! long as each stays in its cell, only the groups need be searched.
 
 use crate::geometry::{Aabb, Octree};
 
 /// Space is partitioned anew after no fewer than this many searches, since that costs more than one.
 const SEARCHES_PER_PARTITION: u32 = 16;
 
+/// At most how many soft bodies may touch in a step. The GPU path has a plan for each, whose dispatches are sized to it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Crowd(u32);
+
+impl Crowd {
+    pub const NONE: Self = Self(0);
+    pub const ANY: Self = Self(u32::MAX);
+    const SIZES: [Self; 3] = [Self::NONE, Self(16), Self(256)];
+
+    /// Those that are worth a plan of their own, among so many bodies.
+    pub fn smaller_than(body_count: usize) -> impl Iterator<Item = Self> {
+        Self::SIZES.into_iter().filter(move |size| 2 * size.0 as usize <= body_count)
+    }
+
+    pub fn of(near_count: usize, body_count: usize) -> Self {
+        Self::smaller_than(body_count).find(|size| size.0 as usize >= near_count).unwrap_or(Self::ANY)
+    }
+
+    pub fn at_most(self, count: u32) -> u32 {
+        self.0.min(count)
+    }
+}
+
+impl Default for Crowd {
+    fn default() -> Self {
+        Self::ANY
+    }
+}
+
 #[derive(Default)]
 pub struct Separation {
-    /// One for each box. No two meet.
+    /// One for each box. No two meet, unless they are the same.
     cells: Vec<Aabb>,
+    /// The boxes that share theirs.
+    grouped: Vec<usize>,
     searches_left: u32,
 }
 
-/// Whether no two boxes overlap.
-fn search(boxes: &[Aabb]) -> bool {
-    if !boxes.iter().all(|bounds| bounds.size().is_finite()) {
-        return false;
-    }
-    let tree = Octree::new(boxes);
-    boxes.iter().enumerate().all(|(index, bounds)| {
-        let mut is_alone = true;
-        tree.overlapping(bounds, |other| is_alone &= other == index);
-        is_alone
-    })
+/// Those of `items` whose boxes overlap that of another of them.
+fn search(boxes: &[Aabb], items: impl Iterator<Item = usize> + Clone) -> Vec<usize> {
+    let own = Vec::from_iter(items.clone().map(|item| boxes[item]));
+    let tree = Octree::new(&own);
+    let is_near = |&(index, _): &(usize, usize)| {
+        let mut is_near = false;
+        tree.overlapping(&own[index], |other| is_near |= other != index);
+        is_near
+    };
+    items.enumerate().filter(is_near).map(|(_, item)| item).collect()
 }
 
 /// Sorts `items` along `axis`. Of the gaps that no box crosses, gives the one that best halves them: how many come
@@ -41,39 +71,43 @@ fn gap(boxes: &[Aabb], items: &mut [usize], axis: usize) -> Option<(usize, f32)>
     gaps.min_by_key(|(before, _)| before.abs_diff(items.len() / 2))
 }
 
-/// Cuts space through the gaps between the boxes until each has a cell, if that can be done.
-fn partition(boxes: &[Aabb]) -> Option<Vec<Aabb>> {
-    let (mut cells, mut items) = (vec![Aabb::EMPTY; boxes.len()], Vec::from_iter(0..boxes.len()));
+/// Cuts space through the gaps between the boxes, for as long as there is one. Gives each box's cell, and those that share theirs.
+fn partition(boxes: &[Aabb]) -> (Vec<Aabb>, Vec<usize>) {
+    let (mut cells, mut grouped, mut items) =
+        (vec![Aabb::EMPTY; boxes.len()], Vec::new(), Vec::from_iter(0..boxes.len()));
     let mut uncut = vec![(Aabb::EVERYTHING, items.as_mut_slice())];
     while let Some((cell, items)) = uncut.pop() {
-        if items.len() < 2 {
-            items.iter().for_each(|&item| cells[item] = cell);
-            continue;
-        }
         // Things mostly fall, so y is cut last.
-        let (axis, (before, at)) = [0, 2, 1].into_iter().find_map(|axis| Some((axis, gap(boxes, items, axis)?)))?;
+        let Some((axis, (before, at))) = [0, 2, 1].into_iter().find_map(|axis| Some((axis, gap(boxes, items, axis)?)))
+        else {
+            items.iter().for_each(|&item| cells[item] = cell);
+            grouped.extend(items.iter().filter(|_| items.len() > 1));
+            continue;
+        };
         let (mut low, mut high) = (cell, cell);
         low.max[axis] = at;
         high.min[axis] = at.next_up();
         uncut.extend([low, high].into_iter().zip(<[_; 2]>::from(items.split_at_mut(before))));
     }
-    Some(cells)
+    grouped.sort_unstable();
+    (cells, grouped)
 }
 
 impl Separation {
-    /// Whether no two of `boxes` overlap. The answer does not depend on earlier calls; the time does.
-    pub fn are_apart(&mut self, boxes: &[Aabb]) -> bool {
-        if boxes.len() == self.cells.len()
-            && self.cells.iter().zip(boxes).all(|(cell, bounds)| cell.contains(bounds) && bounds.size().is_finite())
-        {
-            return true;
+    /// The indices of the boxes that overlap another, in order. The answer does not depend on earlier calls; the time does.
+    pub fn near(&mut self, boxes: &[Aabb]) -> Vec<usize> {
+        if !boxes.iter().all(|bounds| bounds.size().is_finite()) {
+            return Vec::from_iter(0..boxes.len());
+        }
+        if boxes.len() == self.cells.len() && self.cells.iter().zip(boxes).all(|(cell, bounds)| cell.contains(bounds)) {
+            return search(boxes, self.grouped.iter().copied());
         }
         self.searches_left = self.searches_left.saturating_sub(1);
-        let are_apart = search(boxes);
-        if are_apart && self.searches_left == 0 {
-            *self = Self { cells: partition(boxes).unwrap_or_default(), searches_left: SEARCHES_PER_PARTITION };
+        if self.searches_left == 0 {
+            (self.cells, self.grouped) = partition(boxes);
+            self.searches_left = SEARCHES_PER_PARTITION;
         }
-        are_apart
+        search(boxes, 0..boxes.len())
     }
 }
 
@@ -84,7 +118,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn boxes_are_apart_just_when_no_pair_overlaps() {
+    fn a_box_is_near_just_when_it_overlaps_another() {
         let (mut cells, mut answers) = (Separation::default(), [0; 2]);
         for step in 0..2000 {
             let wandering = |index: u32| {
@@ -93,9 +127,10 @@ mod tests {
                 Aabb::around(home + phase.map(f32::sin) * 0.8 * (step as f32 * 0.01).sin(), Vec3::splat(0.5))
             };
             let boxes: Vec<_> = (0..27).map(wandering).collect();
-            let expected = (0..27).all(|one| (0..one).all(|other| !boxes[one].overlaps(&boxes[other])));
-            assert_eq!(cells.are_apart(&boxes), expected, "step {step}");
-            answers[usize::from(expected)] += 1;
+            let is_near = |&one: &usize| (0..27).any(|other| other != one && boxes[one].overlaps(&boxes[other]));
+            let expected = Vec::from_iter((0..27).filter(is_near));
+            assert_eq!(cells.near(&boxes), expected, "step {step}");
+            answers[usize::from(expected.is_empty())] += 1;
         }
         assert!(answers.iter().all(|&count| count > 100), "{answers:?}");
     }
@@ -104,7 +139,8 @@ mod tests {
     fn a_layer_that_falls_keeps_to_its_cells() {
         let at =
             |index: u32, y: f32| Aabb::around(Vec3::new((index % 8) as f32, y, (index / 8) as f32), Vec3::splat(0.4));
-        let cells = partition(&Vec::from_iter((0..64).map(|index| at(index, 0.0)))).unwrap();
+        let (cells, grouped) = partition(&Vec::from_iter((0..64).map(|index| at(index, 0.0))));
+        assert!(grouped.is_empty());
         assert!(cells.iter().zip(0..).all(|(cell, index)| cell.contains(&at(index, -100.0))));
     }
 }

@@ -3,8 +3,8 @@
 
 use super::delayed_bounds::Region;
 use super::layout::{Owner, contact_body};
-use super::records::{ASLEEP, ContactBody};
-use super::{Contacts, Things, refinement};
+use super::records::{ASLEEP, ContactBody, NEAR};
+use super::{Contacts, Crowd, Things, refinement};
 use crate::base::Result;
 use crate::forces::Environment;
 use crate::geometry::Aabb;
@@ -30,9 +30,17 @@ impl Contacts {
         self.regions = self.delayed_bounds.regions(step, layout, things, &self.sleep.rests, dt)?;
         let watches_separation = on_gpu && layout.needs.only_soft_pairs && things.soft.layout().is_small_and_unforced;
         // A new body may spring out of the shape that it starts in.
-        self.are_apart = watches_separation
-            && !layout.has_newcomers(step)
-            && self.separation.are_apart(&Vec::from_iter(self.regions.iter().map(|region| region.bounds)));
+        let near = (watches_separation && !layout.has_newcomers(step))
+            .then(|| self.separation.near(&Vec::from_iter(self.regions.iter().map(|region| region.bounds))));
+        self.crowd = near.as_ref().map_or(Crowd::ANY, |near| Crowd::of(near.len(), layout.tracked.len()));
+        let near = near.into_iter().flatten().take_while(|_| self.crowd != Crowd::ANY);
+        let near = Vec::from_iter(near.filter_map(|index| layout.address_of(layout.tracked[index].0)));
+        if near != self.marked_near {
+            for address in std::mem::replace(&mut self.marked_near, near.clone()).into_iter().chain(near) {
+                let body = *contact_body(self.tables.table(), address);
+                self.tables.update(address, &[ContactBody { flags: body.flags ^ NEAR, ..body }]);
+            }
+        }
         let times = [step, step + 1].map(|step| step as f64 / environment.step_rate);
         self.sleep.settle(layout, &self.regions, things, times);
         Ok(self.engagement(things))
@@ -97,9 +105,9 @@ impl Contacts {
         }
     }
 
-    /// Whether all that could touch is too far apart to in the step that is begun. Only the GPU path looks.
-    pub fn are_apart(&self) -> bool {
-        self.are_apart && !self.are_asleep
+    /// At most how many soft bodies may touch in the step that is begun. Only the GPU path looks.
+    pub fn crowd(&self) -> Crowd {
+        if self.are_asleep { Crowd::ANY } else { self.crowd }
     }
 
     /// Whether every soft body and all grains sleep in the step that is begun.

@@ -18,7 +18,7 @@ mod outline;
 mod recipe;
 mod repair;
 mod repeat;
-mod sets;
+pub(crate) mod sets;
 mod shape;
 mod source;
 mod tessellate;

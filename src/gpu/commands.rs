@@ -7,6 +7,8 @@ use crate::base::Result;
 
 /// The timestamps in one query set: the most that WebGPU allows.
 const SET_STAMPS: u32 = 4096;
+/// The most dispatches in one submission. A system resets a device that spends about 2 s on one.
+const SUBMITTED_AT_ONCE: u32 = 512;
 
 /// A compute pipeline, and the name of its entry point.
 #[derive(Clone)]
@@ -71,15 +73,21 @@ pub struct CommandRecorder<'a> {
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: wgpu::CommandEncoder,
     stopwatch: Option<&'a mut Stopwatch>,
+    dispatches: u32,
 }
 
 impl<'a> CommandRecorder<'a> {
     pub fn new(gpu: &'a Gpu, stopwatch: Option<&'a mut Stopwatch>) -> Self {
-        Self { gpu, pass: None, encoder: gpu.encoder(), stopwatch }
+        Self { gpu, pass: None, encoder: gpu.encoder(), stopwatch, dispatches: 0 }
     }
 
     /// The pass for one dispatch of `pipeline`.
     pub fn next(&mut self, pipeline: &Pipeline) -> &mut wgpu::ComputePass<'static> {
+        self.dispatches += 1;
+        if self.dispatches.is_multiple_of(SUBMITTED_AT_ONCE) {
+            self.pass = None;
+            self.gpu.queue().submit([std::mem::replace(&mut self.encoder, self.gpu.encoder()).finish()]);
+        }
         self.pass.take_if(|_| self.stopwatch.is_some());
         let pass = self.pass.get_or_insert_with(|| {
             let timestamp_writes = self.stopwatch.as_mut().map(|stopwatch| stopwatch.next(self.gpu, &pipeline.name));

@@ -133,6 +133,12 @@ impl Gpu {
         }
     }
 
+    /// The features to ask of such a device: those of the adapter that Pliant can use. With timestamps, kernels can be timed. With
+    /// coherent buffers, Vulkan guarantees what the threads of a solid and of rigid proxies tell each other.
+    pub fn wanted_features(adapter: &wgpu::Adapter) -> wgpu::Features {
+        adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::MEMORY_DECORATION_COHERENT)
+    }
+
     /// Uses a device that the program already has, and leaves its error handlers as they are. Call
     /// [`report_failure`](Self::report_failure) from the one for a lost device.
     pub fn from_device(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
@@ -171,8 +177,7 @@ impl Gpu {
             Some(_) => wgpu::Limits::default().or_worse_values_from(&adapter.limits()),
             None => Self::required_limits(&adapter),
         };
-        // Only the benchmark uses timestamps, and it does without them.
-        let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
+        let required_features = Self::wanted_features(&adapter);
         let descriptor =
             wgpu::DeviceDescriptor { label: Some("pliant"), required_limits, required_features, ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
@@ -240,6 +245,10 @@ impl Gpu {
     /// Adds to the count of buffers, bind groups and compute pipelines, and gives what it was.
     pub(crate) fn count_made(&self, more: u64) -> u64 {
         self.made.fetch_add(more, Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_software(&self) -> bool {
+        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

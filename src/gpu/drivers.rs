@@ -2,3 +2,9 @@
 
 /// The most substeps that one dispatch takes. Mesa's software driver ends a thread's loops after 65,535 turns in all.
 pub const SUBSTEPS_AT_ONCE: u32 = 40;
+
+/// The threads that share out a contact point's contacts. A card needs several to be kept busy, while a software adapter pays for every
+/// thread that is idle.
+pub fn threads_for_each_point(gpu: &super::Gpu) -> u32 {
+    if gpu.is_software() { 1 } else { 4 }
+}

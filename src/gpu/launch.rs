@@ -20,7 +20,7 @@ uniform! {
         pub substep: u32,
         /// How many substeps it works on.
         pub substeps: u32,
-        /// Which time this is, for a kernel that runs several times in a substep.
+        /// Which time this is, for a kernel that runs several times in a substep; or what else the kernel says.
         pub pass_index: u32,
     }
 }

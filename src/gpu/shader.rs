@@ -122,6 +122,17 @@ impl Shader {
         self.record::<T>("arena").file(&(text + "}"))
     }
 
+    /// Has a `storageBarrier` publish what was written to the binding `name`. Vulkan promises that only of a buffer that is declared so,
+    /// which slows all reads of it. A device that cannot declare it is left as it is.
+    pub fn with_coherent(mut self, name: &str, gpu: &Gpu) -> Self {
+        let declaration = format!("var<storage, read_write> {name}:");
+        let place = self.source.find(&declaration).expect("the shader has that binding");
+        if gpu.device().features().contains(wgpu::Features::MEMORY_DECORATION_COHERENT) {
+            self.source.insert_str(place, "@coherent ");
+        }
+        self
+    }
+
     pub fn compile(&self, gpu: &Gpu) -> wgpu::ShaderModule {
         let source = wgpu::ShaderSource::Wgsl(self.source.as_str().into());
         gpu.device().create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(self.name), source })

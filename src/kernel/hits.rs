@@ -117,11 +117,13 @@ impl HitLog {
         if !self.in_use {
             return Ok((Vec::new(), 0));
         }
-        let words = self.words.host()?;
-        let all = read_count(words, 0);
+        let all = read_count(&self.words.fetch(0..2)?.finish()?, 0);
+        if all == 0 {
+            return Ok((Vec::new(), 0));
+        }
         let kept = all.min(limits::HITS as u64);
-        let mut new_hits: Vec<HitRecord> =
-            bytemuck::pod_collect_to_vec(&words[FIRST_HIT..][..HIT_WORDS * kept as usize]);
+        let words = self.words.fetch(FIRST_HIT..FIRST_HIT + HIT_WORDS * kept as usize)?.finish()?;
+        let mut new_hits: Vec<HitRecord> = bytemuck::pod_collect_to_vec(&words);
         new_hits.sort_unstable_by_key(HitRecord::order);
         self.words.zero(0..2)?;
         Ok((new_hits, all - kept))

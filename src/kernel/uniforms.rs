@@ -9,7 +9,8 @@ uniform! {
     pub struct BufferOffsets {
         /// 1 if any contact can push both ways.
         pub coupled: u32,
-        /// A quad for each `soft::records::Frame`. That of a body's first holds 1 more than the latest step in which it was in contact.
+        /// A quad for each `soft::records::Frame`. That of a body's first holds 1 more than the latest step in which it was in
+        /// contact. Their second words list the small bodies that are.
         pub in_contact: Address,
         pub grains: Address,
         /// For each soft body: each vertex's position at the start of the step and its velocity; and then for each triangle
@@ -44,11 +45,12 @@ uniform! {
         pub pin_count: u32,
         /// In the contact tables: the index of each rigid contact body's proxy.
         pub proxy_numbers: Address,
-        /// In the contact tables: the address and the number of each colour's constraints. The reactions follow.
-        pub colors: Address,
-        pub color_count: u32,
-        /// In `atomics`: the proxies' sums.
+        /// In the contact tables: a `ProxyGroup` for each workgroup that moves proxies; and the reactions of their joints.
+        pub proxy_groups: Address,
+        pub reactions: Address,
+        /// In `atomics`: the proxies' sums, and the number of copies that each has.
         pub proxy_sums: u32,
+        pub proxy_copies: u32,
         /// In `atomics`: the buckets of the grains' grid. Each is the head of a list, and the load of the grains in it.
         pub buckets: u32,
         pub bucket_count: u32,
@@ -68,6 +70,9 @@ uniform! {
         /// Two lists of the grains' neighbours, each of `capacity` times `neighbours_per_contact`.
         pub neighbours: Address,
         pub neighbours_per_contact: u32,
+        /// 1 if only the bodies that are marked as near have contacts in this step.
+        pub only_near: u32,
+        pub spare: glam::Vec2,
     }
 }
 

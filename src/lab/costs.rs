@@ -10,7 +10,7 @@ use crate::base::Result;
 use crate::gpu::Gpu;
 use crate::render::Renderer;
 use crate::scene::Camera;
-use crate::step::{Profile, Sample};
+use crate::step::{Profile, Sample, stage_bytes};
 use crate::world::{Backend, World};
 
 /// The bytes of a particle, and of a soft body's point.
@@ -52,6 +52,9 @@ pub struct StageTime {
     pub dispatches: u32,
     /// In all, by the clock of whichever ran it.
     pub ms: f64,
+    /// The least that the device reads and writes for it, counted from the sizes of the world's records. It is `None` for a stage that
+    /// is always on the CPU.
+    pub bytes: Option<u64>,
 }
 
 /// Takes a step, and times each call and each dispatch in it.
@@ -93,7 +96,13 @@ pub fn pass_times(world: &mut World) -> Result<Vec<PassTime>> {
 /// missing if the adapter has no timestamps.
 pub fn stage_times(world: &mut World) -> Result<Vec<StageTime>> {
     let totals = totals(&timed_step(world)?, |sample| Some(sample.stage));
-    Ok(totals.into_iter().map(|(name, dispatches, ms)| StageTime { name, dispatches, ms }).collect())
+    let steps = world.steps();
+    let counted = stage_bytes(&mut world.systems, steps)?;
+    let bytes_of = |name: &str| counted.iter().find(|(stage, _)| *stage == name).map(|(_, bytes)| *bytes);
+    Ok(totals
+        .into_iter()
+        .map(|(name, dispatches, ms)| StageTime { bytes: bytes_of(&name), name, dispatches, ms })
+        .collect())
 }
 
 /// What a steady step on the GPU path asks of the CPU.

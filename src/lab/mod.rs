@@ -1,12 +1,14 @@
 //! Measurements of the engine itself: of its speed, and of its support methods.
 
 mod bench;
+mod checkup;
 mod costs;
 pub(crate) mod shape_meter;
 pub(crate) mod study;
 mod suite;
 
 pub use bench::{Timing, deviation, time_step};
+pub use checkup::{Check, Finding, KernelName};
 pub use costs::{
     Overhead, PassTime, StageTime, Transfers, copy_speed, draw_time, overhead, pass_times, stage_times, streamed_bytes,
     transfers,

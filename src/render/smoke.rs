@@ -48,7 +48,7 @@ impl Smoke {
     pub fn new(context: &RenderContext) -> Self {
         let gpu = &context.gpu;
         let [sort, draw] = shaders(records::page_blocks(&context.gpu));
-        let buffers = [gpu.storage("slices of depth", 4 * u64::from(SLICES)), gpu.storage("smoke", 0)];
+        let buffers = [gpu.storage("slices of depth", 0), gpu.storage("smoke", 0)];
         Self {
             sorter: ParticleKernels::new(context, &sort, buffers, None),
             pipeline_set: PipelineSet::new(gpu, &draw, 2),
@@ -77,10 +77,16 @@ impl Smoke {
         if bytes > self.sorter.buffers[1].size() {
             self.sorter.buffers[1] = gpu.storage("smoke", bytes);
         }
-        encoder.clear_buffer(&self.sorter.buffers[0], 0, None);
+        let [slice_bytes, name_bytes] = [2 * SLICES, slots].map(|words| u64::from(words) * size_of::<u32>() as u64);
+        if slice_bytes + name_bytes > self.sorter.buffers[0].size() {
+            self.sorter.buffers[0] = gpu.storage("slices of depth", slice_bytes + name_bytes);
+        }
+        encoder.clear_buffer(&self.sorter.buffers[0], 0, Some(slice_bytes));
         let mut compute_calls = self.sorter.over(context, "count_puffs", batches.iter(), 1);
         compute_calls.push(self.sorter.once(context, "sum_slices", &batches[0], 1));
-        compute_calls.extend(self.sorter.over(context, "list_puffs", batches.iter(), 1));
+        for entry in ["name_puffs", "list_puffs"] {
+            compute_calls.extend(self.sorter.over(context, entry, batches.iter(), 1));
+        }
         let draw = Draw {
             pipelines: self.pipeline_set.pipelines(context, &PUFF),
             storage: self.pipeline_set.storage.group(gpu, 0, &self.sorter.buffers.each_ref()),

@@ -1,6 +1,6 @@
 //! Steps the soft bodies on the device.
 //!
-//! A body of one patch does its whole step in one workgroup. A larger one takes a dispatch for each round of each
+//! A body of one patch does its whole step in one workgroup, or each substep if it is in contact. A larger one takes a dispatch for each round of each
 //! substep, two more for gas and shape matching, and one for each pass of any other method. Either way all bodies
 //! share the dispatches.
 
@@ -47,7 +47,6 @@ fn common_shader(name: &'static str, customs: &Customs) -> Shader {
         .constant("REGULARIZATION", motion::REGULARIZATION)
         .constant("MAX_FIT_ANGLE", matching::MAX_FIT_ANGLE)
         .constant("ASLEEP", records::ASLEEP)
-        .constant("SMALL", records::SMALL)
         .constant("ALTERNATES", records::ALTERNATES)
         .constant("SUM_QUADS", SUM_QUADS)
         .constant("SLOT_QUADS", SLOT_QUADS)
@@ -61,6 +60,10 @@ fn common_shader(name: &'static str, customs: &Customs) -> Shader {
         .file(wgsl!("soft/support_fit.wgsl"))
         .file(wgsl!("soft/tethers.wgsl"))
         .file(wgsl!("soft/contact.wgsl"))
+}
+
+fn stepping_shader(name: &'static str, customs: &Customs) -> Shader {
+    common_shader(name, customs).file(wgsl!("soft/substep.wgsl"))
 }
 
 /// A method's shader, with an entry point `run_NAME` around each of its passes.
@@ -102,10 +105,10 @@ impl Source {
 
     fn shader(self, customs: &Customs) -> Shader {
         match self {
-            Self::Small => common_shader("small soft bodies", customs).file(wgsl!("soft/small.wgsl")),
-            Self::Large => {
-                common_shader("large soft bodies", customs).file(wgsl!("soft/pool.wgsl")).file(wgsl!("soft/large.wgsl"))
-            }
+            Self::Small => stepping_shader("small soft bodies", customs).file(wgsl!("soft/small.wgsl")),
+            Self::Large => stepping_shader("large soft bodies", customs)
+                .file(wgsl!("soft/pool.wgsl"))
+                .file(wgsl!("soft/large.wgsl")),
             Self::Method(kernel) => method_shader(kernel),
         }
     }
@@ -172,8 +175,13 @@ impl SoftBodies {
 
     pub fn pipeline(&mut self, source: Source, entry: &str) -> Pipeline {
         let Passes { gpu, customs, bindings, kernels, .. } = self.passes();
-        let compile = || Kernels::new(gpu, &source.shader(customs), bindings);
-        kernels.entry(source.name()).or_insert_with(compile).get(gpu, entry)
+        let compile = || match source.shader(customs) {
+            // The threads of a solid's sweeps hand the nodes to each other.
+            shader if entry == "run_sweep_all" => Kernels::new(gpu, &shader.with_coherent("points", gpu), bindings),
+            shader => Kernels::new(gpu, &shader, bindings),
+        };
+        let name = if entry == "run_sweep_all" { "sweep_all" } else { source.name() };
+        kernels.entry(name).or_insert_with(compile).get(gpu, entry)
     }
 
     /// The buffer of every topology. It is filled again only when the set of them changes.

@@ -67,7 +67,7 @@ pub struct Layout {
     pub bodies: Vec<(SoftId, Address)>,
     /// The bodies that are one patch, and have no passes.
     pub small: Launch,
-    /// All the others; and the small ones too, if there can be two-way contacts.
+    /// All the others.
     pub large: PatchJobs,
     /// Those of them that have gas or rotating shape matching.
     pub supported: PatchJobs,
@@ -123,7 +123,7 @@ impl Layout {
         order.sort_unstable_by_key(|(id, _)| bodies[*id].points.start);
 
         let small: Vec<_> = placed.iter().copied().filter(|(_, body, _)| body.flags & SMALL != 0).collect();
-        let large: Vec<_> = placed.into_iter().filter(|(_, body, _)| takes_substep_dispatches(body)).collect();
+        let large: Vec<_> = placed.into_iter().filter(|(_, body, _)| body.flags & SMALL == 0).collect();
         let with =
             |flags: u32| large.iter().copied().filter(|(_, body, _)| body.flags & flags != 0).collect::<Vec<_>>();
         let (supported, sprung) = (with(GAS | MATCHING), with(SPRINGS));

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::stage::{Contents, Stage};
 use super::{Systems, order};
 use crate::base::Result;
-use crate::contact::Contacts;
+use crate::contact::{Contacts, Crowd};
 use crate::forces::Customs;
 use crate::gpu::{CommandRecorder, Gpu, Launch, Milestone, Pipeline, UNIFORM_STRIDE, Uniform};
 use crate::kernel::{GpuStep, StepUniforms};
@@ -126,6 +126,7 @@ pub struct Runner {
     planned_for: Option<([u64; 3], Customs)>,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     last_step: Option<Milestone>,
+    last_plan: Range<usize>,
 }
 
 impl Runner {
@@ -139,6 +140,7 @@ impl Runner {
             planned_for: None,
             in_flight: VecDeque::new(),
             last_step: None,
+            last_plan: 0..0,
         }
     }
 
@@ -157,11 +159,14 @@ impl Runner {
     }
 
     fn plan(&mut self, systems: &mut Systems) {
-        let whole = Contents { are_apart: false, are_asleep: false, ..Contents::of(systems) };
-        let apart = systems.contacts.layout().needs.only_soft_pairs.then_some(Contents { are_apart: true, ..whole });
+        let whole = Contents { crowd: Crowd::ANY, are_asleep: false, ..Contents::of(systems) };
+        let layout = systems.contacts.layout();
+        let crowds = Vec::from_iter(Crowd::smaller_than(layout.tracked.len()).filter(|_| layout.needs.only_soft_pairs));
+        let apart = crowds.into_iter().map(|crowd| Contents { crowd, ..whole });
         let asleep = whole.is_coupled.then_some(Contents { are_asleep: true, ..whole });
         self.dispatches.clear();
         self.plans.clear();
+        self.last_plan = 0..0;
         for contents in [whole, whole.births_only()].into_iter().chain(apart).chain(asleep) {
             let start = self.dispatches.len();
             for Request { stage, module, entry, launch } in requests(&self.gpu, systems, contents) {
@@ -211,7 +216,12 @@ impl Runner {
             _ => systems.contacts.submit(&step, &uniforms.offsets, encoder)?,
         });
         self.last_step = Some(gpu.milestone());
+        self.last_plan = plan.clone();
         gpu.health().map(|()| plan.len() as u32)
+    }
+
+    pub fn last_kernels(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.dispatches[self.last_plan.clone()].iter().map(|dispatch| (dispatch.stage, &*dispatch.pipeline.name))
     }
 
     pub fn is_busy(&self) -> bool {

@@ -9,9 +9,11 @@ mod order;
 mod profile;
 mod stage;
 mod stages;
+mod traffic;
 
 pub(crate) use profile::{Profile, Sample};
 pub(crate) use stage::Host;
+pub(crate) use traffic::stage_bytes;
 
 use self::stage::{Contents, HostStage};
 use crate::base::Result;
@@ -84,6 +86,11 @@ impl Runner {
             Self::Cpu(level) => cpu::run(*level, systems, contents, uniforms).map(|()| 0),
             Self::Gpu(runner) => runner.run(systems, contents, uniforms),
         }
+    }
+
+    /// The stage and the kernel of each dispatch of the last step.
+    pub fn last_kernels(&self) -> Vec<(&'static str, &str)> {
+        if let Self::Gpu(runner) = self { runner.last_kernels().collect() } else { Vec::new() }
     }
 
     /// Whether the device is still at work on a step.

@@ -3,7 +3,9 @@
 use super::Systems;
 use super::cpu::CpuContext;
 use super::gpu::Planner;
+use super::traffic::Sizes;
 use crate::base::Result;
+use crate::contact::Crowd;
 use crate::forces::{Environment, ForceList};
 use crate::gpu::Quad;
 use crate::kernel::StepUniforms;
@@ -23,6 +25,8 @@ pub struct Stage {
     pub cpu: fn(&mut CpuContext<'_>) -> Result<()>,
     /// Names the kernels that do the work. It is called only when a layout changes, and what it names is replayed in each step.
     pub gpu: fn(&mut Planner<'_>),
+    /// What those read and write, each time that it runs.
+    pub bytes: fn(&Sizes) -> u64,
 }
 
 /// Work that the CPU does on both paths.
@@ -63,8 +67,8 @@ pub struct Contents {
     pub is_coupled: bool,
     /// Whether there can be any such contact but those between grains.
     pub has_obstacles: bool,
-    /// Whether all that could touch is known to be too far apart to in this step.
-    pub are_apart: bool,
+    /// At most how many soft bodies are near enough to touch in this step.
+    pub crowd: Crowd,
     /// Whether every soft body and all grains sleep in this step.
     pub are_asleep: bool,
     /// Whether no edge of a soft body may cross anything.
@@ -86,7 +90,7 @@ impl Contents {
             has_soft_bodies: !soft.bodies.is_empty(),
             is_coupled: contacts.layout().is_coupled(),
             has_obstacles: contacts.layout().needs.has_obstacles,
-            are_apart: contacts.are_apart(),
+            crowd: contacts.crowd(),
             are_asleep: contacts.are_asleep(),
             is_strict: contacts.layout().needs.is_strict,
             particles_land: contacts.layout().needs.particles_land,
@@ -97,7 +101,7 @@ impl Contents {
 
     /// Those for `BIRTHS_BETWEEN_STEPS`, in which nothing moves.
     pub fn births_only(self) -> Self {
-        Self { substeps: 0, are_apart: false, are_asleep: false, particles_land: false, ..self }
+        Self { substeps: 0, crowd: Crowd::ANY, are_asleep: false, particles_land: false, ..self }
     }
 
     pub fn has_points(&self) -> bool {
@@ -106,6 +110,6 @@ impl Contents {
 
     /// Whether contacts that push both ways are found and solved in this step.
     pub fn has_contacts(&self) -> bool {
-        self.is_coupled && !self.are_apart && !self.are_asleep
+        self.is_coupled && self.crowd != Crowd::NONE && !self.are_asleep
     }
 }

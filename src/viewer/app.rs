@@ -317,13 +317,7 @@ impl App {
     }
 
     fn frame(&mut self) -> Result<()> {
-        let steps = self.playback.begin_frame(self.open.session.world.def().step_rate);
-        let ray = self.ray();
-        self.open.session.cursor.aim(ray);
-        let stepped = self.open.session.advance(steps, &mut self.playback, &mut self.screen.renderer);
-        self.playback.paused |= stepped.is_err();
-        self.show_error(stepped)?;
-
+        self.open.session.world.finish_step();
         let (camera, mut actions, mut labelled) = (self.view(), Vec::new(), Ok(()));
         let Self { open: OpenScene { session, .. }, playback, panel, .. } = self;
         self.screen.lay_out(|ui| {
@@ -338,6 +332,14 @@ impl App {
             .and_then(|()| actions.into_iter().try_for_each(|action| self.perform(action)))
             .and_then(|()| self.draw());
         self.show_error(drawn)?;
+
+        // The device takes the next step while this frame is shown, so that the next one need not wait for it.
+        let (steps, ray) = (self.playback.begin_frame(self.open.session.world.def().step_rate), self.ray());
+        self.open.session.cursor.aim(ray);
+        let stepped = self.open.session.advance(steps, &mut self.playback, &mut self.screen.renderer);
+        let is_idle = is_idle && stepped.is_ok() && self.open.session.cursor.holding().is_none();
+        self.playback.paused |= stepped.is_err();
+        self.show_error(stepped)?;
         self.screen.set_title(self.title());
         if !(self.playback.paused && is_idle) && self.screen.is_seen() {
             self.screen.window.request_redraw();

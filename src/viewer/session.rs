@@ -85,7 +85,8 @@ impl Session {
         self.world.restore(&self.timeline.checkpoints[checkpoint].snapshot)
     }
 
-    /// Takes a frame's steps, and has the renderer remember the state before the last, to interpolate from.
+    /// Takes a frame's steps, and has the renderer remember the state before the last, to interpolate from. The last is only
+    /// begun.
     pub fn advance(&mut self, steps: u32, playback: &mut Playback, renderer: &mut Renderer) -> Result<()> {
         if steps == 0 {
             return if playback.paused { self.cursor.pull(&mut self.world, true) } else { Ok(()) };
@@ -103,7 +104,7 @@ impl Session {
             if playback.wants_timing() {
                 playback.note(time_step(&mut self.world)?, self.world.backend().gpu().is_some());
             } else {
-                self.world.step()?;
+                if left == 0 { self.world.begin_step() } else { self.world.step() }?;
             }
             self.bursts.drain(..).try_for_each(|id| self.world.remove_force(id))?;
             if self.world.steps().is_multiple_of(WARNING_STEPS) {

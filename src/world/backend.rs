@@ -47,7 +47,7 @@ impl Backend {
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum PathChoice {
-    /// The GPU path on a hardware adapter, and else the CPU path.
+    /// The GPU path on a hardware adapter, unless the scene is too small to gain; else the CPU path.
     #[default]
     Auto,
     /// The CPU path.
@@ -57,9 +57,14 @@ pub enum PathChoice {
 }
 
 impl PathChoice {
-    /// The same choice, but that `Auto` is the GPU path for a world that [needs it](super::World::needs_gpu).
+    /// The same choice, but that `Auto` is the GPU path for a world that [needs it](super::World::needs_gpu), and the CPU path for one
+    /// whose few points push each other or rigid bodies.
     pub fn suited_to(self, world: &mut super::World) -> Self {
-        if self == Self::Auto && world.needs_gpu() { Self::Gpu } else { self }
+        match self {
+            Self::Auto if world.needs_gpu() => Self::Gpu,
+            Self::Auto if world.is_small_and_coupled() => Self::Cpu,
+            choice => choice,
+        }
     }
 
     /// The path chosen, if `gpu` is the adapter at hand.

@@ -43,6 +43,10 @@ use crate::step::{Host, Runner, Systems};
 
 /// The soft-body points that are worth waking threads for.
 const BUSY_POINTS: u64 = 4096;
+/// The CPU path takes about a millisecond for this many points in contact, or this many particles, and a card is estimated to take as
+/// long for the dispatches of a step with contacts.
+const FEW_POINTS: u64 = 1024;
+const FEW_PARTICLES: u64 = 100_000;
 
 /// Rigid bodies, particles, soft bodies and the forces on them.
 ///
@@ -222,6 +226,10 @@ impl World {
     }
 
     fn prepare_tables(&mut self) {
+        // A step that is begun keeps its tables, though it may have asked for other substeps in the next.
+        if self.stepping {
+            return;
+        }
         if std::mem::take(&mut self.customs_are_stale) {
             self.systems.customs = Customs::of(self.forces().map(|(_, def)| def));
         }
@@ -255,6 +263,20 @@ impl World {
     /// The compute dispatches of the last step.
     pub fn dispatches(&self) -> u32 {
         self.dispatches
+    }
+
+    /// The stage and the kernel of each of those.
+    pub(crate) fn last_kernels(&self) -> Vec<(&'static str, &str)> {
+        self.runner.last_kernels()
+    }
+
+    /// Whether it has so few points, and takes so many dispatches for their contacts, that the CPU path is likely to beat any device.
+    pub(crate) fn is_small_and_coupled(&mut self) -> bool {
+        self.prepare_tables();
+        let Systems { particles, soft, contacts, .. } = &self.systems;
+        let all = particles.emitters.values().map(|state| u64::from(state.def.count)).sum::<u64>();
+        let stepped = soft.slots + particles.layout().grain_count as u64;
+        contacts.layout().is_coupled() && stepped < FEW_POINTS && all < FEW_PARTICLES
     }
 
     /// The substeps that soft bodies, and particles that push or pile up, take in a step; 0 if there are none.

@@ -6,7 +6,7 @@ use pliant::{Backend, World};
 use crate::harness::*;
 
 /// A square sheet that is pinned all round.
-fn held_sheet(side: f32, points: u32, keys: &str) -> String {
+pub fn held_sheet(side: f32, points: u32, keys: &str) -> String {
     let is_on_rim = |point: &u32| [point % points, point / points].iter().any(|along| [0, points - 1].contains(along));
     let rim: Vec<_> = (0..points * points).filter(is_on_rim).collect();
     format!(
@@ -18,7 +18,7 @@ pub fn positions(world: &mut World, index: usize) -> Vec<Vec3> {
     world.soft(world.soft_bodies()[index]).unwrap().points().map(|point| point.position).collect()
 }
 
-fn particles(world: &mut World) -> Vec<Vec3> {
+pub fn particles(world: &mut World) -> Vec<Vec3> {
     world.emitter(world.emitters()[0]).unwrap().particles().map(|particle| particle.position).collect()
 }
 

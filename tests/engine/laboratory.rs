@@ -115,7 +115,16 @@ tests!(
             assert!(desk.call("bench --help", 0).out.contains("cloth: points"));
             let said = desk.call("bench --suite cloth --sizes 9 --steps 1 --repeats 1 --backend cpu -o out", 0);
             assert!(said.out.contains("size counts points"), "{}", said.out);
+            let stages = said.out.split_once("The stages of cloth on the CPU path at 9 points").unwrap().1;
+            assert!(stages.contains("MB") && stages.contains("solve_springs"), "{stages}");
             assert!(!fs::read_to_string(desk.path("out/report.html")).unwrap().contains("not run to its end"));
+        }
+
+        fn the_doctor_says_at_once_that_it_has_no_adapter_or_nowhere_to_write() {
+            let desk = Desk::new();
+            assert!(desk.call_in(&[("WGPU_BACKEND", "noop")], "doctor", 1).err.contains("adapter"));
+            assert!(desk.call("doctor -o in/scene.toml/report.json", 1).err.contains("report.json"));
+            assert!(!desk.path("pliant-doctor.json").exists());
         }
 
         fn a_sweep_is_the_sum_of_its_shards_and_resumes_after_a_torn_row() {

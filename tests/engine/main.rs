@@ -10,6 +10,7 @@ mod cloth;
 mod commands;
 mod contact;
 mod coupling;
+mod crowds;
 mod edits;
 mod embedding;
 mod hashes;
@@ -60,6 +61,7 @@ fn main() -> std::process::ExitCode {
         contact::tests,
         coupling::tests,
         holding::tests,
+        crowds::tests,
         strict::tests,
         sleep::tests,
         meshes::tests,

@@ -75,6 +75,17 @@ tests!(
             }
         }
 
+        fn smoke_of_mixed_colours_gives_the_same_picture_each_time() {
+            let puffs = |color| {
+                format!("[[emitter]]\ncount = 200\nspread = [3, 3, 0]\nradius = 1\nopacity = 0.5\ncolor = '{color}'")
+            };
+            let mut world = start(&Backend::CPU, &[&puffs("#f00"), &puffs("#00f")]);
+            let mut renderer = Renderer::new(gpu(), RendererDef::default());
+            let [first, second, third] =
+                [(); 3].map(|()| renderer.picture(&mut world, &CAMERA, UVec2::splat(SIDE)).unwrap());
+            assert!(first.pixels() == second.pixels() && first.pixels() == third.pixels());
+        }
+
         fn splats_give_the_light_that_triangles_do_and_hide_behind_bodies() {
             let sparks = "[emitter]\ncount = 100000\nspread = [6, 3, 0]\nradius = 0.005\nglow = 1\ncolor = '#f00'";
             let wall = body("wall", "{ kind = 'box', size = [9, 9, 1] }", "position = [4.5, 0, 2]; color = '#000'");

@@ -37,7 +37,7 @@ struct Jolt {
 }
 
 pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
-    let is_cloth = matches!(workload, Workload::Cloth { .. });
+    let is_cloth = workload.is_cloth();
     let (world, places, model) =
         (jolt_new(rayon::current_num_threads() as i32, !is_cloth), workload.places(), workload.model());
     let soft = Soft {

@@ -26,6 +26,7 @@ type Entry = ((&'static str, Build), u32, f64);
 /// The time of all the steps, and the quality.
 fn run(workload: Workload, build: Build, substeps: u32) -> (Duration, (&'static str, f64)) {
     let (mut engine, mut spent, mut samples) = (build(workload, substeps), Duration::ZERO, Vec::new());
+    (0..workload.settling_steps()).for_each(|_| engine.step());
     for _ in 0..workload.steps() / 10 {
         let start = Instant::now();
         (0..10).for_each(|_| engine.step());
@@ -85,8 +86,26 @@ fn holds(what: &str, is_so: bool) -> bool {
 
 fn cloth() -> bool {
     let (met, stretch) =
-        race(Workload::Cloth { tethers: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 2.0), (RAPIER, 10, 18.0)]);
+        race(Workload::Cloth { tethers: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 4.0), (RAPIER, 10, 18.0)]);
     holds("stretch within 1.15 times Jolt's", stretch[0] <= 1.15 * stretch[1]) && met
+}
+
+fn garment() -> bool {
+    let (met, stretch) = race(Workload::Garment, &[(PLIANT, 10, 0.0), (JOLT, 10, 2.5)]);
+    let mut ratios = [(); ROUNDS].map(|()| {
+        let [own, regular] =
+            [Workload::Garment, Workload::Cloth { tethers: false }].map(|own| run(own, PLIANT.1, 10).0);
+        own.div_duration_f64(regular)
+    });
+    let ratio = *ratios.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1;
+    holds("stretch within 1.15 times Jolt's", stretch[0] <= 1.15 * stretch[1])
+        & holds(&format!("{ratio:.2} times as long as the regular cloth; target 1.5"), ratio <= 1.5)
+        & met
+}
+
+fn grains() -> bool {
+    let (met, overlap) = race(Workload::Grains, &[(PLIANT, 0, 0.0), (RAPIER, 0, 3.0)]);
+    holds("overlap within Rapier's", overlap[0] <= overlap[1]) && met
 }
 
 /// Rapier has no tethers, and is slower than Jolt even where it stretches ten times as far.
@@ -139,15 +158,17 @@ fn threads() -> bool {
 
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
+    ("grains", grains),
+    ("garment", garment),
     ("cloth", cloth),
     ("taut", taut),
     ("balloons", || {
-        race(Workload::Balloons { matching: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 3.0), (RAPIER, 10, 20.0)]).0
+        race(Workload::Balloons { matching: false }, &[(PLIANT, 10, 0.0), (JOLT, 10, 4.0), (RAPIER, 10, 20.0)]).0
     }),
     ("matching", || race(Workload::Balloons { matching: true }, &[(PLIANT, 10, 0.0), (RAPIER, 10, 20.0)]).0),
     ("cubes", cubes),
-    ("boxes", || race(Workload::Boxes, &[(PLIANT, 0, 0.0), (JOLT, 0, 1.0), (RAPIER, 0, 1.0)]).0),
+    ("boxes", || race(Workload::Boxes, &[(PLIANT, 0, 0.0), (JOLT, 0, 1.0), (RAPIER, 0, 1.5)]).0),
     ("pyramid", pyramid),
     ("threads", threads),
 ];

@@ -2,10 +2,11 @@
 
 use pliant::glam::{Vec2, Vec3};
 use pliant::support::{Gas, Matching, Tetrahedra};
-use pliant::{BodyDef, Part, Pin, Shape, SoftDef, Substeps, Support, World, WorldDef};
+use pliant::{BodyDef, Part, Pin, Scene, Shape, SoftDef, Substeps, Support, World, WorldDef};
 
 use crate::workload::{
-    CUBE_MASS, CUBE_SIDE, Engine, GAS_ENERGY, MATCHING_HERTZ, POISSON, SIDE, STIFFNESS, Workload, YOUNG,
+    BIN, CUBE_MASS, CUBE_SIDE, Engine, GAS_ENERGY, GRAIN_RADIUS, MATCHING_HERTZ, POISSON, SIDE, STIFFNESS, Workload,
+    YOUNG, garment,
 };
 
 pub fn soft_body(workload: Workload) -> SoftDef {
@@ -16,6 +17,11 @@ pub fn soft_body(workload: Workload) -> SoftDef {
             pins: vec![Pin { part: Part::Points((0..SIDE).collect()), ..Pin::default() }],
             tethers,
             ..base
+        },
+        Workload::Garment => SoftDef {
+            shape: garment(),
+            stiffness: Some(f32::INFINITY),
+            ..soft_body(Workload::Cloth { tethers: false })
         },
         Workload::Balloons { matching } => {
             // With next to no pressure outside, this is Jolt's gas. The ball holds 0.506 m³.
@@ -40,8 +46,27 @@ pub fn soft_body(workload: Workload) -> SoftDef {
     }
 }
 
+fn grains() -> World {
+    let [wide, long] = BIN;
+    let wall = |normal: [i32; 3], at: [f32; 3]| {
+        format!("[[body]]\nshape = {{ kind = 'plane', normal = {normal:?} }}\nposition = {at:?}\n")
+    };
+    let near = [[0, 1, 0], [1, 0, 0], [0, 0, 1]].map(|normal| wall(normal, [0.0; 3])).concat();
+    let far = [[-1, 0, 0], [0, 0, -1]].map(|normal| wall(normal, [wide, 0.0, long])).concat();
+    let middle = Vec3::new(wide / 2.0, 0.8, long / 2.0);
+    let scene = format!(
+        "world = {{ air_density = 0, sleep = false }}\n{near}{far}
+         [[emitter]]\ncount = 20000\nradius = {GRAIN_RADIUS}\nself_collides = true\nposition = {middle}\nspread = {}",
+        middle - 1.5 * GRAIN_RADIUS
+    );
+    Scene::parse(&scene, &[]).and_then(|scene| scene.build()).unwrap()
+}
+
 /// With 0 `substeps` they are automatic.
 pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
+    if workload == Workload::Grains {
+        return Box::new(grains());
+    }
     let count = if substeps == 0 { Substeps::Auto } else { Substeps::Fixed(substeps) };
     let def = WorldDef { sleep: false, air_density: 0.0, ..WorldDef::default() };
     let mut world = World::new(if workload.is_rigid() {
@@ -50,7 +75,7 @@ pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
         WorldDef { substeps: count, ..def }
     })
     .unwrap();
-    if !matches!(workload, Workload::Cloth { .. }) {
+    if !workload.is_cloth() {
         world.add_body(BodyDef::floor()).unwrap();
     }
     for position in workload.places() {
@@ -72,6 +97,9 @@ impl Engine for World {
     }
 
     fn points(&mut self) -> Vec<Vec3> {
+        if let Some(&grains) = self.emitters().first() {
+            return self.emitter(grains).unwrap().particles().map(|grain| grain.position).collect();
+        }
         let mut points: Vec<_> = self.bodies().skip(1).map(|(id, _)| self.body(id).unwrap().position).collect();
         self.soft_bodies()
             .into_iter()

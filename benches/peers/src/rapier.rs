@@ -3,7 +3,9 @@
 use pliant::glam::Vec3;
 use rapier3d::prelude::*;
 
-use crate::workload::{CUBE_MASS, CUBE_SIDE, Engine, MATCHING_HERTZ, POISSON, SIDE, STIFFNESS, Workload, YOUNG};
+use crate::workload::{
+    BIN, CUBE_MASS, CUBE_SIDE, Engine, GRAIN_RADIUS, MATCHING_HERTZ, POISSON, SIDE, STIFFNESS, Workload, YOUNG,
+};
 
 /// Far above the rate of substeps, where a spring is as stiff as it gets (Hz).
 const RIGID_HERTZ: f32 = 1e5;
@@ -28,7 +30,7 @@ fn soft_body(workload: Workload) -> SoftBodyBuilder {
     let springs =
         |hertz: f32| SoftBodyMaterial { edge_softness: SpringCoefficients::new(hertz, 0.1), ..Default::default() };
     match workload {
-        Workload::Cloth { .. } => {
+        Workload::Cloth { .. } | Workload::Garment => {
             network.pinned_particles(0..SIDE).material(springs(RIGID_HERTZ)).no_surface_collider()
         }
         Workload::Balloons { matching } => {
@@ -63,7 +65,15 @@ pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
     if substeps > 0 {
         own.world.integration_parameters.num_solver_iterations = substeps as usize;
     }
-    if !matches!(workload, Workload::Cloth { .. }) {
+    if workload == Workload::Grains {
+        // Its tolerances are made for things of this length.
+        own.world.integration_parameters.length_unit = 2.0 * GRAIN_RADIUS;
+        for [x, z] in [[-5.0, 0.0], [0.0, -5.0], [BIN[0] + 5.0, 0.0], [0.0, BIN[1] + 5.0]] {
+            let wall = RigidBodyBuilder::fixed().translation(Vector::new(x, 0.0, z));
+            own.world.insert(wall, ColliderBuilder::cuboid(5.0, 5.0, 5.0));
+        }
+    }
+    if !workload.is_cloth() {
         own.world.insert(RigidBodyBuilder::fixed().translation(-Vector::Y), ColliderBuilder::cuboid(100.0, 1.0, 100.0));
     }
     let soft = (!workload.is_rigid()).then(|| soft_body(workload).can_sleep(false));
@@ -72,7 +82,11 @@ pub fn build(workload: Workload, substeps: u32) -> Box<dyn Engine> {
             Some(soft) => own.soft.push(own.world.insert_soft_body(soft.clone().translated(place))),
             None => {
                 let body = RigidBodyBuilder::dynamic().translation(place).can_sleep(false);
-                own.rigid.push(own.world.insert(body, ColliderBuilder::cuboid(0.5, 0.5, 0.5)).0);
+                let (body, shape) = match workload {
+                    Workload::Grains => (body.lock_rotations(), ColliderBuilder::ball(GRAIN_RADIUS)),
+                    _ => (body, ColliderBuilder::cuboid(0.5, 0.5, 0.5)),
+                };
+                own.rigid.push(own.world.insert(body, shape).0);
             }
         }
     }

@@ -11,7 +11,9 @@ fn stamp() -> i32 {
 }
 
 fn set_flag(flag: u32) {
-    atomicStore(&atomics[flag_address(flag)], stamp());
+    if !is_set(flag) {
+        atomicStore(&atomics[flag_address(flag)], stamp());
+    }
 }
 
 fn is_set(flag: u32) -> bool {
@@ -88,7 +90,7 @@ fn track_nodes(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
         let strayed = max(distance(node.start, node.expected), distance(node.end, node.expected + node.stride));
         node.expected += node.stride;
         store_strict_node(strict_node_address(index), node);
-        if ((launch.substep == 1u) | (strayed > 0.5 * uniforms.strict.reach)) && !is_set(SEARCHED) {
+        if (launch.substep == 1u) | (strayed > 0.5 * uniforms.strict.reach) {
             set_flag(SEARCHED);
         }
     }

@@ -111,6 +111,23 @@ fn floor_of(edge: Path, triangle: Path) -> f32 {
     return select(0.0, min(uniforms.strict.floor, REST_SHARE * width), width > CROSSING_DEPTH);
 }
 
+// A thread buffers its first pairs, as `find_contacts` does its keys: each one's triangle, and its normal with its floor in `w`.
+var<private> buffered_triangles: array<u32, MAX_BUFFERED>;
+var<private> buffered_planes: array<vec4f, MAX_BUFFERED>;
+
+fn reserve_pairs(count: u32) -> u32 {
+    return u32(atomicAdd(&atomics[flag_address(PAIR_COUNT)], i32(count)));
+}
+
+// Writes the buffered pairs of an edge to the list, from `first` on.
+fn write_pairs(edge: u32, first: u32) {
+    for (var own = 0u; (own < buffered_count) & (first + own < uniforms.strict.pair_capacity); own++) {
+        let plane = buffered_planes[own];
+        store_strict_pair(pair_address(first + own), StrictPair(edge, buffered_triangles[own], vec2f(), plane.xyz, plane.w));
+    }
+    buffered_count = 0u;
+}
+
 fn try_pair(edge_index: u32, edge: Path, triangle_index: u32) {
     let corners = tables[uniforms.strict.triangles + triangle_index].xyz;
     if any(corners == edge.vertices.xxx) | any(corners == edge.vertices.yyy) {
@@ -127,21 +144,17 @@ fn try_pair(edge_index: u32, edge: Path, triangle_index: u32) {
     }
     let floor = floor_of(edge, triangle);
     if floor > 0.0 {
-        let index = u32(atomicAdd(&atomics[flag_address(PAIR_COUNT)], 1));
-        if index < uniforms.strict.pair_capacity {
-            store_strict_pair(pair_address(index), StrictPair(edge_index, triangle_index, vec2f(), normal, floor));
+        if buffered_count == MAX_BUFFERED {
+            write_pairs(edge_index, reserve_pairs(MAX_BUFFERED));
         }
+        buffered_triangles[buffered_count] = triangle_index;
+        buffered_planes[buffered_count] = vec4f(normal, floor);
+        buffered_count++;
     }
 }
 
-// A thread takes an edge through every cluster's tree.
-@compute @workgroup_size(WORKGROUP_SIZE)
-fn find_pairs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let job = load_job(launch.first_job + min(job_index(group), launch.job_count - 1u));
-    let body = load_contact_body(job.body);
-    if (job_index(group) >= launch.job_count) | (after_first_reads(thread) >= job.count) | !is_set(SEARCHED) | !is_present(body) {
-        return;
-    }
+// Takes an edge of a job through every cluster's tree.
+fn walk_paths(job: Job, body: ContactBody, thread: u32) {
     let edge = load_path(uniforms.strict.edges + job.first + thread);
     let bounds = path_bounds(edge.start, edge.slack);
     let last_bounds = path_bounds(edge.last, edge.slack);
@@ -166,4 +179,29 @@ fn find_pairs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
             node = skip_subtree(node);
         }
     }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn find_pairs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let own = after_first_reads(thread);
+    if thread == 0u {
+        must_search = u32(is_set(SEARCHED) & (job_index(group) < launch.job_count));
+        atomicStore(&group_count, 0u);
+    }
+    if workgroupUniformLoad(&must_search) == 0u {
+        return;
+    }
+    let job = this_job(group);
+    let body = load_contact_body(job.body);
+    buffered_count = 0u;
+    if (own < job.count) & is_present(body) {
+        walk_paths(job, body, thread);
+    }
+    let offset = atomicAdd(&group_count, buffered_count);
+    workgroupBarrier();
+    if thread == 0u {
+        group_first = reserve_pairs(atomicLoad(&group_count));
+    }
+    workgroupBarrier();
+    write_pairs(job.first + thread, group_first + offset);
 }

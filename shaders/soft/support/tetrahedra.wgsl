@@ -29,7 +29,7 @@ fn times_shape_gradients(is_central: bool, inverse_sides: vec3f, columns: mat3x3
 
 // The edge between two corners' predicted positions.
 fn edge(first: u32, second: u32) -> vec3f {
-    return (cell[second].position - cell[first].position) + (cell[second].velocity - cell[first].velocity) * uniforms.h;
+    return bracketed(cell[second].position - cell[first].position) + (cell[second].velocity - cell[first].velocity) * uniforms.h;
 }
 
 fn column_dots(a: mat4x3f, b: mat4x3f) -> vec4f {

@@ -72,11 +72,13 @@ impl<'a> Results<'a> {
         rows.iter().zip(&table.rows).try_for_each(|(row, all)| print_json(&row.record(table.record(all), self.machine)))
     }
 
-    /// Ends the open group, and says where in it the GPU path overtakes.
+    /// Ends the open group. Says where in it the GPU path overtakes, and gives the stages of each path's last row.
     pub fn close_group(&mut self) -> Outcome {
-        let crossover = report::crossover(self.open_group()).filter(|_| !self.format.json);
+        let rows = if self.format.json { &[] } else { self.open_group() };
+        let lasts = ["cpu", "gpu"].into_iter().filter_map(|path| rows.iter().rfind(|row| row.backend == path));
+        let printed = report::crossover(rows).into_iter().chain(lasts.map(stage_table)).try_for_each(print);
         self.is_open = false;
-        self.ignoring_closed_pipe(crossover.into_iter().try_for_each(print))
+        self.ignoring_closed_pipe(printed)
     }
 
     fn save(&self, completeness: Completeness) -> Outcome {
@@ -95,6 +97,26 @@ impl<'a> Results<'a> {
         }
         timing
     }
+}
+
+fn stage_table(row: &Row) -> String {
+    let stages = row.stages.iter().map(|stage| {
+        let dispatches = (row.backend == "gpu" && stage.bytes.is_some()).then_some(u64::from(stage.dispatches));
+        let (name, megabytes) = (stage.name.as_str(), stage.bytes.map(|bytes| bytes as f64 * 1e-6));
+        vec![
+            ("stage", name.into()),
+            ("dispatches", dispatches.into()),
+            ("MB", megabytes.into()),
+            ("ms", stage.ms.into()),
+        ]
+    });
+    let size = row.size.zip(row.unit).map_or(String::new(), |(size, unit)| format!(" at {size} {unit}"));
+    format!(
+        "\nThe stages of {} on the {} path{size}:\n{}",
+        row.scene,
+        row.backend.to_uppercase(),
+        Table::new(stages).text().trim_end()
+    )
 }
 
 fn print_rows(rows: &[Row], with_header: bool) -> Outcome {

@@ -112,9 +112,16 @@ fn add_sides<'a>(seeker: &Seeker<'_>, [a, b]: [u32; 2], candidate: Candidate<'a>
         let is_shared = (record.cmpeq(UVec4::splat(a)) | record.cmpeq(UVec4::splat(b))).bitmask() & 0b111;
         unwanted = (looking & record.cmplt(UVec4::splat(a)).bitmask()) | is_shared | is_shared >> 1 | is_shared << 2;
     }
-    for corner in each_bit(u64::from((record.w / OWNS_SIDE) & !unwanted & 0b111)) {
-        candidates.push(Candidate { corner: corner as u8, ..candidate });
+    // No branch could predict which are wanted.
+    let wanted = (record.w / OWNS_SIDE) & !unwanted;
+    let (count, added) = (candidates.len(), [0, 1, 2].map(|corner| Candidate { corner, ..candidate }));
+    candidates.extend_from_slice(&added);
+    let mut kept = 0;
+    for (corner, side) in added.into_iter().enumerate() {
+        candidates[count + kept] = side;
+        kept += (wanted >> corner & 1) as usize;
     }
+    candidates.truncate(count + kept);
 }
 
 /// Finds the contacts of a task's edges.

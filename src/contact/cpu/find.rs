@@ -359,7 +359,7 @@ impl Contacts {
         budget.finish()?;
         buried::untangle(points, &mut self.cpu.tangled, &mut solver.tasks);
         solver.replace_contacts(points.tables, &self.proxies, offsets);
-        let bodies = solver.tasks.iter().flat_map(|task| &task.bodies).map(|&address| points.body(address));
+        let bodies = solver.tasks.iter().flat_map(Task::bodies).map(|address| points.body(address));
         for body in bodies.filter(|body| body.is_soft() && !body.has(ASLEEP)) {
             self.cpu.in_contact[body.frame as usize] = true;
         }

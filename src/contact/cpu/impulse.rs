@@ -60,10 +60,10 @@ pub fn friction_impulse<S: Simd>(last: V3<S>, slip: V3<S>, normal: V3<S>, limit:
 
 /// Where a contact with a rigid side is, from that proxy's centre.
 #[inline(always)]
-fn arm_of(substep: &Substep<'_>, contact: &Contact, link: &Link) -> Vec3 {
+fn arm_of(substep: &Substep<'_>, contact: &Contact, link: &Link, pairing: &Pairing) -> Vec3 {
     let ball = |corner: usize| Vec4::from_array(substep.states.states[link.points[corner] as usize][POSITION]);
-    let ball = if link.against == Against::SOFT_EDGE { ball(0).lerp(ball(1), contact.weights.x) } else { ball(0) };
-    ball.truncate() - contact.normal * ball.w - substep.points.proxies.records[link.proxy as usize].center
+    let ball = if pairing.against == Against::SOFT_EDGE { ball(0).lerp(ball(1), contact.weights.x) } else { ball(0) };
+    ball.truncate() - contact.normal * ball.w - substep.points.proxies.records[pairing.proxy as usize].center
 }
 
 impl Task {
@@ -82,9 +82,10 @@ impl Task {
             let (indices, lanes) = batch_at(simd, &self.active, first);
             let (pushes, _) = batch_at(simd, &self.pushes.list, first);
             let links = map_lanes(&indices, |&index| &self.links[index as usize]);
+            let pairings = map_lanes(&links, |link| &self.pairings[link.pairing as usize]);
             let contacts = map_lanes(&indices, |&index| &self.contacts[index as usize]);
             let (normal, gap) = gather_at(simd, &contacts, 2);
-            let (constants, flags) = gather_at(simd, &links, 0);
+            let (constants, flags) = gather_at(simd, &pairings, 0);
             let (points, weights) = (gather_at(simd, &pushes, 0), gather_at(simd, &pushes, 1));
             let points = [points.0.x, points.0.y, points.0.z, points.1];
             let weights = [weights.0.x, weights.0.y, weights.0.z, weights.1];
@@ -116,12 +117,14 @@ impl Task {
             if has_proxy.any_true() {
                 let mut rows = [[[0.0; 4]; 2]; LANES];
                 for lane in each_lane(has_proxy) {
-                    let (contact, link) = (contacts[lane], links[lane]);
-                    let (proxy, count) =
-                        (&substep.points.proxies.records[link.proxy as usize], proxy_sums[link.proxy as usize].count);
-                    arms[lane] = arm_of(substep, contact, link);
+                    let (contact, pairing) = (contacts[lane], pairings[lane]);
+                    let (proxy, count) = (
+                        &substep.points.proxies.records[pairing.proxy as usize],
+                        proxy_sums[pairing.proxy as usize].count,
+                    );
+                    arms[lane] = arm_of(substep, contact, links[lane], pairing);
                     let side = ProxySide::new(proxy, count, arms[lane], contact.normal, h);
-                    let sign = if link.flags & OWN_RIGID != 0 { 1.0 } else { -1.0 };
+                    let sign = if pairing.flags & OWN_RIGID != 0 { 1.0 } else { -1.0 };
                     rows[lane][0] = (side.velocity * sign).extend(side.inverse_mass).into();
                     rows[lane][1] = (side.expected_change * sign).extend(side.largest_inverse_mass).into();
                 }
@@ -148,7 +151,7 @@ impl Task {
 
             for (lane, push) in each_lane(has_proxy).zip(&mut proxy_pushes) {
                 push.linear =
-                    Vec3::from_slice(&impulses[lane]) * if links[lane].flags & OWN_RIGID != 0 { 1.0 } else { -1.0 };
+                    Vec3::from_slice(&impulses[lane]) * if pairings[lane].flags & OWN_RIGID != 0 { 1.0 } else { -1.0 };
                 push.angular = arms[lane].cross(push.linear);
             }
             if reports {

@@ -132,9 +132,10 @@ fn measure<S: Simd>(
     against: Against,
     contacts: &[&Contact; LANES],
     links: &[&Link; LANES],
+    pairings: &[&Pairing; LANES],
 ) -> Measures<S> {
     let (points, h, zero) = (substep.points, substep.step.uniforms.h, V3::zero(simd));
-    let (constants, flags) = gather_at(simd, links, 0);
+    let (constants, flags) = gather_at(simd, pairings, 0);
     let flags: U<S> = flags.to_bits();
     let remembers_side = has_bits(flags, REMEMBERS_SIDE);
     let normal = gather_at(simd, contacts, 2).0.only(remembers_side);
@@ -154,7 +155,7 @@ fn measure<S: Simd>(
     // Whether the nearest part of the obstacle is an edge or a corner.
     let mut is_beside = Mask::splat(simd, against == Against::ROUNDED_BOX);
     if !is_soft {
-        let proxies = ProxyLanes::gather(simd, &map_lanes(links, |link| &points.proxies.records[link.proxy as usize]));
+        let proxies = ProxyLanes::gather(simd, &map_lanes(pairings, |own| &points.proxies.records[own.proxy as usize]));
         let bodies = map_lanes(contacts, |contact| points.body(contact.other));
         let origin = gather_at(simd, &bodies, std::mem::offset_of!(ContactBody, origin) / size_of::<Row>()).0;
         if against == Against::ROUNDED_BOX {
@@ -220,7 +221,7 @@ fn measure<S: Simd>(
                     return grazing::past_triangle(contact, position, shift, sides.corners(lane), thickness);
                 }
                 let (body, proxy) =
-                    (points.body(contacts[lane].other), &points.proxies.records[links[lane].proxy as usize]);
+                    (points.body(contacts[lane].other), &points.proxies.records[pairings[lane].proxy as usize]);
                 grazing::past_box(contact, position, shift, body, proxy, thickness);
             });
         }
@@ -234,10 +235,10 @@ fn measure<S: Simd>(
 
 /// Takes out of a push the points that do not feel it.
 #[inline(always)]
-fn leave_out_unmoved(push: &mut Push, link: &Link) {
-    let own_count = if link.against == Against::SOFT_EDGE { 2 } else { 1 };
+fn leave_out_unmoved(push: &mut Push, pairing: &Pairing) {
+    let own_count = if pairing.against == Against::SOFT_EDGE { 2 } else { 1 };
     for (corner, (point, weight)) in push.points.iter_mut().zip(&mut push.weights).enumerate() {
-        if (corner < own_count) == (link.flags & OWN_RIGID != 0) {
+        if (corner < own_count) == (pairing.flags & OWN_RIGID != 0) {
             *point = NO_POINT;
             *weight *= f32::from(corner >= own_count);
         }
@@ -290,9 +291,10 @@ impl Task {
         for first in (0..due.len()).step_by(LANES) {
             let (indices, lanes) = batch_at(simd, due, first);
             let links = map_lanes(&indices, |&index| &self.links[index as usize]);
+            let pairings = map_lanes(&links, |link| &self.pairings[link.pairing as usize]);
             let contacts = map_lanes(&indices, |&index| &self.contacts[index as usize]);
             let Measures { gaps, weights: [a, b, c, d], is_active, urgency } =
-                measure(simd, substep, against, &contacts, &links);
+                measure(simd, substep, against, &contacts, &links, &pairings);
             let clear_until = (gaps.clearance.only(!is_active) + travel).to_array();
             let planes = scatter(gaps.normal, gaps.gap);
             let rest = scatter(V3::new(gaps.weights[0], gaps.weights[1], gaps.allowed_overlap), urgency);
@@ -316,12 +318,12 @@ impl Task {
                 let (points, urgency) = (links[lane].points, rest[lane][3]);
                 let push =
                     self.pushes.list.push_mut(Push { points, weights: weights[lane], impulse: Vec3::ZERO, urgency });
-                if links[lane].flags & (OWN_RIGID | OTHER_RIGID | ONE_WAY) != 0 {
-                    leave_out_unmoved(push, links[lane]);
+                if pairings[lane].flags & (OWN_RIGID | OTHER_RIGID | ONE_WAY) != 0 {
+                    leave_out_unmoved(push, pairings[lane]);
                 }
-                if links[lane].flags & (OWN_RIGID | OTHER_RIGID) != 0 {
+                if pairings[lane].flags & (OWN_RIGID | OTHER_RIGID) != 0 {
                     self.proxy_pushes.push(ProxyPush {
-                        proxy: links[lane].proxy,
+                        proxy: pairings[lane].proxy,
                         linear: Vec3::ZERO,
                         angular: Vec3::ZERO,
                     });

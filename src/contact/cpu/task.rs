@@ -15,6 +15,8 @@ use crate::lanes::LANES;
 
 /// The most contact points in a task.
 pub const TASK_POINTS: usize = 128;
+/// A contact looks for its pairing among this many of the last.
+const RECENT_PAIRINGS: usize = 16;
 
 shared_enum! {
     /// What a contact's point or edge is against. Those of one kind are measured eight at a time.
@@ -32,7 +34,7 @@ impl Against {
     }
 }
 
-// The bits of `Link::flags`.
+// The bits of `Pairing::flags`.
 pub const REMEMBERS_SIDE: u32 = 1;
 /// The first or the second side has only its outer side.
 pub const OWN_CLOSED: u32 = 2;
@@ -46,23 +48,33 @@ pub const ONE_WAY: u32 = 32;
 pub const OWN_RIGID: u32 = 64;
 pub const OTHER_RIGID: u32 = 128;
 
-/// What is looked up for a contact once in a search.
+/// What a task's contacts of one kind with one body have in common.
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-pub struct Link {
+pub struct Pairing {
     /// The second side's thickness or rounding (m).
     pub other_radius: f32,
     /// The pair's coefficients.
     pub friction: f32,
     pub restitution: f32,
     pub flags: u32,
+    /// Of a rigid side.
+    pub proxy: u32,
+    pub against: Against,
+    other: Address,
+    spare: u32,
+}
+
+/// What is looked up for a contact once in a search.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub struct Link {
     /// The state indices of the first side's points and then the second's. If that is a proxy, the first's fill them all.
     pub points: [u32; 4],
     /// For the edges of closed bodies, the third corners of their triangles.
     pub thirds: [u32; 2],
-    /// Of a rigid side.
-    pub proxy: u32,
-    pub against: Against,
+    /// Its index in the task.
+    pub pairing: u32,
 }
 
 /// An active contact's part in a proxy's sums.
@@ -85,10 +97,9 @@ pub struct Task {
     /// Those of the search before. It is kept for its memory.
     previous: Vec<Contact>,
     pub links: Vec<Link>,
+    pub pairings: Vec<Pairing>,
     /// The `index` of what each is against, apart from the links for the cache's sake.
     pub kinds: Vec<u8>,
-    /// The bodies that its contacts are between.
-    pub bodies: Vec<Address>,
     /// The proxies that its points are against.
     pub proxies: Vec<u32>,
     /// How far any two of its contacts' points may have closed since the search (m). It is `None` until they are first measured.
@@ -130,29 +141,10 @@ impl<'a> Distinct<'a> {
     }
 }
 
-impl Link {
-    #[inline(always)]
-    fn new(tables: &[Quad], proxies: &Proxies, states: &States, Key { body, point, other, piece }: Key) -> Self {
+impl Pairing {
+    fn new(tables: &[Quad], proxies: &Proxies, Key { body, point, other, piece }: Key) -> Self {
         let (own, theirs) = (contact_body(tables, body), contact_body(tables, other));
-        let (own_state, their_state) =
-            (|point| states.request(body, own, point), |point| states.request(other, theirs, point));
         let is_one_sided = body != other && own.is_soft();
-        let (own_closed, other_closed) = (is_one_sided && own.has(CLOSED), is_one_sided && theirs.has(CLOSED));
-        let mut thirds = [0; 2];
-        let (against, points) = if theirs.kind == BodyKind::RIGID {
-            (if theirs.shape == MESH { Against::MESH_TRIANGLE } else { Against::ROUNDED_BOX }, [own_state(point); 4])
-        } else if own.is_edge(point) {
-            let ([a, b, own_third], [c, d, their_third]) =
-                (edge_of(tables, own, point), side_of(tables, theirs, piece));
-            thirds = [
-                if own_closed { own_state(own_third) } else { 0 },
-                if other_closed { their_state(their_third) } else { 0 },
-            ];
-            (Against::SOFT_EDGE, [own_state(a), own_state(b), their_state(c), their_state(d)])
-        } else {
-            let [a, b, c] = corners(tables, theirs, piece & !(BURIED | TANGLED));
-            (Against::SOFT_TRIANGLE, [own_state(point), their_state(a), their_state(b), their_state(c)])
-        };
         let rigid = [own, theirs].into_iter().find(|body| body.kind == BodyKind::RIGID);
         Self {
             other_radius: theirs.radius,
@@ -160,25 +152,75 @@ impl Link {
             restitution: 0.5 * (own.restitution + theirs.restitution),
             flags: flags(&[
                 (REMEMBERS_SIDE, remembers_side(own, theirs)),
-                (OWN_CLOSED, own_closed),
-                (OTHER_CLOSED, other_closed),
+                (OWN_CLOSED, is_one_sided && own.has(CLOSED)),
+                (OTHER_CLOSED, is_one_sided && theirs.has(CLOSED)),
                 (URGENT, own.kind == BodyKind::GRAINS && theirs.is_soft()),
                 (EXITING, piece & BURIED != 0),
                 (ONE_WAY, !own.has(PUSHES) || theirs.has(ASLEEP)),
                 (OWN_RIGID, own.kind == BodyKind::RIGID),
                 (OTHER_RIGID, theirs.kind == BodyKind::RIGID),
             ]),
-            points,
-            thirds,
             proxy: rigid.map_or(0, |body| proxies.numbers[body.first as usize]),
-            against,
+            against: match theirs.kind {
+                BodyKind::RIGID if theirs.shape == MESH => Against::MESH_TRIANGLE,
+                BodyKind::RIGID => Against::ROUNDED_BOX,
+                _ if own.is_edge(point) => Against::SOFT_EDGE,
+                _ => Against::SOFT_TRIANGLE,
+            },
+            other,
+            spare: 0,
         }
+    }
+
+    /// Whether it serves for a contact of the body `own`.
+    #[inline(always)]
+    fn serves(&self, own: &ContactBody, key: Key) -> bool {
+        self.other == key.other
+            && (self.against == Against::SOFT_EDGE) == own.is_edge(key.point)
+            && (self.flags & EXITING == 0) == (key.piece & BURIED == 0)
+    }
+}
+
+impl Link {
+    #[inline(always)]
+    fn new(
+        tables: &[Quad],
+        states: &States,
+        Key { body, point, other, piece }: Key,
+        pairings: &[Pairing],
+        pairing: usize,
+    ) -> Self {
+        let (own, theirs, Pairing { flags, against, .. }) =
+            (contact_body(tables, body), contact_body(tables, other), pairings[pairing]);
+        let (own_state, their_state) =
+            (|point| states.request(body, own, point), |point| states.request(other, theirs, point));
+        let mut thirds = [0; 2];
+        let points = match against {
+            Against::SOFT_EDGE => {
+                let ([a, b, own_third], [c, d, their_third]) =
+                    (edge_of(tables, own, point), side_of(tables, theirs, piece));
+                thirds[0] = if flags & OWN_CLOSED != 0 { own_state(own_third) } else { 0 };
+                thirds[1] = if flags & OTHER_CLOSED != 0 { their_state(their_third) } else { 0 };
+                [own_state(a), own_state(b), their_state(c), their_state(d)]
+            }
+            Against::SOFT_TRIANGLE => {
+                let [a, b, c] = corners(tables, theirs, piece & !(BURIED | TANGLED));
+                [own_state(point), their_state(a), their_state(b), their_state(c)]
+            }
+            _ => [own_state(point); 4],
+        };
+        Self { points, thirds, pairing: pairing as u32 }
     }
 }
 
 impl Task {
     pub fn new(job: Job) -> Self {
         Self { job, ..Self::default() }
+    }
+
+    /// The bodies that its contacts are between, with repeats.
+    pub fn bodies(&self) -> impl Iterator<Item = Address> {
+        self.pairings.iter().map(|pairing| pairing.other).chain(self.pairings.first().map(|_| self.job.body))
     }
 
     /// The contacts that it has the memory for.
@@ -194,25 +236,27 @@ impl Task {
         self.contacts.clear();
         self.links.clear();
         self.kinds.clear();
-        let (mut chunks, mut faced) = (Distinct::new(&mut self.pushes.chunks), Distinct::new(&mut self.proxies));
-        let mut bodies = Distinct::new(&mut self.bodies);
+        self.pairings.clear();
+        let (own, mut chunks) = (contact_body(tables, self.job.body), Distinct::new(&mut self.pushes.chunks));
         let mut earlier = self.previous.iter().peekable();
         for &key @ Key { body, point, other, piece } in &self.keys {
             while earlier.next_if(|contact| Key::of(contact).order() < key.order()).is_some() {}
             let new = Contact { body, point, other, piece, allowed_overlap: FAR, ..Contact::default() };
             self.contacts.push(earlier.next_if(|contact| Key::of(contact) == key).copied().unwrap_or(new));
-            let link = self.links.push_mut(Link::new(tables, proxies, states, key));
+            let mut recent = (0..self.pairings.len()).rev().take(RECENT_PAIRINGS);
+            let pairing = recent.find(|&index| self.pairings[index].serves(own, key)).unwrap_or_else(|| {
+                self.pairings.push(Pairing::new(tables, proxies, key));
+                self.pairings.len() - 1
+            });
+            let link = self.links.push_mut(Link::new(tables, states, key, &self.pairings, pairing));
             link.points.into_iter().for_each(|point| chunks.add(chunk_of(point)));
-            self.kinds.push(link.against.index());
-            bodies.add(body);
-            bodies.add(other);
-            if link.flags & OTHER_RIGID != 0 {
-                faced.add(link.proxy);
-            }
+            self.kinds.push(self.pairings[pairing].against.index());
         }
         chunks.finish();
-        bodies.finish();
-        faced.finish();
+        self.proxies.clear();
+        self.proxies.extend(self.pairings.iter().filter(|own| own.flags & OTHER_RIGID != 0).map(|own| own.proxy));
+        self.proxies.sort_unstable();
+        self.proxies.dedup();
         self.keys.clear();
         self.travel = None;
         self.clear_until.clear();

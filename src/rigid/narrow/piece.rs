@@ -126,6 +126,7 @@ impl Piece {
 
 impl Core {
     /// The interval that it covers when projected on `axis`.
+    #[inline(always)]
     pub fn project(&self, axis: Vec3) -> [f32; 2] {
         match self {
             Self::Segment(ends) => {
@@ -138,7 +139,8 @@ impl Core {
                 [middle - radius, middle + radius]
             }
             Self::Triangle(face) => {
-                let heights = Vec3::from_array(face.corners.map(|corner| corner.dot(axis)));
+                let [a, b, c] = &face.corners;
+                let heights = Vec3::new(a.dot(axis), b.dot(axis), c.dot(axis));
                 [heights.min_element(), heights.max_element()]
             }
         }

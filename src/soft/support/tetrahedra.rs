@@ -33,7 +33,7 @@ const COLLAPSE_THRESHOLD: f32 = 1.5;
 const PUSH_OUT_SHARE: f32 = 0.1;
 const COLORS: usize = 8;
 /// One workgroup takes a solid of up to this many cells through all its sweeps. A larger one takes a dispatch a sweep.
-const WORKGROUP_CELLS: usize = 8192;
+const WORKGROUP_CELLS: usize = 2048;
 /// The corners of each tetrahedron of a cell. The first four start with their right-angled corner, and the fifth is the
 /// central one.
 const TETRAHEDRA: [[usize; 4]; 5] = [[0, 1, 2, 4], [3, 2, 1, 7], [5, 4, 7, 1], [6, 7, 4, 2], [7, 1, 2, 4]];

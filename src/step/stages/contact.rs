@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use crate::contact::{PASSES, PROJECTIONS};
-use crate::gpu::{Address, Launch};
+use crate::gpu::{Address, Launch, WORKGROUP_SIZE, drivers};
 use crate::step::gpu::{Module, Planner};
 use crate::step::stage::Stage;
+use crate::step::traffic::*;
 
 /// The most workgroups that share out the list of contacts.
-const CONTACT_WORKGROUPS: u32 = 1024;
+const CONTACT_WORKGROUPS: u32 = 4096;
 
 pub const REFIT_AHEAD: Stage = Stage {
     name: "refit_ahead",
@@ -16,6 +17,8 @@ pub const REFIT_AHEAD: Stage = Stage {
     is_needed: |contents, _| (contents.is_coupled && !contents.are_asleep) || contents.particles_land,
     cpu: |cpu| cpu.contacts.refit_ahead(cpu.step, cpu.soft),
     gpu: |plan| refit(plan, plan.contents.has_contacts()),
+    // Each triangle's record, and its share of the vertices and of the tree.
+    bytes: |sizes| sizes.triangles * TRIANGLE,
 };
 
 pub const FIND_CONTACTS: Stage = Stage {
@@ -33,6 +36,13 @@ pub const FIND_CONTACTS: Stage = Stage {
         if plan.contents.has_obstacles {
             plan.dispatch(Module::Contact, "find_contacts", launch(&layout.point_jobs));
         }
+    },
+    // The points, the old and the new lists, and the grains as they are sorted and as they look.
+    bytes: |sizes| {
+        sizes.contact_points * POINT
+            + sizes.contacts * 2 * CONTACT
+            + sizes.grains * 2 * GRAIN
+            + sizes.neighbours * 2 * NEIGHBOUR
     },
 };
 
@@ -56,9 +66,14 @@ pub const ADVANCE_GRAINS_AND_PROXIES: Stage = Stage {
     },
     gpu: |plan| {
         let layout = plan.contacts.layout();
-        // The workgroup after the grains' moves all the proxies.
-        let jobs = layout.grain_jobs.start..layout.grain_jobs.end + u32::from(!layout.rigid.is_empty());
-        plan.dispatch(Module::Contact, "advance_grains_and_proxies", launch(&jobs));
+        // The workgroups after the grains' each move a group of proxies.
+        let jobs = layout.grain_jobs.start..layout.grain_jobs.end + layout.proxy_group_count();
+        let launch = Launch { pass_index: layout.grain_jobs.len() as u32, ..launch(&jobs) };
+        plan.dispatch(Module::Contact, "advance_grains_and_proxies", launch);
+    },
+    // Each of those both ways.
+    bytes: |sizes| {
+        sizes.grains * (2 * GRAIN + 2 * ACCUMULATOR) + sizes.neighbours * 2 * NEIGHBOUR + sizes.proxies * 2 * PROXY
     },
 };
 
@@ -68,6 +83,8 @@ pub const MEASURE_CONTACTS: Stage = Stage {
     is_needed: |contents, _| contents.has_contacts() && contents.has_obstacles,
     cpu: |cpu| cpu.contacts.measure_contacts(cpu.step, cpu.soft, cpu.substep),
     gpu: |plan| over_contacts(plan, "measure_contacts"),
+    // The contacts both ways, and the nodes.
+    bytes: |sizes| sizes.contacts * 2 * CONTACT + sizes.accumulated_nodes * (POINT + ACCUMULATOR),
 };
 
 pub const SOLVE_CONTACTS: Stage = Stage {
@@ -76,6 +93,8 @@ pub const SOLVE_CONTACTS: Stage = Stage {
     is_needed: |contents, _| contents.has_contacts() && contents.has_obstacles,
     cpu: |cpu| cpu.contacts.solve_contacts(cpu.step, cpu.soft),
     gpu: |plan| over_contacts(plan, "solve_contacts"),
+    // The contacts, the active ones again, and the nodes.
+    bytes: |sizes| (sizes.contacts + sizes.active_contacts) * CONTACT + sizes.accumulated_nodes * (POINT + ACCUMULATOR),
 };
 
 pub const FINISH_GRAINS_AND_PROXIES: Stage = Stage {
@@ -90,6 +109,8 @@ pub const NOTE_POSITIONS: Stage = Stage {
     is_needed: |contents, _| contents.has_contacts() && contents.is_strict,
     cpu: |cpu| cpu.contacts.note_positions(cpu.step, cpu.soft),
     gpu: |plan| plan.dispatch(Module::Contact, "note_positions", launch(&plan.contacts.layout().strict.nodes)),
+    // Each node, and its record.
+    bytes: |sizes| sizes.strict_nodes * (POINT + STRICT_NODE),
 };
 
 pub const PREVENT_CROSSINGS: Stage = Stage {
@@ -99,7 +120,7 @@ pub const PREVENT_CROSSINGS: Stage = Stage {
     cpu: |cpu| cpu.contacts.prevent_crossings(cpu.step, cpu.soft, cpu.substep),
     gpu: |plan| {
         let jobs = &plan.contacts.layout().strict;
-        let (nodes, pairs) = (launch(&jobs.nodes), Launch::new(0, (jobs.edges.len() as u32).min(CONTACT_WORKGROUPS)));
+        let (nodes, pairs) = (launch(&jobs.nodes), Launch::new(0, striding_workgroups(plan, jobs.edges.len() as u32)));
         plan.dispatch(Module::Contact, "track_nodes", nodes);
         plan.dispatch(Module::Contact, "refit_paths", launch(&jobs.clusters));
         plan.dispatch(Module::Contact, "find_pairs", launch(&jobs.edges));
@@ -111,6 +132,8 @@ pub const PREVENT_CROSSINGS: Stage = Stage {
             plan.dispatch(Module::Contact, kernels[1], Launch { pass_index, ..nodes });
         }
     },
+    // Each node, and its record both ways. The pairs are not counted, since only the device knows of them.
+    bytes: |sizes| sizes.strict_nodes * (POINT + 2 * STRICT_NODE),
 };
 
 pub const PREVENT_FINAL_CROSSINGS: Stage =
@@ -122,6 +145,8 @@ pub const REFIT_BEHIND: Stage = Stage {
     is_needed: |contents, _| contents.particles_land,
     cpu: |cpu| cpu.contacts.refit_behind(cpu.step, cpu.soft),
     gpu: |plan| refit(plan, true),
+    // As `REFIT_AHEAD`.
+    bytes: |sizes| sizes.triangles * TRIANGLE,
 };
 
 fn launch(jobs: &Range<Address>) -> Launch {
@@ -130,15 +155,32 @@ fn launch(jobs: &Range<Address>) -> Launch {
 
 /// Fits each cluster's tree, and the tree over the clusters if anything `is_searched` for in it.
 fn refit(plan: &mut Planner<'_>, is_searched: bool) {
-    let clusters = &plan.contacts.layout().cluster_jobs;
-    plan.dispatch(Module::Contact, "refit_clusters", launch(clusters));
-    if is_searched && !clusters.is_empty() {
-        plan.dispatch(Module::Contact, "build_cluster_tree", Launch::new(0, 1));
+    let layout = plan.contacts.layout();
+    plan.dispatch(Module::Contact, "refit_clusters", launch(&layout.cluster_jobs));
+    if !is_searched || layout.cluster_jobs.is_empty() {
+        return;
+    }
+    // A bitonic sort. A workgroup does at once all the steps that stay within its own keys.
+    let (keys, leaves) = (layout.offsets.cluster_count.next_power_of_two(), 3 * layout.offsets.first_cluster_leaf + 1);
+    let over = |count: u32, pass_index| Launch { pass_index, ..Launch::new(0, count.div_ceil(WORKGROUP_SIZE)) };
+    for run in WORKGROUP_SIZE.ilog2()..=keys.max(WORKGROUP_SIZE).ilog2() {
+        for stride in (WORKGROUP_SIZE.ilog2()..run).rev() {
+            plan.dispatch(Module::Contact, "merge_clusters", over(keys / 2, run << 8 | stride));
+        }
+        plan.dispatch(Module::Contact, "sort_clusters", over(if 1 << run < keys { keys } else { leaves }, run));
+    }
+    let levels = std::iter::successors(Some(leaves / WORKGROUP_SIZE), |nodes| Some(nodes / WORKGROUP_SIZE));
+    for nodes in levels.take_while(|&nodes| nodes > 1) {
+        plan.dispatch(Module::Contact, "reduce_clusters", over(nodes, nodes));
     }
 }
 
-/// Only the device knows how many contacts there are, so as many threads as there are contact points stride over them.
+/// Only the device knows how many contacts there are, so some threads for each contact point stride over them.
 fn over_contacts(plan: &mut Planner<'_>, entry: &str) {
-    let workgroups = (plan.contacts.layout().point_jobs.len() as u32).min(CONTACT_WORKGROUPS);
-    plan.dispatch(Module::Contact, entry, Launch::new(0, workgroups));
+    let jobs = plan.contents.crowd.at_most(plan.contacts.layout().point_jobs.len() as u32);
+    plan.dispatch(Module::Contact, entry, Launch::new(0, striding_workgroups(plan, jobs)));
+}
+
+fn striding_workgroups(plan: &Planner<'_>, jobs: u32) -> u32 {
+    jobs.saturating_mul(drivers::threads_for_each_point(plan.gpu)).min(CONTACT_WORKGROUPS)
 }

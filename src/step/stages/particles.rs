@@ -3,6 +3,7 @@
 use crate::collision::SoftMeshes;
 use crate::step::gpu::Module;
 use crate::step::stage::Stage;
+use crate::step::traffic::{GRAIN, POINT};
 
 pub const RELEASE_GRAINS: Stage = Stage {
     name: "release_grains",
@@ -14,6 +15,8 @@ pub const RELEASE_GRAINS: Stage = Stage {
             plan.dispatch(Module::Particles { page }, "release_grains", launch);
         }
     },
+    // A particle both ways, and its grain.
+    bytes: |sizes| sizes.grains * (2 * POINT + GRAIN),
 };
 
 pub const STEP_PARTICLES: Stage = Stage {
@@ -30,4 +33,6 @@ pub const STEP_PARTICLES: Stage = Stage {
             plan.dispatch(Module::Particles { page }, "step_particles", launch);
         }
     },
+    // A particle both ways; or a grain, and its particle.
+    bytes: |sizes| sizes.particles * 2 * POINT + sizes.grains * (GRAIN + POINT),
 };

@@ -4,6 +4,7 @@
 //! one task. On the device it does so as one workgroup, if it is one patch; a larger one takes the substeps' dispatches.
 
 use crate::base::Result;
+use crate::contact::Crowd;
 use crate::gpu::{Launch, drivers};
 use crate::soft::Phase;
 use crate::soft::gpu::Source;
@@ -11,6 +12,7 @@ use crate::soft::support::method::When;
 use crate::step::cpu::CpuContext;
 use crate::step::gpu::{Module, Planner};
 use crate::step::stage::Stage;
+use crate::step::traffic::{ACCUMULATOR, POINT, SPRING};
 
 const LARGE: Module = Module::Soft(Source::Large);
 
@@ -26,14 +28,17 @@ pub const STEP_LONE_SOFT_BODIES: Stage = Stage {
             plan.dispatch(Module::Soft(Source::Small), "step_small", launch);
         }
     },
+    // The nodes both ways, and the springs.
+    bytes: |sizes| sizes.lone.nodes * 2 * POINT + sizes.lone.springs * SPRING,
 };
 
 pub const ADVANCE_SOFT_BODIES: Stage = Stage {
     name: "advance_soft_bodies",
     about: "ends the other soft bodies' previous substep; then accelerates them, and solves their springs and support",
-    is_needed: |contents, _| contents.has_soft_bodies && !contents.are_apart && !contents.are_asleep,
+    is_needed: |contents, _| contents.has_soft_bodies && contents.crowd != Crowd::NONE && !contents.are_asleep,
     cpu: advance_on_cpu,
     gpu: |plan| {
+        advance_small(plan);
         let layout = plan.soft.layout();
         if plan.substep == 0 {
             plan.dispatch(LARGE, "measure_motion", layout.large.patches);
@@ -50,15 +55,24 @@ pub const ADVANCE_SOFT_BODIES: Stage = Stage {
             plan.dispatch(LARGE, "reduce_support", layout.supported.bodies);
         }
     },
+    // The nodes both ways in each pass, the springs, and what contact keeps for the nodes.
+    bytes: |sizes| {
+        (sizes.stepped.nodes + sizes.stepped.node_passes) * 2 * POINT
+            + sizes.stepped.springs * SPRING
+            + sizes.accumulated_nodes * 2 * ACCUMULATOR
+    },
 };
 
 pub const FINISH_SOFT_BODIES: Stage = Stage {
     name: "finish_soft_bodies",
     about: "ends their final substep, and places the surfaces of solids",
     gpu: |plan| {
+        advance_small(plan);
         plan.dispatch(LARGE, "finish", plan.soft.layout().large.patches);
         dispatch_methods(plan, When::AfterStep);
     },
+    // The same, without the springs and the later passes.
+    bytes: |sizes| sizes.stepped.nodes * 2 * POINT + sizes.accumulated_nodes * 2 * ACCUMULATOR,
     ..ADVANCE_SOFT_BODIES
 };
 
@@ -67,6 +81,14 @@ fn advance_on_cpu(cpu: &mut CpuContext<'_>) -> Result<()> {
         return Ok(());
     }
     cpu.soft.step_cpu(cpu.step, Phase::InContact(cpu.substep), cpu.contacts.soft_contacts())
+}
+
+fn advance_small(plan: &mut Planner<'_>) {
+    if plan.contents.is_coupled {
+        let Launch { first_job, job_count, .. } = plan.soft.layout().small;
+        let launch = Launch::new(first_job, plan.contents.crowd.at_most(job_count));
+        plan.dispatch(Module::Soft(Source::Small), "advance_small", launch);
+    }
 }
 
 /// One dispatch for each pass of each support method, for all the bodies that have it.

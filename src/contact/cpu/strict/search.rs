@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::pairs::{Pair, PairList};
 use super::planes::Corners;
 use super::vertices::{Vertices, is_present};
-use crate::collision::{BoxTree, TOUCH};
+use crate::collision::{BoxTree, CLUSTER_TRIANGLES, TOUCH};
 use crate::contact::cpu::points::ContactPoints;
 use crate::contact::layout::jobs_at;
 use crate::contact::records::{BodyKind, ContactBody, Job};
@@ -73,6 +73,14 @@ impl Search<'_> {
         let high = a.max(b).max(c);
         let slack = high.w + radius;
         Aabb { min: (a.min(b).min(c) - slack).truncate(), max: (high + slack).truncate() }
+    }
+
+    #[inline(always)]
+    fn fitted(&self, records: &[UVec4], radius: f32, mut trees: [BoxTree; 2]) -> [BoxTree; 2] {
+        for (time, tree) in trees.iter_mut().enumerate() {
+            tree.refit(records.iter().map(|record| self.bounds(record, radius, time)));
+        }
+        trees
     }
 
     /// The lanes whose pairs a plane of this normal keeps apart on their paths.
@@ -142,8 +150,8 @@ impl Search<'_> {
         pairs: &mut Vec<Pair>,
     ) {
         let (own, edges) = (self.points.body(job.body), self.records(self.offsets.edges, job));
-        let boxes = Vec::from_iter(edges.iter().map(|edge| [0, 1].map(|time| self.bounds(edge, radius_of(own), time))));
-        let all = [0, 1].map(|time| boxes.iter().map(|own| own[time]).fold(Aabb::EMPTY, Aabb::union));
+        let trees = self.fitted(edges, radius_of(own), Default::default());
+        let all = trees.each_ref().map(BoxTree::bounds);
         let mut candidates = Vec::with_capacity(1024);
         for (cluster, its_job) in clusters.filter(|(cluster, _)| may_meet(&cluster.bounds, &all)) {
             let other = self.points.body(its_job.body);
@@ -159,7 +167,16 @@ impl Search<'_> {
             };
             let (own_exemption, other_exemption) = (exemption(own, &its_job.body), exemption(other, &job.body));
             let triangles = self.records(self.offsets.triangles, its_job);
-            for (edge, bounds) in edges.iter().zip(&boxes).filter(|(edge, _)| (edge.x | edge.y) & own_exemption == 0) {
+            let mut near = [0u8; CLUSTER_TRIANGLES / LANES];
+            for leaf in each_bit(BoxTree::leaves_passing(simd, &trees, &cluster.bounds)) {
+                near[leaf] = BoxTree::items_passing(simd, &trees, leaf, &cluster.bounds) as u8;
+            }
+            let words = near.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)).enumerate();
+            for index in words.flat_map(|(word, bits)| each_bit(bits).map(move |bit| 64 * word + bit)) {
+                let (edge, bounds) = (&edges[index], &[trees[0].item(index), trees[1].item(index)]);
+                if (edge.x | edge.y) & own_exemption != 0 {
+                    continue;
+                }
                 let [a, b, _] = vertices_of(edge);
                 for leaf in each_bit(BoxTree::leaves_passing(simd, &cluster.trees, bounds)) {
                     for item in each_bit(BoxTree::items_passing(simd, &cluster.trees, leaf, bounds)) {
@@ -200,10 +217,8 @@ pub fn find_pairs(
     clusters.resize(cluster_jobs.len(), Cluster { trees: Default::default(), bounds: [Aabb::EMPTY; 2] });
     clusters.par_iter_mut().zip(cluster_jobs).for_each(|(cluster, job)| {
         let (triangles, radius) = (search.records(offsets.triangles, job), radius_of(points.body(job.body)));
-        for time in 0..2 {
-            cluster.trees[time].refit(triangles.iter().map(|triangle| search.bounds(triangle, radius, time)));
-            cluster.bounds[time] = cluster.trees[time].bounds();
-        }
+        cluster.trees = search.fitted(triangles, radius, std::mem::take(&mut cluster.trees));
+        cluster.bounds = cluster.trees.each_ref().map(BoxTree::bounds);
     });
     lists.resize_with(edge_jobs.len(), PairList::default);
     lists.par_iter_mut().zip(edge_jobs).with_max_len(1).for_each(|(list, job)| {
