@@ -78,7 +78,7 @@ tests! {
     mod plain {
         fn no_fine_grain_crosses_a_light_sheet_at_a_slant() {
             let sheet = crate::holding::held_sheet(4.0, 33, "mass = 2");
-            let grains = "[[emitter]]\ncount = 1000\nposition = [-0.93, 2, 0]\nspread = [0.5, 0.5, 1]\nvelocity = [42, -91, 0]\nradius = 0.002\npushes = true";
+            let grains = "[[emitter]]\ncount = 1000\nposition = [-0.93, 2, 0]\nspread = [0.5, 0.5, 1]\nvelocity = [42, -91, 0]\nradius = 0.002\npushes = true\nreport_hits = true";
             let mut world = rigid(&[WEIGHTLESS, &sheet, grains]);
             for _ in 0..4 {
                 let lowest = world.run(1.0 / 60.0).first_soft().min.y - 0.02;

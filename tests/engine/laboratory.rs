@@ -116,7 +116,7 @@ tests!(
             let said = desk.call("bench --suite cloth --sizes 9 --steps 1 --repeats 1 --backend cpu -o out", 0);
             assert!(said.out.contains("size counts points"), "{}", said.out);
             let stages = said.out.split_once("The stages of cloth on the CPU path at 9 points").unwrap().1;
-            assert!(stages.contains("MB") && stages.contains("solve_springs"), "{stages}");
+            assert!(stages.contains("MB") && stages.contains("step_lone_soft_bodies"), "{stages}");
             assert!(!fs::read_to_string(desk.path("out/report.html")).unwrap().contains("not run to its end"));
         }
 
