@@ -11,30 +11,7 @@ pub type Row = [f32; 4];
 
 #[inline(always)]
 pub fn join<S: Simd>(simd: S, low: &Row, high: &Row) -> F<S> {
-    opaque(f32x4::load_array_ref(simd, low).combine(f32x4::load_array_ref(simd, high)))
-}
-
-/// The same vector, but the compiler cannot tell where its lanes came from. It would otherwise merge a transpose with the joins before
-/// it, into three times as many instructions.
-#[inline(always)]
-fn opaque<S: Simd>(pair: F<S>) -> F<S> {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(avx2) = pair.token().level().as_avx2() {
-        use std::arch::x86_64::__m256;
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn native(avx2: Avx2, pair: __m256) -> __m256 {
-                let mut pair = pair;
-                // SAFETY: the assembly is only a comment, so it leaves the register as it is.
-                unsafe {
-                    std::arch::asm!("/* {0} */", inout(ymm_reg) pair, options(pure, nomem, nostack, preserves_flags))
-                };
-                pair
-            }
-        );
-        return F::load_array(pair.token(), bytemuck::cast(native(avx2, bytemuck::cast(pair.to_array()))));
-    }
-    pair
+    f32x4::load_array_ref(simd, low).combine(f32x4::load_array_ref(simd, high))
 }
 
 #[inline(always)]

@@ -135,6 +135,7 @@ pub struct Air {
 }
 
 /// The quaternion of a rotation vector: the axis times the angle (rad).
+#[inline]
 pub fn displacement_by(angle: Vec3) -> Quat {
     let squared = angle.length_squared() / 4.0;
     // sin(x)/x and cos(x) of the half angle. Their series are exact to rounding while that is under 0.2.

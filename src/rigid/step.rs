@@ -81,7 +81,7 @@ impl Bodies {
             proxy_impulses: &self.proxy_impulses,
         };
         self.batches.par_iter_mut().for_each(|batch| batch.solve(&context));
-        self.store_results(dt);
+        self.store_results(level, dt);
         self.remove_excess_work(dt);
         widened.into_iter().for_each(|(id, own)| self.store[id].inverse_moments = own);
         for &id in &self.free {
@@ -105,10 +105,10 @@ impl Bodies {
     }
 
     /// Copies the batches' results to the bodies, pairs, joints and wheels.
-    fn store_results(&mut self, dt: f32) {
+    fn store_results(&mut self, level: Level, dt: f32) {
         let batches = std::mem::take(&mut self.batches);
         let mut deflected = Vec::new();
-        solver::store(&batches, &mut self.pairs, &mut self.active_constraints);
+        solver::store(level, &batches, &mut self.pairs, &mut self.active_constraints);
         for batch in &batches {
             for (id, [[velocity, spin], [shift, angle]], rotation) in batch.outcomes() {
                 let body = &mut self.store[id];

@@ -1,6 +1,6 @@
 //! The convex pieces that collision shapes are made of: a core (a segment, a box or a triangle), rounded by a radius.
 
-use glam::{Mat3, Vec3};
+use glam::{Mat3, Vec3, Vec3A};
 use smallvec::{SmallVec, smallvec};
 
 use crate::geometry::Aabb;
@@ -56,17 +56,17 @@ impl Triangle {
         if self.one_sided && facing < -NORMAL_TOLERANCE {
             return false;
         }
-        let heights = Vec3::from_array(self.corners.map(|corner| (corner - self.corners[0]).dot(direction)));
-        let top = heights.max_element();
-        let spread = heights.max_element() - heights.min_element();
-        let on_top = heights.to_array().map(|height| top - height <= NORMAL_TOLERANCE * spread);
-        let along_a_side = on_top.iter().filter(|&&on_top| on_top).count() > 1;
-        let covered = |side: usize| {
-            let (first, second) = (on_top[side], on_top[(side + 1) % 3]);
-            (if along_a_side { first && second } else { first || second })
-                && direction.dot(self.neighbour_tangents[side]) > NORMAL_TOLERANCE
-        };
-        direction.cross(self.normal).length_squared() < NORMAL_TOLERANCE * NORMAL_TOLERANCE || !(0..3).any(covered)
+        let ([a, b, c], [u, v, w]) = (self.corners, self.neighbour_tangents);
+        let heights = Vec3A::new(0.0, (b - a).dot(direction), (c - a).dot(direction));
+        let (top, bottom) = (heights.max_element(), heights.min_element());
+        // A bit for each corner, and for the side that starts there.
+        let starts_on_top = (top - heights).cmple(Vec3A::splat(NORMAL_TOLERANCE * (top - bottom))).bitmask();
+        let ends_on_top = starts_on_top >> 1 | (starts_on_top & 1) << 2;
+        let along_top = starts_on_top & ends_on_top;
+        let nearest = if along_top != 0 { along_top } else { starts_on_top | ends_on_top };
+        let slopes = Vec3A::new(direction.dot(u), direction.dot(v), direction.dot(w));
+        nearest & slopes.cmpgt(Vec3A::splat(NORMAL_TOLERANCE)).bitmask() == 0
+            || direction.cross(self.normal).length_squared() < NORMAL_TOLERANCE * NORMAL_TOLERANCE
     }
 }
 

@@ -344,9 +344,15 @@ impl BodyStates {
 
 impl Integrator {
     /// Its rotation over `h` seconds, including an `impact_offset`; and its spin afterward.
-    #[inline]
+    #[inline(always)]
     fn turn(&self, impact_offset: Vec3, spin: Vec3, h: f32) -> (Quat, Vec3) {
-        let Some(rotor) = self.rotor else { return (displacement_by(spin * h + impact_offset), spin) };
+        match &self.rotor {
+            Some(rotor) => self.precess(rotor, impact_offset, spin, h),
+            None => (displacement_by(spin * h + impact_offset), spin),
+        }
+    }
+
+    fn precess(&self, rotor: &Rotor, impact_offset: Vec3, spin: Vec3, h: f32) -> (Quat, Vec3) {
         if impact_offset == Vec3::ZERO {
             return rotor.rotate(self.rotation, spin, h);
         }

@@ -106,14 +106,17 @@ impl ColoredContacts {
         &mut self,
         level: Level,
         states: &BodyStates,
-        mut look_up: impl FnMut(ManifoldIndex) -> (&'a Manifold, ContactSettings),
+        manifold_of: impl Fn(ManifoldIndex) -> &'a Manifold,
+        mut settings_of: impl FnMut(u32, &Manifold) -> ContactSettings,
     ) {
         for (color, manifolds) in self.colors.iter().enumerate() {
+            let mut ahead = manifolds.iter().skip(LANES);
             for together in manifolds.chunks(if color < COLORS { LANES } else { 1 }) {
+                with_simd!(level, simd => ahead.by_ref().take(LANES).for_each(|own| prefetch(simd, manifold_of(own.0))));
                 let wide = self.wides.push_mut(WideContact::default());
                 for (lane, &(source, slots)) in together.iter().enumerate() {
-                    let (manifold, settings) = look_up(source);
-                    wide.fill(lane, slots, manifold, &settings);
+                    let manifold = manifold_of(source);
+                    wide.fill(lane, slots, manifold, &settings_of(source[0], manifold));
                 }
                 with_simd!(level, simd => wide.prepare(simd, states));
                 self.sources.push(together.iter().map(|&(source, _)| source).collect());

@@ -17,7 +17,7 @@ mod wide;
 
 pub use body_states::Jacobian;
 use body_states::{BodyStates, Slot, SpatialVector};
-use coloring::{BatchSettings, ColoredContacts};
+use coloring::{BatchSettings, ColoredContacts, ManifoldIndex};
 use constraint::Pass;
 pub use constraint::{Constraint, ConstraintKind, Impulses, JointFrame, Spring, WheelContact};
 use glam::{Quat, Vec3};
@@ -228,12 +228,12 @@ impl Batch {
                 self.steady.add(rank, pair.manifolds.len(), slots);
             }
         }
-        self.steady.fill(context.level, &self.states, |[rank, manifold_index]| {
-            let pair = &context.pairs[self.pairs[rank as usize] as usize];
-            let bodies @ [a, b] = pair.ids.map(|id| &context.bodies[id]);
-            let manifold = &pair.manifolds[manifold_index as usize];
+        let pair_of = |rank: u32| &context.pairs[self.pairs[rank as usize] as usize];
+        let manifold_of = |[rank, index]: ManifoldIndex| &pair_of(rank).manifolds[index as usize];
+        self.steady.fill(context.level, &self.states, manifold_of, |rank, manifold| {
+            let bodies @ [a, b] = pair_of(rank).ids.map(|id| &context.bodies[id]);
             let slip = || b.velocity_at(manifold.arms[1]) - a.velocity_at(manifold.arms[0]);
-            (manifold, batch_settings.contact_settings(bodies, manifold.normal, slip))
+            batch_settings.contact_settings(bodies, manifold.normal, slip)
         });
         if share != 1.0 {
             self.steady.wides.iter_mut().for_each(|wide| wide.scale_impulses(share));
@@ -369,9 +369,15 @@ impl Batch {
     }
 
     /// Writes the separations and impulses back to `pairs`, which are its own, in its order.
-    fn store(&self, pairs: &mut [&mut Pair]) {
+    fn store(&self, level: Level, pairs: &mut [&mut Pair]) {
         let substep_factor = self.substepping.substep_factor() as f32;
+        let mut ahead = self.steady.lanes().skip(LANES);
         for (wide, lane, [rank, manifold_index]) in self.steady.lanes() {
+            if lane == 0 {
+                with_simd!(level, simd => for (.., [rank, index]) in ahead.by_ref().take(LANES) {
+                    prefetch(simd, &pairs[rank as usize].manifolds[index as usize]);
+                });
+            }
             let manifold = &mut pairs[rank as usize].manifolds[manifold_index as usize];
             wide.store(lane, manifold);
             if substep_factor != 1.0 {
@@ -388,12 +394,12 @@ impl Batch {
 }
 
 /// Stores the accumulated impulses in the pairs and constraints, for the next step's warm start.
-pub fn store(batches: &[Batch], pairs: &mut [Pair], constraints: &mut [ActiveConstraint]) {
+pub fn store(level: Level, batches: &[Batch], pairs: &mut [Pair], constraints: &mut [ActiveConstraint]) {
     let mut untaken: Vec<_> = pairs.iter_mut().map(Some).collect();
     let mut take =
         |batch: &Batch| -> Vec<_> { batch.pairs.iter().filter_map(|&index| untaken[index as usize].take()).collect() };
     let shares: Vec<_> = batches.iter().flat_map(Batch::solving_batches).map(|batch| (batch, take(batch))).collect();
-    shares.into_par_iter().for_each(|(batch, mut own)| batch.store(&mut own));
+    shares.into_par_iter().for_each(|(batch, mut own)| batch.store(level, &mut own));
     for batch in batches {
         let joints = batch.mechanisms.iter().flat_map(|mechanism| &mechanism.joints);
         let joints = joints.map(|joint| (joint.index, joint.outcome()));

@@ -120,10 +120,9 @@ impl Turning {
             self.colored.add(number, pair.manifolds.len(), pair.slots);
         }
         let batch_settings = BatchSettings::new(context, h);
-        self.colored.fill(context.level, states, |[pair, manifold_index]| {
-            let pair = &self.pairs[pair as usize];
-            let manifold = &pair.manifolds[manifold_index as usize];
-            (manifold, pair.contact_settings(&batch_settings, context, states, manifold, h))
+        let manifold_of = |[pair, index]: [u32; 2]| &self.pairs[pair as usize].manifolds[index as usize];
+        self.colored.fill(context.level, states, manifold_of, |pair, manifold| {
+            self.pairs[pair as usize].contact_settings(&batch_settings, context, states, manifold, h)
         });
         for wide in &mut self.colored.wides {
             with_simd!(context.level, simd => wide.rebase(simd, states));

@@ -8,7 +8,7 @@ use glam::{Mat4, Quat, UVec4, Vec3, Vec4};
 use super::contact::collide_and_move;
 use super::external::{ExternalForces, apply_external};
 use super::motion::begin_step;
-use super::patch_batch::solve_spring;
+use super::patch_batch::{impulse_per_length, predicted_delta, pull_together};
 use super::points::{Points, Sums, rows, rows_mut};
 use super::support_fit::{SupportFit, fit_support, gas_terms, goal_error, matching_terms};
 use super::{Context, Task};
@@ -108,18 +108,24 @@ pub(super) fn step_body_batch<S: Simd>(simd: S, tasks: &mut [Task<'_>]) {
 fn solve_springs<S: Simd>(simd: S, context: Context<'_>, tile: &mut [Points<S>; PATCH_POINTS]) {
     let (quads, patch) = (&context.topology.quads, &context.topology.patches(0)[0]);
     let (scaled_compliance, h) = (context.body.scaled_compliance, context.step.uniforms.h);
+    let (mut deltas, mut scales) = ([V3::zero(simd); LANES], [F::splat(simd, 0.0); LANES]);
     let mut colors = Arena::slice::<Span>(quads, patch.colors, patch.color_count).iter();
     while let Some(color) = if context.backward { colors.next_back() } else { colors.next() } {
         let batches: &[SpringBatch] = Arena::slice(quads, color.address, color.count.div_ceil(LANES as u32));
-        for spring in 0..color.count as usize {
-            let (batch, place) = (&batches[spring / LANES], spring % LANES);
-            solve_spring(
-                tile,
-                [batch.a[place], batch.b[place]],
-                F::splat(simd, batch.length[place]),
-                scaled_compliance,
-                h,
-            );
+        for (number, batch) in batches.iter().enumerate() {
+            let count = (color.count as usize - number * LANES).min(LANES);
+            // The springs of a colour share no point. Taking them through each phase together overlaps the square roots and divisions.
+            for place in 0..count {
+                deltas[place] = predicted_delta(tile, [batch.a[place], batch.b[place]], h);
+                scales[place] = deltas[place].length();
+            }
+            for (place, scale) in scales[..count].iter_mut().enumerate() {
+                let lengths = [*scale, F::splat(simd, batch.length[place])];
+                *scale = impulse_per_length(tile, [batch.a[place], batch.b[place]], lengths, scaled_compliance, h);
+            }
+            for place in 0..count {
+                pull_together(tile, [batch.a[place], batch.b[place]], deltas[place] * scales[place]);
+            }
         }
     }
 }

@@ -22,8 +22,11 @@ pub fn solve_patch_batch<S: Simd>(
     for (place, points) in tile.iter_mut().enumerate() {
         *points = Points::gather(simd, patches.each_ref().map(|patch| &patch[place]));
     }
-    for (ends, rest) in patch_batches.ends.iter().zip(&patch_batches.lengths) {
-        solve_spring(&mut tile, *ends, F::load_array_ref(simd, rest), scaled_compliance, h);
+    for (&ends, rest) in patch_batches.ends.iter().zip(&patch_batches.lengths) {
+        let delta = predicted_delta(&tile, ends, h);
+        let scale =
+            impulse_per_length(&tile, ends, [delta.length(), F::load_array_ref(simd, rest)], scaled_compliance, h);
+        pull_together(&mut tile, ends, delta * scale);
     }
     for (place, Points { velocity, .. }) in tile.iter().enumerate() {
         for (lane, pair) in transpose([velocity.x, velocity.y, velocity.z, zero.x]).into_iter().enumerate() {
@@ -32,21 +35,30 @@ pub fn solve_patch_batch<S: Simd>(
     }
 }
 
-/// The XPBD update of `springs.rs` for the spring between `ends`, in each lane.
+/// From the second end to the first, where they will be after `h` seconds.
 #[inline(always)]
-pub fn solve_spring<S: Simd>(
-    tile: &mut [Points<S>; PATCH_POINTS],
+pub fn predicted_delta<S: Simd>(tile: &[Points<S>; PATCH_POINTS], ends: [u8; 2], h: f32) -> V3<S> {
+    let (a, b) = (&tile[usize::from(ends[0])], &tile[usize::from(ends[1])]);
+    (a.position - b.position) + (a.velocity - b.velocity) * h
+}
+
+/// The XPBD update of `springs.rs`, as the impulse over the `length` (kg/s).
+#[inline(always)]
+pub fn impulse_per_length<S: Simd>(
+    tile: &[Points<S>; PATCH_POINTS],
     ends: [u8; 2],
-    rest: F<S>,
+    [length, rest]: [F<S>; 2],
     scaled_compliance: f32,
     h: f32,
-) {
-    let [first, second] = ends.map(usize::from);
-    let (a, b) = (tile[first], tile[second]);
-    let delta = (a.position - b.position) + (a.velocity - b.velocity) * h;
-    let length = delta.length();
-    let impulse =
-        delta * ((length - rest) / ((a.inverse_mass + b.inverse_mass + scaled_compliance) * length * h + TINY));
-    tile[first].velocity = a.velocity - impulse * a.inverse_mass;
-    tile[second].velocity = b.velocity + impulse * b.inverse_mass;
+) -> F<S> {
+    let inverse_mass = tile[usize::from(ends[0])].inverse_mass + tile[usize::from(ends[1])].inverse_mass;
+    (length - rest) / ((inverse_mass + scaled_compliance) * length * h + TINY)
+}
+
+#[inline(always)]
+pub fn pull_together<S: Simd>(tile: &mut [Points<S>; PATCH_POINTS], ends: [u8; 2], impulse: V3<S>) {
+    let first = &mut tile[usize::from(ends[0])];
+    first.velocity -= impulse * first.inverse_mass;
+    let second = &mut tile[usize::from(ends[1])];
+    second.velocity += impulse * second.inverse_mass;
 }
