@@ -46,7 +46,11 @@ fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, positio
         let gap = surface.distance - ball.radius;
         // What a turning surface carries must follow the chord of its circle, and not the tangent.
         let centripetal = cross(collider.spin, surface.velocity - collider.velocity);
-        let carrying = surface.velocity + (centripetal - surface.normal * dot(centripetal, surface.normal)) * (0.5 * uniforms.h);
+        let inward = dot(centripetal, surface.normal);
+        // A face that turns closes on a point in straight flight with this acceleration, as the wall of a drum does.
+        let closing = inward - 2.0 * dot(cross(collider.spin, surface.normal), moving.velocity - surface.velocity);
+        let acceleration = centripetal - surface.normal * inward + surface.normal * select(0.0, max(closing, 0.0), collider.kind == MESH);
+        let carrying = surface.velocity + acceleration * (0.5 * uniforms.h);
         let relative = moving.velocity - carrying;
         let speed = dot(relative, surface.normal);
         let later_gap = max(gap + speed * lookahead, 0.0);

@@ -130,7 +130,8 @@ fn load_contact_point(body: ContactBody, point: u32, detail: u32) -> ContactPoin
     sum.radius = -1.0;
     if body.kind == GRAINS {
         let grain = load_grain(grain_address(body, point));
-        let radius = select(-1.0, grain.radius, (grain.radius > 0.0) & (grain.birth_time <= now()));
+        // One that is yet to be born in this step looks for contacts from where it will be.
+        let radius = select(-1.0, grain.radius, (grain.radius > 0.0) & ((grain.birth_time <= now()) | (detail == BARE)));
         sum = ContactPoint(grain.position, radius, grain.velocity, load_contact_velocity(body.first_accumulator + point), 0.0, vec3f(), 0.0);
         if split {
             let neighbours = select(0.0, load_neighbourhood(neighbourhood_address(body.first + point)).weight, has(body, SELF_COLLIDES));

@@ -57,9 +57,9 @@ struct OneWayContact<'a, S: Simd> {
 
 impl<S: Simd> Visitor<S> for OneWayContact<'_, S> {
     #[inline(always)]
-    fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, near: Mask<S>) {
+    fn visit(&mut self, obstacle: &impl Obstacle, piece: Piece, near: Mask<S>) {
         if self.may_reach(obstacle, self.ball.radius, near) {
-            self.stop(obstacle, &self.surface(obstacle), near);
+            self.stop(obstacle, &self.surface(obstacle, piece), near);
         }
     }
 }
@@ -77,14 +77,22 @@ impl<S: Simd> OneWayContact<'_, S> {
 
     /// The nearest surface, with the gap for its distance, and the velocity of a point that it carries.
     #[inline(always)]
-    fn surface(&self, obstacle: &impl Obstacle) -> Surface<S> {
+    fn surface(&self, obstacle: &impl Obstacle, piece: Piece) -> Surface<S> {
         let offset = self.moving.position + (self.origin - obstacle.position());
         let mut surface = obstacle.nearest(offset, F::splat(offset.simd(), self.time));
         surface.distance -= self.ball.radius;
         if obstacle.spin().0 != Vec3::ZERO {
             // What a turning surface carries must follow the chord of its circle, and not the tangent.
             let centripetal = obstacle.surface_acceleration(surface.velocity);
-            surface.velocity += (centripetal - surface.normal * centripetal.dot(surface.normal)) * (0.5 * self.h);
+            let inward = centripetal.dot(surface.normal);
+            let mut acceleration = centripetal - surface.normal * inward;
+            if piece.is_triangle {
+                // A face that turns closes on a point in straight flight with this acceleration, as the wall of a drum does.
+                let turning = V3::splat(offset.simd(), obstacle.spin().0).cross(surface.normal);
+                let closing = inward - turning.dot(self.moving.velocity - surface.velocity) * 2.0;
+                acceleration += surface.normal * closing.at_least(0.0);
+            }
+            surface.velocity += acceleration * (0.5 * self.h);
         }
         surface
     }
@@ -146,12 +154,12 @@ struct SupportFinder<'a, S: Simd> {
 
 impl<S: Simd> Visitor<S> for SupportFinder<'_, S> {
     #[inline(always)]
-    fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, near: Mask<S>) {
+    fn visit(&mut self, obstacle: &impl Obstacle, piece: Piece, near: Mask<S>) {
         let (contact, supports) = (&mut self.contact, &mut self.supports);
         if !contact.may_reach(obstacle, contact.ball.radius * 2.0, near) {
             return;
         }
-        let surface = contact.surface(obstacle);
+        let surface = contact.surface(obstacle, piece);
         let speed = (contact.moving.velocity - surface.velocity).dot(surface.normal);
         let gap = (surface.distance + speed * self.lookahead).at_least(0.0);
         let is_nearest = near & gap.simd_lt(self.gap);

@@ -72,6 +72,7 @@ pub fn shader() -> Shader {
     let shader = constants!(shader, ASLEEP, NEAR, URGENT_SPEED, MAX_URGENCY);
     let shader =
         constants!(neighbours in shader, CELL_RADII, CELL_STRIDES, GRAIN_LOAD, CROWDED_LOAD, CROWDED, WEIGHT_GAP);
+    let shader = constants!(neighbours in shader, STACKED_SHARE, STACKED_TILT);
     let shader = constants!(neighbours in shader, PUSHING, OVERLAPPING, GRAIN_INDEX);
     let shader = constants!(strict in shader, PROJECTIONS, OVER_RELAXATION, LEAST_SHARES, REST_SHARE, CLOSING_SHARE, CROSSING_DEPTH, TRUNCATION_MARGIN);
     let shader = constants!(strict in shader, EMBEDDED, EXEMPT, PAIR_COUNT, SEARCHED, FIRST_PASS, CORRECTION_WORDS);

@@ -26,6 +26,10 @@ pub const GRAIN_LOAD: f32 = 64.0;
 pub const CROWDED_LOAD: u32 = 2048;
 /// A neighbour's weight falls from 1 to 0 as its gap, two substeps on, opens to this share of the two radii.
 pub const WEIGHT_GAP: f32 = 0.01;
+/// Grains that are born in one exact column would rise on each other as a jet. So the normal of two that are exactly in line with an
+/// axis, and nearer than this share of their radii, is tilted by this much.
+pub const STACKED_SHARE: f32 = 0.9;
+pub const STACKED_TILT: f32 = 0.3;
 
 /// The bits of `Neighbour::link`: it pushed in the previous substep; it has an allowed overlap; and the index of the grain.
 pub const PUSHING: u32 = 1 << 31;

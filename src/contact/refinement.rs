@@ -10,6 +10,7 @@ use super::Things;
 use super::delayed_bounds::{Region, birth_speed};
 use super::layout::{Layout, Owner};
 use super::needs::RATE;
+use crate::geometry::Aabb;
 use crate::particles::EmitterDef;
 use crate::rigid::{Body, TIME_TO_SLEEP};
 use crate::soft::SoftBody;
@@ -22,6 +23,8 @@ const STRETCH: f32 = 0.15;
 /// A weight on a pinned body pulls with this many times its own, and is stopped within this share of the body's diagonal.
 const SWING: f32 = 3.0;
 const STOPPING_DISTANCE: f32 = 0.1;
+/// It gains speed until it has sunk in by this share at most.
+const SINKING_DISTANCE: f32 = 0.2;
 /// A thickness counts as at least this (m).
 const MIN_THICKNESS: f32 = 1e-3;
 /// A soft body or an emitter is looked at as a weight only if it is this many times as heavy as what would bear it.
@@ -115,7 +118,17 @@ fn rate_for_bodies(bearer: &SoftBody, region: &Region, things: &Things<'_>, is_s
             return;
         }
         if body.is_dynamic() && bearer.holders.iter().all(|(holder, _)| *holder != id) {
-            rate = rate.max(Weight::of_body(body).rate_on(bearer));
+            let mut weight = Weight::of_body(body);
+            // Shorter substeps stiffen what is already stretched, which adds energy. So the speed that a weight gains while it sinks
+            // in asks for none.
+            if region
+                .delayed
+                .is_some_and(|own| own.bounds.overlaps(&Aabb::around(body.center, Vec3::splat(body.bounding_radius))))
+            {
+                let gained = 2.0 * weight.acceleration * SINKING_DISTANCE * bearer.topology.size();
+                weight.speed = (weight.speed * weight.speed - gained).max(0.0).sqrt();
+            }
+            rate = rate.max(weight.rate_on(bearer));
         }
         // A rigid body cannot be held back, so the two must not close by a thickness in one substep.
         if is_strict && (body.awake_index().is_some() || body.bounding_radius.is_finite()) {

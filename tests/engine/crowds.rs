@@ -63,6 +63,12 @@ tests! {
             }
         }
 
+        fn grains_that_are_poured_from_one_point_make_no_jet(backend: &Backend) {
+            let spout = "[[emitter]]\ncount = 100\nrate = 200\nposition = [0, 0.5, 0]\nself_collides = true";
+            let tops = start(backend, &[FLOOR, spout]).trace(0.6, |world| world.first_emitter().max.y);
+            assert!(tops.iter().all(|&top| top < 0.6), "{tops:?}");
+        }
+
         fn a_column_of_grains_carries_its_weight(backend: &Backend) {
             let grains = Vec::from_iter((0..10u8).map(|layer| {
                 let height = 0.02 + 0.04 * f32::from(layer);

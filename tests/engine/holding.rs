@@ -123,6 +123,21 @@ tests! {
             assert_eq!(particles(world.run(0.15)).iter().filter(|grain| grain.y > -1.0).count(), 1500);
         }
 
+        fn no_grain_that_is_born_just_above_a_sheet_crosses_it(backend: &Backend) {
+            let grains = "[[emitter]]\ncount = 80\nrate = 1000\nposition = [0, 0.1, 0]\nspread = [0.3, 0, 0.3]\nvelocity = [0, -10, 0]\nmass = 1e-4\npushes = true";
+            let mut world = start(backend, &[WEIGHTLESS, &held_sheet(1.0, 9, ""), grains]);
+            assert_eq!(particles(world.run(0.15)).iter().filter(|grain| grain.y > -0.1).count(), 80);
+        }
+
+        fn no_grain_leaks_from_a_wide_drum_that_spins_fast(backend: &Backend) {
+            let lathe = "{ kind = 'lathe', outline = [[0, -0.1], [1, -0.1], [1, 0.1], [0, 0.1]] }";
+            let drum = body("drum", lathe, "motion = 'kinematic'; spin = [0, 140, 0]");
+            let grains = "[[emitter]]\ncount = 16\nposition = [0.8, 0, 0]\nspread = [0.1, 0.08, 0.1]\nself_collides = true";
+            let mut world = start(backend, &[VACUUM, &drum, grains]);
+            assert_eq!(particles(world.run(0.5)).iter().filter(|own| own.xz().length() < 1.0 && own.y.abs() < 0.1).count(), 16);
+            assert!(world.first_emitter().max_speed > 100.0);
+        }
+
         fn no_particle_leaks_from_a_drum_that_turns_a_radian_in_a_step(backend: &Backend) {
             let drum = body("drum", MESH_CUBE, "motion = 'kinematic'; spin = [0, 0, 65]");
             let mut world = start(backend, &[VACUUM, &drum, "[[emitter]]\ncount = 300\nspread = [0.4, 0.4, 0.4]\nradius = 0.001"]);
@@ -147,6 +162,14 @@ tests! {
     }
 
     mod plain {
+        fn a_heavy_ball_never_bounces_off_a_sheet_higher_than_it_fell() {
+            for mass in [5, 20] {
+                let ball = body("ball", &sphere(0.1), &format!("position = [0, 0.2, 0]; mass = {mass}"));
+                let heights = rigid(&[&ball, &held_sheet(1.0, 16, "")]).trace(2.5, |world| world.state("ball").position.y);
+                assert!(most(heights[30..].to_vec()) < 0.2, "{mass}");
+            }
+        }
+
         fn a_hundred_thousand_grains_at_one_point_take_no_more_than_their_own_memory() {
             // Each pair's contact would be 5·10⁹ of them, which no machine holds.
             let mut world = rigid(&["[[emitter]]\ncount = 100_000\nself_collides = true"]);

@@ -63,8 +63,9 @@ fn gather_pairs(index: u32, neighbourhood: Neighbourhood, inverse_mass: f32) -> 
         let radii = a.radius + b.radius;
         let gap = safe_length(apart) - radii;
         var normal = apart / safe_length(apart);
-        if safe_length(apart) <= 1e-6 * radii {
-            normal = any_direction(indices.x, indices.y);
+        let sideways = abs(apart) + abs(apart).yzx;
+        if (safe_length(apart) < radii * STACKED_SHARE) & any(sideways <= vec3f(1e-6 * radii)) {
+            normal = normalize(select(vec3f(), normal, safe_length(apart) > 1e-6 * radii) + any_direction(indices.x, indices.y) * STACKED_TILT);
         }
         let later_gap = gap + min(dot(a.velocity - b.velocity, normal), 0.0) * (2.0 * uniforms.h);
         let own_weight = saturate(1.0 - later_gap / (radii * WEIGHT_GAP));

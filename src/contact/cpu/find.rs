@@ -141,7 +141,9 @@ impl Seeker<'_> {
     #[inline(always)]
     pub fn ball(&self, point: Option<u32>) -> Ball {
         let Some(point) = point else { return [[0.0, 0.0, 0.0, -1.0], [0.0; 4]] };
-        let ContactPoint { position, radius, velocity } = self.points.load(self.body, point, self.search.time);
+        // A grain that is yet to be born in this step looks from where it will be.
+        let time = if self.body.kind == BodyKind::GRAINS { f32::INFINITY } else { self.search.time };
+        let ContactPoint { position, radius, velocity } = self.points.load(self.body, point, time);
         [position.extend(radius).into(), velocity.extend(0.0).into()]
     }
 

@@ -10,7 +10,7 @@ use super::{Block, Grains, Motion, TASK_BLOCKS};
 use crate::contact::cpu::impulse::friction_impulse;
 use crate::contact::cpu::measure::{is_impact, least_normal_speed};
 use crate::contact::layout::contact_body;
-use crate::contact::neighbours::{GRAIN_INDEX, OVERLAPPING, PUSHING, WEIGHT_GAP};
+use crate::contact::neighbours::{GRAIN_INDEX, OVERLAPPING, PUSHING, STACKED_SHARE, STACKED_TILT, WEIGHT_GAP};
 use crate::contact::records::INITIAL_OVERLAP_SPEED;
 use crate::gpu::{Address, Quad};
 use crate::kernel::CpuStep;
@@ -58,8 +58,15 @@ impl Pile<'_> {
                 (position - other_position, own_velocity - other_velocity, radius + other_radius);
             let distance = apart.safe_length();
             let mut normal = apart * (1.0 / distance);
-            for lane in each_lane(is_present & distance.simd_le(radii * 1e-6)) {
-                normal.set_lane(lane, self.any_direction(first + lane as u32, row.links[lane] & GRAIN_INDEX));
+            let is_deep = is_present & distance.simd_lt(radii * STACKED_SHARE);
+            if is_deep.any_true() {
+                let (V3 { x, y, z }, tiny) = (apart.abs(), radii * 1e-6);
+                let sideways = (x + y).at_most(y + z).at_most(z + x);
+                for lane in each_lane(is_deep & sideways.simd_le(tiny)) {
+                    let tilt = self.any_direction(first + lane as u32, row.links[lane] & GRAIN_INDEX) * STACKED_TILT;
+                    let along = if distance[lane] > tiny[lane] { normal.lane(lane) } else { Vec3::ZERO };
+                    normal.set_lane(lane, (along + tilt).normalize());
+                }
             }
             let (gap, speed) = (distance - radii, velocity.dot(normal));
             let later_gap = gap + speed.at_most(0.0) * (2.0 * h);
