@@ -80,7 +80,7 @@ impl Contacts {
     /// What `step` would start from. On the GPU path this waits.
     pub(super) fn warm_start(&self, step: u64) -> Result<WarmStart> {
         let mut warm_start = match (&self.warm_start, &self.gpu) {
-            (Some(waiting), _) => return Ok(waiting.clone()),
+            (Some(waiting), _) => waiting.clone(),
             _ if self.cpu.ready_for == Some((self.layout.serial, step)) => {
                 self.cpu.warm_start(&self.layout, self.tables.table())
             }
