@@ -55,19 +55,19 @@ pub use base::setting::Value;
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
 pub use contact::{Losses, Strictness};
 pub use forces::{CustomForce, Effects, ForceDef, ForceField, ForceKind};
-pub use geometry::{Aabb, Limb, Repairs, Shape, TriMesh, vectors};
+pub use geometry::{Aabb, Clip, ClipChoice, Limb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
 pub use particles::{EmitterDef, EmitterId, EmitterView, Particle, Source};
 pub use render::{PassDef, PassRenderer, Picture, Renderer, RendererDef};
 pub use rigid::{
-    ActiveRegion, BodyDef, BodyId, BodyState, BroadPhase, Controls, JointDef, JointId, JointKind, Layers, Mass, Motion,
-    Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,
+    ActiveRegion, BodyDef, BodyId, BodyState, BroadPhase, Controls, Deformation, JointDef, JointId, JointKind, Layers,
+    Mass, Motion, Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,
 };
-pub use scene::{Camera, Override, Scene};
+pub use scene::{Camera, Override, Scene, Shot};
 pub use soft::{Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support, support};
 pub use world::{
-    Backend, EmitterReport, Energy, ForceId, ForceRef, Hit, Hits, ParticleBuffer, PathChoice, Reading, Report,
-    Snapshot, SoftBuffers, SoftReport, Struck, World, WorldDef,
+    Backend, Ease, EmitterReport, Energy, ForceId, ForceRef, Hit, Hits, ParticleBuffer, PathChoice, Reading, Report,
+    Snapshot, SoftBuffers, SoftReport, Struck, TrackDef, TrackId, World, WorldDef,
 };
 pub use {glam, wgpu};

@@ -6,6 +6,8 @@ struct Ball {
     sqrt_friction: f32,
     restitution: f32,
     query_filter: QueryFilter,
+    // Whether it meets a one-sided face only from the front, as a soft body's point does.
+    passes_backs: bool,
 }
 
 struct MovingPoint {
@@ -43,6 +45,11 @@ fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, positio
     while next_collider(&walk, &obstacle) {
         let collider = obstacle.collider;
         let surface = nearest_surface(obstacle, moving.position + bracketed(origin - collider.position), time);
+        let face = obstacle.triangle;
+        let facing = cross(face.first + face.first_rate * time, face.second + face.second_rate * time);
+        if ball.passes_backs & obstacle.is_one_sided & (dot(surface.normal, facing) < 0.0) {
+            continue;
+        }
         let gap = surface.distance - ball.radius;
         // What a turning surface carries must follow the chord of its circle, and not the tangent.
         let centripetal = cross(collider.spin, surface.velocity - collider.velocity);

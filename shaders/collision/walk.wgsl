@@ -16,6 +16,8 @@ struct Obstacle {
     triangle: Triangle,
     // As `Contact::piece`.
     piece: u32,
+    // Whether it is a face of a deforming mesh with the inside behind it.
+    is_one_sided: bool,
 }
 
 // An iterator over the obstacles whose bounds meet a box. It needs no stack.
@@ -30,6 +32,10 @@ struct Walk {
     inner_end: u32,
     inner_low: vec3f,
     inner_high: vec3f,
+    // Whether that mesh deforms, and then what is left of a leaf.
+    deforms: bool,
+    face: u32,
+    face_end: u32,
     // Within the collision meshes: the places in the top tree and in a cluster's, that cluster, and what is left of a leaf.
     top: u32,
     node: u32,
@@ -107,15 +113,12 @@ fn next_heap_leaf(heap: u32, first_leaf: u32, start: u32, low: vec3f, high: vec3
 }
 
 fn mesh_corners(address: u32) -> mat3x3f {
-    let a = bitcast<vec4f>(colliders[address]).xyz;
-    return mat3x3f(a, bitcast<vec4f>(colliders[address + 1u]).xyz, bitcast<vec4f>(colliders[address + 2u]).xyz);
+    return collider_vectors(address + vec3u(0u, 1u, 2u));
 }
 
 // A mesh's triangle, from the collider's `position`.
 fn mesh_triangle(mesh: Collider, address: u32) -> Triangle {
-    let own = mesh_corners(address);
-    let arms = mat3x3f(rotate(mesh.rotation, own[0]), rotate(mesh.rotation, own[1]), rotate(mesh.rotation, own[2]));
-    let corners = arms + mat3x3f(mesh.origin, mesh.origin, mesh.origin);
+    let corners = rotate_corners(mesh.rotation, mesh_corners(address)) + mat3x3f(mesh.origin, mesh.origin, mesh.origin);
     return new_triangle(corners, mat3x3f(mesh.velocity, mesh.velocity, mesh.velocity), mesh.rounding);
 }
 
@@ -127,15 +130,46 @@ fn enter_mesh(walk: ptr<function, Walk>, address: u32, mesh: Collider) {
     let half = ((*walk).high - (*walk).low) * 0.5 + abs(travel);
     let turned = abs(rotate(back, vec3f(half.x, 0.0, 0.0))) + abs(rotate(back, vec3f(0.0, half.y, 0.0))) + abs(rotate(back, vec3f(0.0, 0.0, half.z)));
     (*walk).mesh = address;
+    (*walk).deforms = mesh.faces != 0u;
     (*walk).inner = mesh.tree;
     (*walk).inner_end = mesh.tree_end;
     (*walk).inner_low = center - turned - (mesh.rounding + mesh.extent.x);
     (*walk).inner_high = center + turned + (mesh.rounding + mesh.extent.x);
 }
 
+// Goes on through the leaves of a deforming mesh, to the next face that is near.
+fn next_face(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> bool {
+    var mesh = load_collider((*walk).mesh);
+    while ((*walk).face < (*walk).face_end) | ((*walk).inner < (*walk).inner_end) {
+        if (*walk).face < (*walk).face_end {
+            let face = load_face(mesh, (*walk).face);
+            (*walk).face++;
+            if face_meets(face, (*walk).inner_low, (*walk).inner_high) {
+                let triangle = place_face(mesh, face);
+                mesh.position += triangle.corner;
+                mesh.spin = vec3f();
+                mesh.turn_rate = 0.0;
+                *found = Obstacle(mesh, triangle, 0u, face.is_one_sided);
+                return true;
+            }
+        } else {
+            let leaf = next_leaf((*walk).inner, (*walk).inner_end, (*walk).inner_low, (*walk).inner_high);
+            (*walk).inner = leaf.y;
+            if leaf.x != 0u {
+                (*walk).face_end = colliders[leaf.x - 1u].w;
+                (*walk).face = first_face((*walk).face_end);
+            }
+        }
+    }
+    return false;
+}
+
 fn next_collider(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> bool {
     var more = true;
     while more {
+        if (*walk).deforms && next_face(walk, found) {
+            return true;
+        }
         if (*walk).inner < (*walk).inner_end {
             let leaf = next_leaf((*walk).inner, (*walk).inner_end, (*walk).inner_low, (*walk).inner_high);
             (*walk).inner = leaf.y;
@@ -144,7 +178,7 @@ fn next_collider(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> b
                 let triangle = mesh_triangle(mesh, leaf.x);
                 mesh.origin = triangle.corner;
                 mesh.position += select(triangle.corner, vec3f(), mesh.turn_rate > 0.0);
-                *found = Obstacle(mesh, triangle, leaf.x - mesh.tree);
+                *found = Obstacle(mesh, triangle, leaf.x - mesh.tree, false);
                 return true;
             }
         }
@@ -158,6 +192,7 @@ fn next_collider(walk: ptr<function, Walk>, found: ptr<function, Obstacle>) -> b
                 if collider.kind != MESH {
                     (*found).collider = collider;
                     (*found).piece = 0u;
+                    (*found).is_one_sided = false;
                     return true;
                 }
                 enter_mesh(walk, leaf.x, collider);
@@ -203,7 +238,7 @@ fn next_soft_triangle(walk: ptr<function, Walk>, found: ptr<function, Obstacle>)
                 made.restitution = cluster.restitution;
                 made.contact_body = cluster.contact_body;
                 made.name = cluster.name;
-                *found = Obstacle(made, triangle, cluster.first + (*walk).triangle - 1u);
+                *found = Obstacle(made, triangle, cluster.first + (*walk).triangle - 1u, false);
                 return true;
             }
         } else if (*walk).node != DONE {

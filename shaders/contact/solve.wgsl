@@ -74,7 +74,7 @@ fn measure_contacts(@builtin(global_invocation_id) id: vec3u) {
     for (var index = id.x; index < uniforms.offsets.pin_count; index += stride) {
         let pin = load_pin(uniforms.offsets.pins + index * PIN_QUADS);
         let body = load_contact_body(pin.body);
-        if has(body, ASLEEP) {
+        if has(body, ASLEEP) | (pin.holds == 0u) {
             continue;
         }
         add_weight(point_side(body, pin.node), 1.0);
@@ -178,7 +178,7 @@ fn solve_pin(pin: Pin) {
     let node = load_contact_point(sides[0].body, pin.node, SPLIT);
     let holder = side_motion(sides[1], position, vec3f());
     let inverse_mass = node.split_inverse_mass + holder.inverse_mass.y;
-    if (inverse_mass > 0.0) & !has(sides[0].body, ASLEEP) {
+    if (inverse_mass > 0.0) & (pin.holds != 0u) & !has(sides[0].body, ASLEEP) {
         let last_impulse = arena_vector(pin.accumulator);
         let gap = length(node.position - position);
         let direction = (node.position - position) / (gap + 1e-30);

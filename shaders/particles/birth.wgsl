@@ -65,6 +65,7 @@ fn spawn(address: u32, emitter: Emitter, births: Births, order: u32) -> Particle
     }
     var position = rotate(spawner.rotation, offset) + spawner.position;
     velocity = (velocity + birth_bursts(emitter.forces, position, traits)) * speed;
+    position += births.drift * (0.5 * uniforms.dt - age);
     if births.request_count > 0u {
         var at = births.requests;
         for (var left = births.request_count; left > 1u && order >= load_emit_request(at).end; left--) {

@@ -98,6 +98,7 @@ fn step_particles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
             emitter.sqrt_friction,
             emitter.restitution,
             query_filter,
+            false,
         );
         let number = number_of(emitter, births, job.first_slot + thread);
         if move_and_collide(emitter, ball, number, soft_meshes, &trajectory) {

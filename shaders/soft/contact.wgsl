@@ -20,8 +20,13 @@ fn meet_colliders(body: Body, origin: vec3f, time: f32, lookahead: f32, point: P
             body.sqrt_friction,
             body.restitution,
             QueryFilter(body.layers, body.collides_with, WITHOUT_PROXY, 0u),
+            true,
         );
-        moving = collide_one_way(ball, origin, time, lookahead, point.position, point.velocity);
+        var velocity = point.velocity;
+        if (uniforms.has_deforming != 0u) & (time == 0.0) {
+            velocity = leave_deforming(ball.query_filter, point.position + origin, velocity);
+        }
+        moving = collide_one_way(ball, origin, time, lookahead, point.position, velocity);
     }
     return moving;
 }

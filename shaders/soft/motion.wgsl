@@ -83,9 +83,10 @@ fn fit_motion(body: Body, sums: mat4x4f) -> RigidMotion {
 // Damps, adds bursts and the spin compensation, and shifts to the new origin.
 fn begin_step(body: Body, motion: RigidMotion, point: Point, burst_velocity: vec3f) -> Point {
     if motion.has_diverged {
-        return Point(
-            select(vec3f(), point.position, is_bounded(dot(point.position, point.position))), 0.0, vec3f(), 0.0,
-        );
+        // A body whose every point is pinned comes here too, and its pins may move.
+        let is_carried = (point.inverse_mass == 0.0) & is_bounded(dot(point.velocity, point.velocity));
+        let position = select(vec3f(), point.position, is_bounded(dot(point.position, point.position)));
+        return Point(position, 0.0, select(vec3f(), point.velocity, is_carried), 0.0);
     }
     let arm = point.position - motion.center;
     let rigid = cross(motion.spin, arm) + motion.velocity;

@@ -70,7 +70,7 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     }
     for (var substep = launch.substep; substep < end; substep++) {
         point = solve_small(body, this_patch, substep, thread, rest, &rotation, apply_external(body, external_forces, point));
-        point = collide_and_move(body, frame.origin, f32(substep) * uniforms.h, solve_tethers(body, thread, point));
+        point = collide_and_move(body, frame.origin, f32(substep) * uniforms.h, solve_tethers(body, thread, substep, point));
     }
 
     store_point(body, thread, point);

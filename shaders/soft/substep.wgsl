@@ -34,7 +34,7 @@ fn end_substep(body: Body, slot: u32, before: Point) -> Point {
         );
     }
     if is_tethered {
-        point = solve_tethers(body, slot, point);
+        point = solve_tethers(body, slot, launch.substep - 1u, point);
     }
     let time = f32(max(launch.substep, 1u) - 1u) * uniforms.h;
     let lookahead = select(uniforms.h, 0.0, is_first);
@@ -61,7 +61,7 @@ fn begin_substep(body: Body, slot: u32, external_forces: ExternalForces, before:
     let point = apply_external(body, external_forces, ended);
     // Contacts must see what the tethers do.
     if is_node_in_contact(body, slot) {
-        return solve_tethers(body, slot, point);
+        return solve_tethers(body, slot, launch.substep, point);
     }
     return point;
 }

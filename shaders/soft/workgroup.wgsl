@@ -45,7 +45,7 @@ fn store_point(body: Body, slot: u32, point: Point) {
 
 // Gives a point this velocity, unless it is pinned.
 fn with_velocity(point: Point, velocity: vec3f) -> Point {
-    return Point(point.position, point.inverse_mass, select(vec3f(), velocity, point.inverse_mass > 0.0), 0.0);
+    return Point(point.position, point.inverse_mass, select(point.velocity, velocity, point.inverse_mass > 0.0), 0.0);
 }
 
 fn fill_tile(thread: u32, point: Point) {

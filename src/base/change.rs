@@ -10,3 +10,11 @@ pub enum Change {
     /// Which things can meet, or in how many substeps. The tables that depend on that are rebuilt.
     Rebuild,
 }
+
+/// What makes an edit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Editor {
+    Program,
+    /// It changes one setting, whose range it has checked, and it never starts an emitter's time again.
+    Track,
+}

@@ -9,12 +9,20 @@ pub struct Color(pub [u8; 3]);
 impl Color {
     /// Reads `#rrggbb` or `#rgb`.
     pub fn from_hex(text: &str) -> Option<Self> {
-        let digits = text.strip_prefix('#')?.chars().map(|c| c.to_digit(16).map(|digit| digit as u8));
-        match digits.collect::<Option<Vec<u8>>>()?[..] {
-            [r, g, b] => Some(Self([17 * r, 17 * g, 17 * b])),
-            [r, r2, g, g2, b, b2] => Some(Self([16 * r + r2, 16 * g + g2, 16 * b + b2])),
+        let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
+        let level = |high, low| Some(16 * digit(high)? + digit(low)?);
+        match *text.as_bytes() {
+            [b'#', r, g, b] => Some(Self([level(r, r)?, level(g, g)?, level(b, b)?])),
+            [b'#', r, r2, g, g2, b, b2] => Some(Self([level(r, r2)?, level(g, g2)?, level(b, b2)?])),
             _ => None,
         }
+    }
+
+    /// Appends `#rrggbb`.
+    pub(crate) fn write_hex(self, text: &mut String) {
+        text.push('#');
+        let digits = self.0.into_iter().flat_map(|level| [level / 16, level % 16]);
+        text.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
     }
 
     /// Linear light, from 0 to 1.

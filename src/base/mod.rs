@@ -10,11 +10,12 @@ mod material;
 pub(crate) mod memory;
 pub(crate) mod output;
 pub(crate) mod setting;
+pub(crate) mod slerp;
 pub(crate) mod sort;
 pub(crate) mod tasks;
 pub(crate) mod text;
 
-pub(crate) use change::Change;
+pub(crate) use change::{Change, Editor};
 pub use color::Color;
 pub use error::{Error, Invalid, Result, SceneError};
 pub use growth::Growth;

@@ -37,6 +37,20 @@ struct Detailed<T> {
 }
 
 #[derive(Serialize)]
+struct Corners {
+    min: Vec3,
+    max: Vec3,
+}
+
+#[derive(Serialize)]
+struct Body {
+    #[serde(flatten)]
+    state: BodyState,
+    #[serde(flatten)]
+    bounds: Option<Corners>,
+}
+
+#[derive(Serialize)]
 pub struct Record {
     step: u64,
     time: f64,
@@ -48,7 +62,7 @@ pub struct Record {
     dispatches: u32,
     energy: Energy,
     warnings: Vec<String>,
-    bodies: Named<BodyState>,
+    bodies: Named<Body>,
     vehicles: Named<VehicleState>,
     emitters: Named<Detailed<EmitterReport>>,
     soft: Named<Detailed<SoftReport>>,
@@ -76,6 +90,11 @@ impl Record {
             });
             soft.push((name, Detailed { summary, points }));
         }
+        let mut bodies = Vec::new();
+        for ((name, state), (id, _)) in report.bodies.into_iter().zip(world.bodies()) {
+            let bounds = world.body_bounds(id)?.map(|bounds| Corners { min: bounds.min, max: bounds.max });
+            bodies.push((name, Body { state, bounds }));
+        }
         Ok(Self {
             step: world.steps(),
             time: world.time(),
@@ -87,7 +106,7 @@ impl Record {
             dispatches: world.dispatches(),
             energy: report.energy,
             warnings: report.warnings,
-            bodies: Named(report.bodies),
+            bodies: Named(bodies),
             vehicles: Named(report.vehicles),
             emitters: Named(emitters),
             soft: Named(soft),
@@ -124,7 +143,7 @@ impl Display for Record {
         writeln!(f, "  {step_ms:.3} ms a step, {substeps} soft substeps, {dispatches} dispatches, hash {hash}")?;
         let Energy { kinetic, potential, elastic, .. } = self.energy;
         write!(f, "  energy: {kinetic:.3} J kinetic, {potential:.3} J potential, {elastic:.3} J elastic")?;
-        self.bodies.list(f, "body", |body| {
+        self.bodies.list(f, "body", |Body { state: body, .. }| {
             let state = if body.asleep {
                 ", asleep"
             } else if body.parked {

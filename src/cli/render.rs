@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pliant::export::Video;
-use pliant::glam::{UVec2, Vec3};
-use pliant::{Gpu, Renderer, RendererDef, Scene, World};
+use pliant::glam::UVec2;
+use pliant::{Gpu, Renderer, RendererDef, Scene, Shot, World};
 use serde_json::json;
 
 use super::Outcome;
@@ -117,24 +117,20 @@ impl RenderJob<'_> {
         let mut progress = Progress::of(scene.name(), steps + frames, "steps and frames");
         let mut video =
             if let Destination::Video(path) = self.output { Some(Video::create(path, self.size, fps)?) } else { None };
-        let (followed, mut placed, mut shift) = (scene.followed_body(&world), None, Vec3::ZERO);
+        let mut shot: Option<Shot> = None;
         for frame in 0..frames {
             let due = first + frame as f64 * period;
             while (world.steps() as f64) < due - STEP_TOLERANCE {
                 if (world.steps() + 1) as f64 > due + STEP_TOLERANCE {
                     renderer.remember(&mut world)?;
+                    shot.iter_mut().try_for_each(|shot| shot.remember(&mut world))?;
                 }
-                let place = |world: &World| {
-                    followed.and_then(|id| world.body(id).ok()).map_or(Vec3::ZERO, |body| body.position)
-                };
-                let before = place(&world);
                 world.step()?;
-                shift = place(&world) - before;
                 progress.tick()?;
             }
             let lag = (world.steps() as f64 - due) as f32;
-            let kept = placed.filter(|_| followed.is_none());
-            let camera = placed.insert(kept.map_or_else(|| scene.camera(&mut world), Ok)?).moved(-shift * lag);
+            let kept = shot.take().map_or_else(|| scene.shot(&mut world), Ok)?;
+            let camera = shot.insert(kept).camera(&mut world, lag)?;
             renderer.set_lag(lag);
             let picture = renderer.picture(&mut world, &camera, self.size)?;
             progress.tick()?;

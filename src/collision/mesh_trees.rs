@@ -8,9 +8,11 @@ use std::sync::Arc;
 use glam::{Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
+use super::deforming::DeformingTrees;
 use super::table::{Collider, Node, node_addresses, push_tree};
 use crate::geometry::{Aabb, Bvh, Shape};
 use crate::gpu::{Address, Arena, quads};
+use crate::rigid::Bodies;
 
 /// The capsules in a torus. Their ring is within 0.12% of the circle.
 pub const TORUS_PIECES: u32 = 64;
@@ -58,6 +60,7 @@ pub fn triangle_offsets(shape: &Shape) -> Vec<Address> {
 pub struct MeshTrees {
     /// Each shape is kept, so that no other can come to have its address.
     trees: FxHashMap<Key, (Shape, Range<Address>)>,
+    pub deforming: DeformingTrees,
     pub end: Address,
 }
 
@@ -66,10 +69,12 @@ impl MeshTrees {
         self.trees.get(&key(shape)?).map(|(_, range)| range.clone())
     }
 
-    /// The new start of the table, if any of `shapes` has no tree. A node that holds nothing leads past the trees.
-    pub fn admit<'a>(&mut self, shapes: impl Iterator<Item = &'a Shape> + Clone) -> Option<Arena> {
+    /// The new start of the table, if any of `shapes` or of the deforming `bodies` has no tree. A node that holds nothing leads past the trees.
+    pub fn admit<'a>(&mut self, shapes: impl Iterator<Item = &'a Shape> + Clone, bodies: &Bodies) -> Option<Arena> {
         let keyed = shapes.filter_map(|shape| Some((key(shape)?, shape)));
-        keyed.clone().find(|(key, _)| !self.trees.contains_key(key))?;
+        if keyed.clone().all(|(key, _)| self.trees.contains_key(&key)) && self.deforming.has_room_for(bodies) {
+            return None;
+        }
         let mut arena = Arena::default();
         arena.push(Node::default());
         // An infinite query enters even that node. It must then meet a collider in no layer, and not walk the triangles.
@@ -84,6 +89,7 @@ impl MeshTrees {
                 (shape.clone(), first..arena.end())
             });
         }
+        self.deforming = DeformingTrees::new(bodies, &mut arena);
         self.end = arena.end();
         let door = Node { low: Vec3::MAX, skip: self.end, high: Vec3::MIN, leaf: 1 };
         arena.0[..2].copy_from_slice(&bytemuck::cast::<_, [Vec4; 2]>(door));

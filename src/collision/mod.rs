@@ -3,6 +3,8 @@
 
 mod accumulators;
 mod box_tree;
+mod deforming;
+mod exit;
 mod grain;
 mod mesh_trees;
 mod one_way;
@@ -16,6 +18,7 @@ mod walk;
 
 pub use accumulators::{CROSSED, FIRST_SUM, MAX_FOUND, NEIGHBOUR_COUNT, OVERFLOWED, TOUCHING_COUNT};
 pub use box_tree::BoxTree;
+pub use exit::{EXIT_SPEED, Exit, find_exit};
 pub use grain::{Grain, GrainFate};
 pub use mesh_trees::{TORUS_PIECES, triangle_offsets};
 pub use one_way::{BOUNCE_SPEED, Ball, MovingPoint, collide_one_way, collide_with_support};
@@ -55,6 +58,8 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("CLUSTER_NODES", CLUSTER_NODES as u32)
         .constant("TOUCH", TOUCH)
         .constant("SEAM", surface::SEAM)
+        .constant("LEAF_FACES", crate::geometry::deforming::LEAF_FACES)
+        .constant("EXIT_SPEED", EXIT_SPEED)
         .constant("SLIVER", triangle::SLIVER)
         .constant("PARALLEL", segment::PARALLEL)
         .constant("PUSH_OUT_SPEED", one_way::PUSH_OUT_SPEED)
@@ -64,7 +69,9 @@ pub fn declare(shader: Shader) -> Shader {
         .file(wgsl!("collision/triangle.wgsl"))
         .file(wgsl!("collision/surface.wgsl"))
         .file(wgsl!("collision/segment.wgsl"))
+        .file(wgsl!("collision/deforming.wgsl"))
         .file(wgsl!("collision/walk.wgsl"))
+        .file(wgsl!("collision/exit.wgsl"))
         .file(wgsl!("collision/support.wgsl"))
         .file(wgsl!("collision/one_way.wgsl"))
         .file(wgsl!("collision/accumulators.wgsl"))

@@ -18,6 +18,8 @@ pub struct Ball<S: Simd> {
     pub sqrt_friction: f32,
     pub restitution: f32,
     pub query_filter: QueryFilter,
+    /// Whether it meets a one-sided face only from the front, as a soft body's point does.
+    pub passes_backs: bool,
 }
 
 pub struct MovingPoint<S: Simd> {
@@ -59,7 +61,8 @@ impl<S: Simd> Visitor<S> for OneWayContact<'_, S> {
     #[inline(always)]
     fn visit(&mut self, obstacle: &impl Obstacle, piece: Piece, near: Mask<S>) {
         if self.may_reach(obstacle, self.ball.radius, near) {
-            self.stop(obstacle, &self.surface(obstacle, piece), near);
+            let surface = self.surface(obstacle, piece);
+            self.stop(obstacle, &surface, self.in_front(obstacle, piece, &surface, near));
         }
     }
 }
@@ -73,6 +76,15 @@ impl<S: Simd> OneWayContact<'_, S> {
         let height = (self.moving.position + (self.origin - obstacle.position())).dot(normal);
         let lowest = height + self.moving.velocity.dot(normal).at_most(0.0) * self.h;
         (near & !lowest.simd_gt(distance + 2.0 * TOUCH)).any_true()
+    }
+
+    /// The lanes of `near` that do not pass through the obstacle from behind.
+    #[inline(always)]
+    fn in_front(&self, obstacle: &impl Obstacle, piece: Piece, surface: &Surface<S>, near: Mask<S>) -> Mask<S> {
+        if !(piece.is_one_sided && self.ball.passes_backs) {
+            return near;
+        }
+        near & surface.normal.dot(V3::splat(near.token(), obstacle.facing(self.time))).simd_ge(0.0)
     }
 
     /// The nearest surface, with the gap for its distance, and the velocity of a point that it carries.
@@ -160,6 +172,7 @@ impl<S: Simd> Visitor<S> for SupportFinder<'_, S> {
             return;
         }
         let surface = contact.surface(obstacle, piece);
+        let near = contact.in_front(obstacle, piece, &surface, near);
         let speed = (contact.moving.velocity - surface.velocity).dot(surface.normal);
         let gap = (surface.distance + speed * self.lookahead).at_least(0.0);
         let is_nearest = near & gap.simd_lt(self.gap);

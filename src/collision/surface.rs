@@ -34,6 +34,11 @@ pub trait Obstacle {
     fn plane(&self) -> Option<Vec3> {
         None
     }
+    /// If it is a triangle, a vector along its normal, `time` into the step.
+    #[inline(always)]
+    fn facing(&self, _time: f32) -> Vec3 {
+        Vec3::ZERO
+    }
     /// Its spin, and the size of that if it moves its surface (rad/s).
     fn spin(&self) -> (Vec3, f32);
     /// The acceleration of its surface where that has this velocity.

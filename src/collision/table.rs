@@ -2,10 +2,10 @@
 //!
 //! It is one threaded tree, walked from address 0 without a stack: each node says where to go if it is missed. It holds the
 //! meshes' own trees, which the walk skips; the planes; a tree of static shapes; and a tree of moving ones. A leaf is followed
-//! by its collider. Only the last part is written at each step.
+//! by its collider. Only the last part, and the meshes that deform, are written at each step.
 
 use bytemuck::Pod;
-use glam::{Quat, Vec2, Vec3};
+use glam::{Quat, Vec3};
 use rustc_hash::FxHashMap;
 
 use super::TOUCH;
@@ -59,7 +59,9 @@ shared! {
         /// Where a mesh's own tree starts and ends.
         pub tree: Address,
         pub tree_end: Address,
-        pub spare: Vec2,
+        /// If the mesh deforms, where its faces are, and its vertices at the step's start and end; else 0. See `deforming`.
+        pub faces: Address,
+        pub vertices: Address,
         /// Its shape's origin, from `position`.
         pub origin: Vec3,
         /// The size of `spin` if that moves its surface, and else 0, as for a ball or a roller (rad/s).
@@ -99,14 +101,15 @@ impl Collider {
             // A point with no thickness must still end on one side of a triangle.
             _ => def.shape.as_round_box().map_or((MESH, (Vec3::ZERO, 2.0 * TOUCH)), |round| (ROUND_BOX, round)),
         };
+        let [layers, collides_with] = body.layer_masks();
         Self {
             kind,
             extent,
             rounding,
             sqrt_friction: environment.sqrt_friction(&def.material),
             restitution: def.material.restitution,
-            layers: def.layers.0,
-            collides_with: def.collides_with.0,
+            layers,
+            collides_with,
             name: rigid::number(id),
             ..Self::default()
         }
@@ -119,12 +122,12 @@ impl Colliders {
         self.static_end = None;
     }
 
-    /// Writes a static body's friction and restitution into its collider. A moving body's is written at each step.
+    /// Writes a static body's friction, restitution and switch into its collider. A moving body's is written at each step.
     pub fn rewrite_material(&mut self, id: BodyId, body: &Body, environment: &Environment) {
         let Some(&address) = self.static_end.and(self.static_addresses.get(&rigid::number(id))) else { return };
         let old: Collider = *Arena::get(self.table.table(), address);
-        let Collider { sqrt_friction, restitution, .. } = Collider::of(id, body, environment);
-        self.table.update(address, &[Collider { sqrt_friction, restitution, ..old }]);
+        let Collider { sqrt_friction, restitution, layers, collides_with, .. } = Collider::of(id, body, environment);
+        self.table.update(address, &[Collider { sqrt_friction, restitution, layers, collides_with, ..old }]);
     }
 
     /// Brings the table to the start of a step, and says where it ends. `contact_body` gives each moving body's.
@@ -138,6 +141,7 @@ impl Colliders {
             Some(end) => end,
             None => self.write_static(bodies, environment)?,
         };
+        self.mesh_trees.deforming.write(bodies, &mut self.table);
         let entry = |&id: &BodyId| {
             let (bounds, collider) = self.entry(id, &bodies.store[id], environment);
             (bounds, Collider { contact_body: contact_body(id), ..collider })
@@ -152,11 +156,12 @@ impl Colliders {
 
     /// Gives each colliding body's mesh a tree, if any has none. That moves the others' trees.
     pub fn admit_meshes(&mut self, bodies: &Bodies) {
-        let colliding = bodies.store.values().filter(|body| body.properties.def.material.collides);
+        let colliding =
+            bodies.store.values().filter(|body| body.properties.def.material.collides && body.deforming().is_none());
         let with_motion =
             |is_static| colliding.clone().filter(move |body| (body.motion == Motion::Static) == is_static);
         let shapes = with_motion(true).chain(with_motion(false)).map(|body| &body.properties.def.shape);
-        if let Some(trees) = self.mesh_trees.admit(shapes) {
+        if let Some(trees) = self.mesh_trees.admit(shapes, bodies) {
             self.table.replace(trees.0);
             self.invalidate();
         }
@@ -198,7 +203,9 @@ impl Colliders {
             return (Aabb::EVERYTHING, collider);
         }
         let swing = body.core_extent * (collider.turn_rate * dt).min(2.0);
-        if let Some(tree) = self.mesh_trees.tree(&body.properties.def.shape) {
+        if let Some(place) = self.mesh_trees.deforming.place(id) {
+            collider = place.linked(Collider { extent: Vec3::X * swing, ..collider });
+        } else if let Some(tree) = self.mesh_trees.tree(&body.properties.def.shape) {
             (collider.tree, collider.tree_end, collider.extent.x) = (tree.start, tree.end, swing);
         }
         // The body's own bounds are a little too small here: its torus has fewer capsules, and its mesh no rounding.

@@ -207,6 +207,11 @@ impl Obstacle for Triangle {
     }
 
     #[inline(always)]
+    fn facing(&self, time: f32) -> Vec3 {
+        (self.first + self.first_rate * time).cross(self.second + self.second_rate * time)
+    }
+
+    #[inline(always)]
     fn spin(&self) -> (Vec3, f32) {
         (Vec3::ZERO, 0.0)
     }

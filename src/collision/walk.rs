@@ -2,13 +2,16 @@
 
 use glam::{Mat3, Vec3, Vec4};
 
+use super::deforming::Face;
 use super::soft_meshes::{SoftMeshes, TriangleCluster};
 use super::table::{Collider, MESH, Node};
 use super::triangle::TurningTriangle;
 use super::{Obstacle, Triangle};
 use crate::geometry::Aabb;
+use crate::geometry::deforming::leaf_faces;
 use crate::gpu::{Address, Arena, Quad, quads};
 use crate::lanes::*;
+use crate::rigid::displacement_by;
 
 /// Which colliders a query wants, by whether they have a proxy for points to push in this step.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +45,8 @@ pub struct Piece {
     /// As `Contact::piece`.
     pub index: u32,
     pub is_triangle: bool,
+    /// Whether it is a face of a deforming mesh with the inside behind it.
+    pub is_one_sided: bool,
 }
 
 pub trait Visitor<S: Simd> {
@@ -125,6 +130,29 @@ fn triangle_of(mesh: &Collider, corners: &[Vec4; 3], origin: Vec3) -> Triangle {
         .placed(corners.map(|corner| origin + mesh.rotation * corner.truncate()), [mesh.velocity; 3])
 }
 
+/// Visits the faces of a deforming mesh that may come within `query`, which is in its axes.
+#[inline(always)]
+fn visit_deforming<S: Simd>(
+    table: &[Quad],
+    dt: f32,
+    mesh: &Collider,
+    query: &QueryBounds<S>,
+    visitor: &mut impl Visitor<S>,
+) {
+    let (turn, mut cursor) = (displacement_by(mesh.spin * dt), mesh.tree);
+    while let Some((address, _)) = query.next_leaf(table, &mut cursor, mesh.tree_end) {
+        for index in leaf_faces(Arena::get::<Node>(table, address - quads::<Node>()).leaf) {
+            let face = Face::load(table, mesh, index);
+            let Aabb { min, max } = Aabb::of(face.corners.into_iter().flatten());
+            let near = query.meets(min, max);
+            if near.any_true() {
+                let piece = Piece { contact_body: 0, index, is_triangle: true, is_one_sided: face.is_one_sided };
+                visitor.visit(&face.placed(mesh, turn, dt), piece, near);
+            }
+        }
+    }
+}
+
 /// Visits the rigid colliders that may come within `query` in a step of `dt`.
 #[inline(always)]
 pub fn visit_colliders<S: Simd>(
@@ -142,7 +170,18 @@ pub fn visit_colliders<S: Simd>(
             continue;
         }
         if collider.kind != MESH {
-            visitor.visit(collider, Piece { contact_body: collider.contact_body, index: 0, is_triangle: false }, near);
+            visitor.visit(
+                collider,
+                Piece { contact_body: collider.contact_body, index: 0, is_triangle: false, is_one_sided: false },
+                near,
+            );
+            continue;
+        }
+        if collider.faces != 0 {
+            vectorized!(
+                near.token(),
+                visit_deforming(table, dt, collider, &query.in_axes_of(collider, dt, near), visitor)
+            );
             continue;
         }
         vectorized!(near.token(), {
@@ -150,7 +189,8 @@ pub fn visit_colliders<S: Simd>(
             while let Some((address, near)) = inner.next_leaf(table, &mut cursor, collider.tree_end) {
                 let corners = Arena::get(table, address);
                 let index = address - collider.tree;
-                let piece = Piece { contact_body: collider.contact_body, index, is_triangle: true };
+                let piece =
+                    Piece { contact_body: collider.contact_body, index, is_triangle: true, is_one_sided: false };
                 if collider.turn_rate == 0.0 {
                     visitor.visit(&triangle_of(collider, corners, collider.position), piece, near);
                 } else {
@@ -188,6 +228,7 @@ pub fn visit_soft_meshes<S: Simd>(
                             contact_body: cluster.contact_body,
                             index: cluster.first + index as u32,
                             is_triangle: true,
+                            is_one_sided: false,
                         },
                         near,
                     );

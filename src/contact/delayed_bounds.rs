@@ -110,13 +110,16 @@ fn birth_extent(state: &particles::EmitterState, dt: f32) -> Option<Extent> {
     // In the emitter's own time (s): when the last birth is due at the latest, and when those bounds were taken.
     let last_birth = (f64::from(def.count) - 1.0 + f64::from(def.spawn_variance)) * def.spawn_delay;
     let bounds_time = state.clock.steps.saturating_sub(DELAY) as f64 * f64::from(dt);
-    let still_emits = def.looping || def.reset_after.is_some() || bounds_time <= last_birth;
+    let still_emits = match state.clock.pace {
+        Some(pace) => state.clock.may_give_birth(def) || state.clock.steps.saturating_sub(pace.last_birth) <= DELAY,
+        None => def.looping || def.reset_after.is_some() || bounds_time <= last_birth,
+    };
     let local = match &def.source {
         Source::Spread(spread) => Aabb::around(Vec3::ZERO, *spread),
         Source::Inside(shape) => shape.bounds(),
     };
     let mut bounds = local.placed(def.position, def.rotation).grown(2.0 * def.radius);
-    let mut speed = birth_speed(def);
+    let mut speed = birth_speed(def) + state.drift.length();
     if let Some(carrier) = state.mount.as_ref().map(|mount| mount.carrier) {
         bounds = bounds.placed(carrier.position - carrier.rotation * carrier.anchor, carrier.rotation);
         speed += carrier.velocity.length();

@@ -90,7 +90,9 @@ impl Needs {
         let mut bounded = bodies
             .store
             .values()
-            .filter(|body| soft_masks.meets_body(body) && body.bounding_radius.is_finite())
+            .filter(|body| {
+                soft_masks.meets_body(body) && body.bounding_radius.is_finite() && body.deforming().is_none()
+            })
             .peekable();
         let near_shapes = colliding().take(if bounded.peek().is_some() { usize::MAX } else { 0 });
         let spacing_of = |body: &SoftBody| body.topology.collision_mesh().spacing;

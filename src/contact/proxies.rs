@@ -114,6 +114,12 @@ impl Proxies {
         })
     }
 
+    /// Adds a proxy for one place on a deforming body, which the deformation moves at `velocity`, and gives its index.
+    fn add_surface(&mut self, body: &Body, velocity: Vec3, h: f32) -> u32 {
+        self.records.push_mut(proxy(body, Response::Kinematic, h)).velocity += velocity;
+        self.records.len() as u32 - 1
+    }
+
     /// Makes them for the step that `bodies` have begun, in substeps of `h` seconds.
     pub fn rebuild(&mut self, layout: &Layout, bodies: &Bodies, h: f32) {
         let engaged = bodies.engaged();
@@ -212,7 +218,11 @@ impl Proxies {
         let mut colored = Vec::new();
         self.rows.clear();
         for constraint in constraints {
-            let [first, second] = constraint.ids.map(|id| self.get_or_add(bodies, id, Response::Kinematic, h));
+            let [first, second] =
+                constraint.ids.map(|id| match id.map(|id| &bodies.store[id]).zip(constraint.surface_velocity) {
+                    Some((body, velocity)) if body.deforming().is_some() => self.add_surface(body, velocity, h),
+                    _ => self.get_or_add(bodies, id, Response::Kinematic, h),
+                });
             let moving = [first, second].into_iter().filter(|&number| self.records[number as usize].inverse_mass > 0.0);
             let (first_row, row_count) = (self.rows.len() as u32, constraint.rows.len() as u32);
             colored.push((coloring.pick(moving), ProxyConstraint { first, second, first_row, row_count }));

@@ -208,7 +208,8 @@ shared! {
         pub accumulator: u32,
         /// From the holder's centre of mass, in its axes (m).
         pub arm: Vec3,
-        pub spare: u32,
+        /// 0 while it is switched off.
+        pub holds: u32,
         /// Where the node's tether is anchored in the world, and in `w` its length (m).
         pub tether: Vec4,
     }

@@ -105,7 +105,7 @@ impl Weight {
 }
 
 fn is_held(body: &SoftBody) -> bool {
-    body.pinned > 0 || !body.attachments.is_empty()
+    body.pinned > 0 || body.holding().next().is_some()
 }
 
 /// The substeps a second that a soft body in `region` needs for the rigid bodies near it.
@@ -114,7 +114,7 @@ fn rate_for_bodies(bearer: &SoftBody, region: &Region, things: &Things<'_>, is_s
     things.bodies.each_within(&region.bounds, |id, body| {
         let def = &body.properties.def;
         let meets = def.layers.0 & bearer.def.collides_with.0 != 0 && bearer.def.layers.0 & def.collides_with.0 != 0;
-        if !(meets && def.material.collides) {
+        if !(meets && def.material.collides && def.enabled) {
             return;
         }
         if body.is_dynamic() && bearer.holders.iter().all(|(holder, _)| *holder != id) {

@@ -62,6 +62,11 @@ fn is_steady(owner: Owner, region: &Region, things: &Things<'_>, times: [f64; 2]
     }
 }
 
+/// Such a thing sleeps whatever happens, and its region is empty.
+pub fn is_switched_off(owner: Owner, things: &Things<'_>) -> bool {
+    matches!(owner, Owner::Soft(id) if !things.soft.bodies[id].def.enabled)
+}
+
 /// Whether a rigid body that is `wanted` may reach a thing, or holds its pins.
 fn is_near_body(owner: Owner, region: &Region, things: &Things<'_>, wanted: impl Fn(&Body) -> bool) -> bool {
     let holders = if let Owner::Soft(id) = owner { &things.soft.bodies[id].holders[..] } else { &[] };
@@ -118,6 +123,15 @@ impl Sleep {
     pub fn settle(&mut self, layout: &Layout, regions: &[Region], things: &Things<'_>, times: [f64; 2]) {
         let dt = (times[1] - times[0]) as f32;
         for ((rest, region), (owner, _)) in self.rests.iter_mut().zip(regions).zip(layout.tracked.iter()) {
+            if is_switched_off(*owner, things) {
+                *rest = Rest {
+                    time: (rest.time + dt).min(TIME_TO_SLEEP),
+                    extent: region.delayed,
+                    is_asleep: true,
+                    ..*rest
+                };
+                continue;
+            }
             rest.update(region, self.is_enabled && is_steady(*owner, region, things, times), dt);
             rest.is_asleep = rest.time >= TIME_TO_SLEEP && !is_near_body(*owner, region, things, Body::is_restless);
         }
@@ -128,7 +142,8 @@ impl Sleep {
     pub fn wake_touched(&mut self, layout: &Layout, regions: &[Region], things: &Things<'_>) -> bool {
         let mut has_woken = false;
         for ((rest, region), (owner, _)) in self.rests.iter_mut().zip(regions).zip(layout.tracked.iter()) {
-            if rest.is_asleep && is_near_body(*owner, region, things, |body| body.awake_index().is_some()) {
+            let can_wake = rest.is_asleep && !is_switched_off(*owner, things);
+            if can_wake && is_near_body(*owner, region, things, |body| body.awake_index().is_some()) {
                 rest.is_asleep = false;
                 has_woken = true;
             }

@@ -4,11 +4,12 @@
 use super::delayed_bounds::Region;
 use super::layout::{Owner, contact_body};
 use super::records::{ASLEEP, ContactBody, NEAR};
-use super::{Contacts, Crowd, Things, refinement};
+use super::sleep::is_switched_off;
+use super::{Contacts, Crowd, Rest, Things, refinement};
 use crate::base::Result;
 use crate::forces::Environment;
 use crate::geometry::Aabb;
-use crate::rigid::Engagement;
+use crate::rigid::{Engagement, TIME_TO_SLEEP};
 use crate::soft::SoftBodies;
 
 impl Contacts {
@@ -39,6 +40,11 @@ impl Contacts {
             for address in std::mem::replace(&mut self.marked_near, near.clone()).into_iter().chain(near) {
                 let body = *contact_body(self.tables.table(), address);
                 self.tables.update(address, &[ContactBody { flags: body.flags ^ NEAR, ..body }]);
+            }
+        }
+        for (region, (owner, _)) in self.regions.iter_mut().zip(layout.tracked.iter()) {
+            if is_switched_off(*owner, things) {
+                *region = Region { bounds: Aabb::EMPTY, speed: 0.0, ..*region };
             }
         }
         let times = [step, step + 1].map(|step| step as f64 / environment.step_rate);
@@ -94,7 +100,9 @@ impl Contacts {
             Vec::from_iter(strays.map(|(id, _)| id)).into_iter().for_each(|id| soft.set_asleep(id, false));
         }
         self.has_sleepers = self.any_asleep();
-        self.are_asleep = self.has_sleepers && are_all_tracked && self.sleep.rests.iter().all(|rest| rest.is_asleep);
+        // What has just been switched off must first leave the trees that particles land on.
+        let is_settled = |rest: &Rest| rest.is_asleep && rest.time >= TIME_TO_SLEEP;
+        self.are_asleep = self.has_sleepers && are_all_tracked && self.sleep.rests.iter().all(is_settled);
     }
 
     /// Chooses the substeps of the next step from what is near in this one.

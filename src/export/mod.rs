@@ -38,7 +38,9 @@ impl Bake {
         check::range("fps", frame_rate, 1e-3..=1e5)?;
         let (path, objects) = (path.as_ref(), Objects::of(world)?);
         let writer = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("usda") => usd::UsdFile::create(path, frame_rate).map(Writer::Usd).map_err(cannot_write(path))?,
+            Some("usda") => usd::UsdFile::create(path, frame_rate, objects.looks(world)?)
+                .map(Writer::Usd)
+                .map_err(cannot_write(path))?,
             Some("pvd") => Writer::Vtk(vtk::Series::create(path)?),
             _ => return Err(Invalid::new("output", format!("{} must end in .usda or .pvd", path.display())).into()),
         };

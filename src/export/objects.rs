@@ -8,7 +8,7 @@ use crate::particles::{EmitterId, Particle, records};
 use crate::render::rigid::color_of;
 use crate::rigid::{BodyId, BodyState, Motion};
 use crate::soft::{self, SoftId, SoftPoint};
-use crate::world::World;
+use crate::world::{ThingId, World};
 
 /// Half the side of the square that stands for a plane (m).
 const PLANE_HALF_SIDE: f32 = 50.0;
@@ -17,7 +17,8 @@ const PLANE_HALF_SIDE: f32 = 50.0;
 pub struct Object<Id> {
     pub id: Id,
     pub name: String,
-    pub color: Color,
+    /// Its index among those of its kind, which picks a body's default colour.
+    number: usize,
     /// The most points that it has.
     pub points: usize,
     /// A rigid body's vertices, relative to its shape's origin.
@@ -27,14 +28,27 @@ pub struct Object<Id> {
     pub lines: Vec<[u32; 2]>,
     /// Whether its edges are to be shaded as round.
     pub smooth: bool,
+    /// Whether it is a rigid body whose vertices differ from frame to frame.
+    pub deforms: bool,
     /// The radius of its lines (m).
     pub radius: f32,
 }
 
 impl<Id> Object<Id> {
-    fn new(id: Id, name: &str, color: Color, points: usize) -> Self {
+    fn new(id: Id, name: &str, points: usize) -> Self {
         let (vertices, triangles, lines) = Default::default();
-        Self { id, name: name.to_owned(), color, points, vertices, triangles, lines, smooth: true, radius: 0.0 }
+        Self {
+            id,
+            name: name.to_owned(),
+            number: 0,
+            points,
+            vertices,
+            triangles,
+            lines,
+            smooth: true,
+            deforms: false,
+            radius: 0.0,
+        }
     }
 }
 
@@ -44,13 +58,27 @@ pub struct Objects {
     pub bodies: Vec<Object<BodyId>>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub struct Look {
+    pub color: Color,
+    pub is_shown: bool,
+}
+
+pub struct BodyFrame {
+    pub state: BodyState,
+    /// If it deforms: each vertex from its origin and in its axes, and the velocity that it has in those.
+    pub posed: Vec<[Vec3; 2]>,
+}
+
 /// The state at one time, in the order of `Objects`.
 pub struct Frame {
     /// s.
     pub time: f64,
     pub emitters: Vec<Vec<Particle>>,
     pub soft: Vec<Vec<SoftPoint>>,
-    pub bodies: Vec<BodyState>,
+    pub bodies: Vec<BodyFrame>,
+    /// Of the emitters, then the soft bodies, and then the rigid bodies.
+    pub looks: Vec<Look>,
 }
 
 fn surface(shape: &Shape, motion: Motion) -> (Vec<Vec3>, Vec<[u32; 3]>) {
@@ -71,28 +99,26 @@ impl Objects {
         let mut objects = Self { emitters: Vec::new(), soft: Vec::new(), bodies: Vec::new() };
         for id in world.emitters() {
             let def = world.emitter_def(id)?;
-            objects.emitters.push(Object::new(
-                id,
-                &def.name,
-                def.color.unwrap_or(records::DEFAULT_COLOR),
-                def.count as usize,
-            ));
+            objects.emitters.push(Object::new(id, &def.name, def.count as usize));
         }
         for id in world.soft_bodies() {
             let view = world.soft(id)?;
             let (def, triangles) = (view.def(), view.triangles());
-            let object = Object::new(id, &def.name, def.color.unwrap_or(soft::DEFAULT_COLOR), view.points().len());
+            let object = Object::new(id, &def.name, view.points().len());
             let size = Aabb::of(view.points().map(|point| point.position)).size().length();
             let lines = if triangles.is_empty() { view.springs() } else { Vec::new() };
             let radius = def.thickness.unwrap_or(0.0);
             objects.soft.push(Object { triangles, lines, radius: radius.max(0.002 * size), ..object });
         }
-        for (number, (id, def)) in world.bodies().enumerate().filter(|(_, (_, def))| def.visible) {
+        for (number, (id, def)) in
+            world.bodies().enumerate().filter(|&(_, (id, def))| def.visible || world.is_animated(ThingId::Body(id)))
+        {
             let shape = def.draw.as_ref().unwrap_or(&def.shape);
             let smooth = matches!(shape, Shape::Sphere { .. } | Shape::Capsule { .. } | Shape::Torus { .. });
             let (vertices, triangles) = surface(shape, def.motion());
-            let object = Object::new(id, &def.name, color_of(number, def), vertices.len());
-            objects.bodies.push(Object { vertices, triangles, smooth, ..object });
+            let object = Object::new(id, &def.name, vertices.len());
+            let deforms = def.deformation.is_some() && def.draw.is_none();
+            objects.bodies.push(Object { number, vertices, triangles, smooth, deforms, ..object });
         }
         Ok(objects)
     }
@@ -111,7 +137,38 @@ impl Objects {
                 .iter()
                 .map(|object| Ok(world.soft(object.id)?.points().collect()))
                 .collect::<Result<_>>()?,
-            bodies: self.bodies.iter().map(|object| world.body(object.id)).collect::<Result<_>>()?,
+            bodies: self.bodies.iter().map(|object| object.read(world)).collect::<Result<_>>()?,
+            looks: self.looks(world)?,
         })
+    }
+
+    pub fn looks(&self, world: &World) -> Result<Vec<Look>> {
+        let emitters = self.emitters.iter().map(|object| {
+            world
+                .emitter_def(object.id)
+                .map(|def| Look { color: def.color.unwrap_or(records::DEFAULT_COLOR), is_shown: true })
+        });
+        let soft = self.soft.iter().map(|object| {
+            world
+                .soft_def(object.id)
+                .map(|def| Look { color: def.color.unwrap_or(soft::DEFAULT_COLOR), is_shown: def.enabled })
+        });
+        let bodies = self.bodies.iter().map(|object| {
+            world.body_def(object.id).map(|def| Look { color: color_of(object.number, def), is_shown: def.is_shown() })
+        });
+        emitters.chain(soft).chain(bodies).collect()
+    }
+}
+
+impl Object<BodyId> {
+    fn read(&self, world: &World) -> Result<BodyFrame> {
+        let (body, step_rate) = (world.bodies.get(self.id)?, world.def().step_rate as f32);
+        let ways = body
+            .deforming()
+            .filter(|_| self.deforms)
+            .into_iter()
+            .flat_map(|mesh| mesh.poses[0].iter().zip(&mesh.poses[1]));
+        let posed = ways.map(|(&start, &end)| [end.truncate(), (end - start).truncate() * step_rate]).collect();
+        Ok(BodyFrame { state: body.state(), posed })
     }
 }

@@ -9,7 +9,7 @@ use glam::Vec3;
 use rustc_hash::FxHashSet;
 
 use super::disk_table::DiskTable;
-use super::objects::{Frame, Object, Objects};
+use super::objects::{BodyFrame, Frame, Look, Object, Objects};
 use crate::base::output::{Draft, folder_of};
 use crate::geometry::Aabb;
 
@@ -20,7 +20,9 @@ pub fn frame_bytes(objects: &Objects) -> u64 {
     let particles: u64 =
         objects.emitters.iter().map(|object| object.points as u64 * (2 * BYTES[0] + BYTES[1]) + 250).sum();
     let soft: u64 = objects.soft.iter().map(|object| object.points as u64 * BYTES[0] + 120).sum();
-    particles + soft + objects.bodies.len() as u64 * 130
+    let posed: u64 =
+        objects.bodies.iter().filter(|object| object.deforms).map(|object| object.points as u64 * BYTES[0]).sum();
+    particles + soft + posed + objects.bodies.len() as u64 * 130
 }
 
 /// A number as USD spells it.
@@ -86,17 +88,36 @@ pub struct UsdFile {
     frame_rate: f64,
     /// Each frame's time code.
     times: Vec<f64>,
+    /// For each object, its first look, and its looks in the frames on either side of each change.
+    looks: Vec<Vec<(usize, Look)>>,
 }
 
 impl UsdFile {
-    pub fn create(path: &Path, frame_rate: f64) -> io::Result<Self> {
+    /// `looks` are those that the objects have if there is no frame.
+    pub fn create(path: &Path, frame_rate: f64, looks: Vec<Look>) -> io::Result<Self> {
         let draft = Draft::create(path)?;
         let table = DiskTable::create(folder_of(&draft.path()))?;
-        Ok(Self { draft, table, frame_rate, times: Vec::new() })
+        Ok(Self {
+            draft,
+            table,
+            frame_rate,
+            times: Vec::new(),
+            looks: looks.into_iter().map(|look| vec![(0, look)]).collect(),
+        })
     }
 
     /// The cells are in the order in which `finish` asks for them.
     pub fn add(&mut self, objects: &Objects, frame: &Frame) -> io::Result<()> {
+        let row = self.times.len();
+        for (samples, &look) in self.looks.iter_mut().zip(&frame.looks) {
+            match samples.last().copied() {
+                _ if row == 0 => *samples = vec![(0, look)],
+                Some((since, last)) if last != look => {
+                    samples.extend((since + 1 < row).then_some((row - 1, last)).into_iter().chain([(row, look)]))
+                }
+                _ => {}
+            }
+        }
         self.times.push((frame.time * self.frame_rate * 1e6).round() / 1e6);
         self.table.begin_row();
         let mut add = |value: &dyn Display| self.table.add_cell(|cell| write!(cell, "{value}"));
@@ -116,7 +137,11 @@ impl UsdFile {
             add(&extent(points.iter().map(|point| point.position), margin))?;
             add(&list(points.iter().map(|point| vector(point.position))))?;
         }
-        for body in &frame.bodies {
+        for BodyFrame { state: body, posed } in &frame.bodies {
+            if !posed.is_empty() {
+                add(&extent(posed.iter().map(|&[vertex, _]| vertex), 0.0))?;
+                add(&list(posed.iter().map(|&[vertex, _]| vector(vertex))))?;
+            }
             let [x, y, z, w] = body.orientation.to_array().map(Number);
             add(&vector(body.position)).and(add(&format_args!("({w}, {x}, {y}, {z})")))?;
         }
@@ -127,7 +152,13 @@ impl UsdFile {
         let rate = self.frame_rate;
         let [start, end] = [self.times.first(), self.times.last()].map(|time| time.map_or(0.0, |time| *time));
         let out = BufWriter::new(&mut self.draft);
-        let mut writer = PrimWriter { out, table: self.table, times: self.times, taken: FxHashSet::default() };
+        let mut writer = PrimWriter {
+            out,
+            table: self.table,
+            times: self.times,
+            looks: self.looks.into_iter(),
+            taken: FxHashSet::default(),
+        };
         write!(
             writer.out,
             "#usda 1.0\n(\n    defaultPrim = \"World\"\n    upAxis = \"Y\"\n    metersPerUnit = 1\n    timeCodesPerSecond = {rate}\n    \
@@ -147,6 +178,8 @@ struct PrimWriter<W> {
     out: W,
     table: DiskTable,
     times: Vec<f64>,
+    /// Those of the prims that are still to be written.
+    looks: std::vec::IntoIter<Vec<(usize, Look)>>,
     taken: FxHashSet<String>,
 }
 
@@ -168,6 +201,19 @@ impl<W: Write> PrimWriter<W> {
         self.line("}")
     }
 
+    /// Declares an attribute that follows from a look, with time samples only if it changes.
+    fn varying(&mut self, attribute: &str, looks: &[(usize, Look)], spell: fn(&Look) -> String) -> io::Result<()> {
+        let samples = Vec::from_iter(looks.iter().map(|(row, look)| (*row, spell(look))));
+        if let [(_, first), rest @ ..] = &samples[..]
+            && rest.iter().all(|(_, value)| value == first)
+        {
+            return self.line(format_args!("{attribute} = {first}"));
+        }
+        self.line(format_args!("{attribute}.timeSamples = {{"))?;
+        samples.iter().try_for_each(|(row, value)| writeln!(self.out, "            {}: {value},", self.times[*row]))?;
+        self.line("}")
+    }
+
     fn prim<Id>(
         &mut self,
         kind: &str,
@@ -176,7 +222,13 @@ impl<W: Write> PrimWriter<W> {
     ) -> io::Result<()> {
         let name = identifier(&object.name, &mut self.taken);
         writeln!(self.out, "    def {kind} \"{name}\" (displayName = {})\n    {{", quoted(&object.name))?;
-        self.line(format_args!("color3f[] primvars:displayColor = [{}]", vector(object.color.linear())))?;
+        let looks = self.looks.next().unwrap_or_default();
+        self.varying("color3f[] primvars:displayColor", &looks, |look| format!("[{}]", vector(look.color.linear())))?;
+        if looks.iter().any(|(_, look)| !look.is_shown) {
+            self.varying("token visibility", &looks, |look| {
+                if look.is_shown { "\"inherited\"" } else { "\"invisible\"" }.to_owned()
+            })?;
+        }
         fill(self).and_then(|()| writeln!(self.out, "    }}"))
     }
 
@@ -228,9 +280,14 @@ impl<W: Write> PrimWriter<W> {
     fn body<Id>(&mut self, object: &Object<Id>) -> io::Result<()> {
         self.prim("Mesh", object, |writer| {
             writer.faces(object)?;
-            writer.line(format_args!("float3[] extent = {}", extent(object.vertices.iter().copied(), 0.0)))?;
-            writer.line(format_args!("point3f[] points = {}", list(object.vertices.iter().copied().map(vector))))?;
-            if !object.smooth {
+            if object.deforms {
+                writer.sampled("float3[] extent", None).and_then(|()| writer.sampled("point3f[] points", None))?;
+            } else {
+                writer.line(format_args!("float3[] extent = {}", extent(object.vertices.iter().copied(), 0.0)))?;
+                writer
+                    .line(format_args!("point3f[] points = {}", list(object.vertices.iter().copied().map(vector))))?;
+            }
+            if !object.smooth && !object.deforms {
                 let faces = object.triangles.iter().map(|face| face.map(|vertex| object.vertices[vertex as usize]));
                 let normals = faces.map(|[a, b, c]| vector((b - a).cross(c - a).normalize_or(Vec3::Y)));
                 writer.line(format_args!("normal3f[] normals = {} (interpolation = \"uniform\")", list(normals)))?;

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use bytemuck::Pod;
 use glam::Vec3;
 
-use super::objects::{Frame, Object, Objects};
+use super::objects::{BodyFrame, Frame, Look, Object, Objects};
 use crate::base::Result;
 use crate::base::output::{Draft, FolderDraft, cannot_write, folder_of, follow_links};
 
@@ -79,7 +79,10 @@ struct Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    fn add<Id>(&mut self, object: &'a Object<Id>, points: impl Iterator<Item = (u64, Vec3, Vec3)>) {
+    fn add<Id>(&mut self, object: &'a Object<Id>, look: &Look, points: impl Iterator<Item = (u64, Vec3, Vec3)>) {
+        if !look.is_shown {
+            return self.names.push(&object.name);
+        }
         let first = self.positions.len() as u32;
         for (id, position, velocity) in points {
             self.ids.push(id);
@@ -87,7 +90,7 @@ impl<'a> Piece<'a> {
             self.velocities.push(velocity);
         }
         self.things.resize(self.positions.len(), self.names.len() as u32);
-        self.colors.resize(self.positions.len(), object.color.0);
+        self.colors.resize(self.positions.len(), look.color.0);
         self.names.push(&object.name);
         if object.triangles.is_empty() && object.lines.is_empty() {
             self.cells[0].extend(first..self.positions.len() as u32);
@@ -163,16 +166,28 @@ impl Series {
 
     pub fn add(&mut self, objects: &Objects, frame: &Frame) -> io::Result<()> {
         let [mut particles, mut soft, mut bodies] = <[Piece<'_>; 3]>::default();
-        for (object, own) in objects.emitters.iter().zip(&frame.emitters) {
-            particles.add(object, own.iter().map(|particle| (particle.number, particle.position, particle.velocity)));
+        let mut looks = frame.looks.iter();
+        for ((object, own), look) in objects.emitters.iter().zip(&frame.emitters).zip(&mut looks) {
+            particles.add(
+                object,
+                look,
+                own.iter().map(|particle| (particle.number, particle.position, particle.velocity)),
+            );
             particles.radii.extend(own.iter().map(|particle| particle.radius));
         }
-        for (object, own) in objects.soft.iter().zip(&frame.soft) {
-            soft.add(object, (0..).zip(own).map(|(id, point)| (id, point.position, point.velocity)));
+        for ((object, own), look) in objects.soft.iter().zip(&frame.soft).zip(&mut looks) {
+            soft.add(object, look, (0..).zip(own).map(|(id, point)| (id, point.position, point.velocity)));
         }
-        for (object, body) in objects.bodies.iter().zip(&frame.bodies) {
-            let placed = object.vertices.iter().map(|&vertex| body.position + body.orientation * vertex);
-            bodies.add(object, (0..).zip(placed).map(|(id, position)| (id, position, body.velocity)));
+        for ((object, BodyFrame { state, posed }), look) in objects.bodies.iter().zip(&frame.bodies).zip(looks) {
+            let placed = object.vertices.iter().enumerate().map(|(index, &vertex)| {
+                let [vertex, velocity] = posed.get(index).copied().unwrap_or([vertex, Vec3::ZERO]);
+                (
+                    index as u64,
+                    state.position + state.orientation * vertex,
+                    state.velocity + state.orientation * velocity,
+                )
+            });
+            bodies.add(object, look, placed);
         }
         let folder = &self.folder;
         for (number, (part, piece)) in PARTS

@@ -17,7 +17,8 @@ pub struct Limb {
 }
 
 impl Limb {
-    fn distance(&self, point: Vec3) -> f32 {
+    /// From its surface (m); negative inside.
+    pub(super) fn distance(&self, point: Vec3) -> f32 {
         let (along, offset) = (self.ends[1] - self.ends[0], point - self.ends[0]);
         let length = along.length().max(1e-12);
         // A limb is a union of spheres. The nearest lies toward the thicker end from the point's projection, by the

@@ -1,6 +1,6 @@
 //! Closest points on segments and triangles (Ericson, Real-Time Collision Detection, section 5.1).
 
-use glam::Vec3;
+use glam::{Vec2, Vec3};
 
 pub type Segment = [Vec3; 2];
 
@@ -33,4 +33,11 @@ pub fn on_triangle(corners: [Vec3; 3], normal: Vec3, point: Vec3) -> Vec3 {
         .map(|side| on_segment(side, point))
         .min_by(|a, b| a.distance_squared(point).total_cmp(&b.distance_squared(point)));
     nearest.unwrap_or_else(|| point - normal * normal.dot(point - corners[0]))
+}
+
+/// The barycentric weights of a triangle's second and third corners at a point of it; zeros if it has no area.
+pub fn weights_in([a, b, c]: [Vec3; 3], point: Vec3) -> Vec2 {
+    let normal = (b - a).cross(c - a);
+    let weight = |area: Vec3| share(area.dot(normal), normal.length_squared());
+    Vec2::new(weight((point - a).cross(c - a)), weight((b - a).cross(point - a)))
 }

@@ -1,10 +1,12 @@
-//! Shapes, triangle meshes and bounding volumes. Nothing here knows about time.
+//! Shapes, triangle meshes, their animation clips, and bounding volumes.
 
 mod aabb;
 mod blob;
 mod bvh;
+mod clip;
 pub(crate) mod closest;
 pub(crate) mod compact;
+pub(crate) mod deforming;
 pub(crate) mod edges;
 pub(crate) mod holes;
 mod import;
@@ -28,11 +30,13 @@ pub(crate) mod voxels;
 pub use aabb::Aabb;
 pub use blob::Limb;
 pub(crate) use bvh::Bvh;
+pub use clip::{Clip, ClipChoice};
+pub(crate) use deforming::{Binding, DeformingMesh};
 pub(crate) use mass_properties::MassProperties;
 pub use mesh::TriMesh;
 pub(crate) use mesh::enclosed_volume;
 pub(crate) use octree::Octree;
-pub(crate) use recipe::{RECIPE, Recipe};
+pub(crate) use recipe::{RECIPE, Recipe, clip_speed};
 pub use repair::Repairs;
 pub(crate) use repeat::{REPEAT, Repeat};
 pub use shape::Shape;

@@ -5,23 +5,55 @@ use std::sync::LazyLock;
 use glam::{UVec2, Vec2, Vec3};
 
 use super::keys::{SIDE_POINTS, soft_kinds, solid_kinds};
-use super::{Limb, Shape};
+use super::{ClipChoice, Limb, Shape};
 use crate::base::check::Checked;
 use crate::base::setting::{
-    ANY_NUMBER, Codec, Field, INDEX, Kind, LENGTH, List, NOT_NEGATIVE, Nested, Number, Optional, SIGNED, Setting,
-    Table, Text, field, pair, triple, vector,
+    ANY_NUMBER, Codec, Field, Form, INDEX, Kind, LENGTH, List, NOT_NEGATIVE, Nested, Number, Optional, Parsed, SIGNED,
+    Setting, Table, Text, Value, field, pair, triple, vector,
 };
 
 /// The variants that make meshes hold the arguments of the constructors of [`TriMesh`](super::TriMesh).
 #[derive(Clone)]
 pub enum Recipe {
     Ready(Shape),
-    Mesh { file: Option<String>, vertices: Vec<Vec3>, triangles: Vec<[u32; 3]>, scale: Vec3 },
-    Blob { limbs: Vec<Limb>, blend: f32, resolution: u32 },
-    Prism { outline: Vec<Vec2>, depth: f32 },
-    Lathe { outline: Vec<Vec2> },
-    Text { text: String, height: f32, depth: Option<f32> },
-    Terrain { size: Vec2, resolution: UVec2, height: f32, wavelength: Option<f32>, seed: u32 },
+    Mesh {
+        file: Option<String>,
+        vertices: Vec<Vec3>,
+        triangles: Vec<[u32; 3]>,
+        scale: Vec3,
+        clip: Option<ClipChoice>,
+        clip_speed: f32,
+    },
+    Figure {
+        height: f32,
+        resolution: u32,
+        clip: Option<ClipChoice>,
+        clip_speed: f32,
+    },
+    Blob {
+        limbs: Vec<Limb>,
+        blend: f32,
+        resolution: u32,
+    },
+    Prism {
+        outline: Vec<Vec2>,
+        depth: f32,
+    },
+    Lathe {
+        outline: Vec<Vec2>,
+    },
+    Text {
+        text: String,
+        height: f32,
+        depth: Option<f32>,
+    },
+    Terrain {
+        size: Vec2,
+        resolution: UVec2,
+        height: f32,
+        wavelength: Option<f32>,
+        seed: u32,
+    },
 }
 
 impl Recipe {
@@ -29,6 +61,7 @@ impl Recipe {
         match self {
             Self::Ready(shape) => shape.kind(),
             Self::Mesh { .. } => "mesh",
+            Self::Figure { .. } => "figure",
             Self::Blob { .. } => "blob",
             Self::Prism { .. } => "prism",
             Self::Lathe { .. } => "lathe",
@@ -46,7 +79,7 @@ type RecipeSetting = Setting<Recipe>;
 
 pub static RECIPE: LazyLock<Table<Recipe>> = LazyLock::new(|| {
     let ready = |kind: Kind<Shape>| kind.within::<Recipe>(field!(Recipe::Ready(shape) => shape), Recipe::Ready);
-    let meshes = [mesh(), blob(), prism(), lathe(), text(), terrain()];
+    let meshes = [mesh(), blob(), prism(), lathe(), text(), terrain(), figure()];
     let kinds = solid_kinds().into_iter().map(ready).chain(meshes).chain(soft_kinds().into_iter().map(ready));
     Table::new("shape", Recipe::Ready(Shape::default()), []).kinds("kind", Recipe::kind, kinds)
 });
@@ -75,9 +108,64 @@ fn mesh() -> Kind<Recipe> {
         RecipeSetting::structure("scale", field!(Recipe::Mesh { scale, .. } => scale), scale)
             .doc("multiplies its size"),
     ];
-    let start = Recipe::Mesh { file: None, vertices: Vec::new(), triangles: Vec::new(), scale: Vec3::ONE };
-    Kind::new(start, "triangles; the mesh's origin goes to `position`", settings)
+    let playing = [
+        RecipeSetting::structure("clip", field!(Recipe::Mesh { clip, .. } => clip), Optional(NameOrIndex)).doc(
+            "an animation of a glTF `file` that a body [plays](animation.md#characters), by name or by index from 0",
+        ),
+        clip_speed(field!(Recipe::Mesh { clip_speed, .. } => clip_speed)),
+    ];
+    let (vertices, triangles) = Default::default();
+    let start = Recipe::Mesh { file: None, vertices, triangles, scale: Vec3::ONE, clip: None, clip_speed: 1.0 };
+    Kind::new(start, "triangles; the mesh's origin goes to `position`", settings.into_iter().chain(playing))
         .one_of(&["file"], &["vertices", "triangles"])
+}
+
+pub fn clip_speed<D: 'static>(field: Field<D, f32>) -> Setting<D> {
+    Setting::strength("clip_speed", field, Number(-1e3..=1e3)).doc("multiplies the clip's time")
+}
+
+struct NameOrIndex;
+
+impl Codec for NameOrIndex {
+    type Field = ClipChoice;
+
+    fn form(&self) -> Form {
+        Form::Either(vec![Form::Text, INDEX.form()])
+    }
+
+    fn read(&self, value: &Value) -> Parsed<ClipChoice> {
+        match value {
+            Value::Text(name) => Ok(name.as_str().into()),
+            Value::Whole(_) | Value::Number(_) => INDEX.read(value).map(ClipChoice::Index),
+            _ => Err(value.mismatch("a name in quotes, or an index")),
+        }
+    }
+
+    fn write(&self, choice: &ClipChoice) -> Value {
+        match choice {
+            ClipChoice::Name(name) => name.as_str().into(),
+            ClipChoice::Index(index) => (*index).into(),
+        }
+    }
+}
+
+fn figure() -> Kind<Recipe> {
+    let settings = [
+        RecipeSetting::structure("height", field!(Recipe::Figure { height, .. } => height), LENGTH)
+            .unit("m")
+            .doc("from sole to crown"),
+        RecipeSetting::structure(
+            "resolution",
+            field!(Recipe::Figure { resolution, .. } => resolution),
+            Number(64..=512),
+        )
+        .doc("cells along its height"),
+        RecipeSetting::structure("clip", field!(Recipe::Figure { clip, .. } => clip), Optional(NameOrIndex))
+            .doc("`\"dance\"`, or `\"walk\"` on the spot, for a body to [play](animation.md#characters)"),
+        clip_speed(field!(Recipe::Figure { clip_speed, .. } => clip_speed)),
+    ];
+    let start = Recipe::Figure { height: 1.7, resolution: 110, clip: None, clip_speed: 1.0 };
+    Kind::new(start, "a mesh of a human figure that stands on y = 0 and faces +z", settings)
 }
 
 fn blob() -> Kind<Recipe> {

@@ -129,5 +129,7 @@ uniform! {
         pub substeps: u32,
         /// The length of one (s).
         pub h: f32,
+        /// 1 if any collider deforms.
+        pub has_deforming: u32,
     }
 }

@@ -102,6 +102,7 @@ impl Check {
         let hinged = "[[body]]\nname = 'crate'\nshape = { kind = 'box', size = 0.2 }\nposition = [0, 0.7, 0]\nvelocity = [0, -2, 0]\nmass = 1\n";
         let strict = "world.contact = 'strict'\n[[soft]]\nshape = { kind = 'sheet', size = 0.5, resolution = 5 }\nthickness = 0.002\ngravity_scale = 0
                       [[soft]]\nshape = { kind = 'rope', from = [-0.4, 0.02, 0.03], to = [0.4, 0.02, 0.05], points = 6 }\nthickness = 0.002\nvelocity = [0, -1, 0]";
+        let figure = "[[body]]\nshape = { kind = 'figure', height = 0.48, resolution = 64, clip = 'dance' }\n";
         let far = ball(2, "'shape-rotating'").replace("position = [0, 0.32, 0]", "position = [100, 0.32, 100]");
         let methods = Support::all()
             .into_iter()
@@ -121,6 +122,7 @@ impl Check {
             ("two jellies", jellies(1), 3, 1e-3),
             ("two jellies among 576", jellies(24), 3, 1e-3),
             ("a crate on a large jelly", format!("{hinged}{}", ball(3, "'shape-rotating'")), 1, 2e-3),
+            ("a cloth and particles on a figure that dances", format!("{figure}{SHEET}{sparks}"), 10, 2e-3),
             ("strict contact", strict.to_owned(), 1, 2e-3),
         ];
         let named = |(name, scene, lead, tolerance): (&str, _, _, _)| (name.to_owned(), scene, lead, tolerance);

@@ -309,11 +309,12 @@ impl Cell<'_> {
         scene += if self.trial == Trial::Spin { "collides = false\n" } else { "" };
         if self.trial == Trial::Crush {
             let [top, bottom] = CRUSH.map(|share| share * height + 2.0 * THICKNESS + 0.5);
-            let speed = (CRUSH[0] - CRUSH[1]) * height.max(0.1) / CRUSH_TIME;
+            let end = self.trial.duration() as f32;
+            let last = bottom + (top - bottom) * (end - CRUSH_TIME) / CRUSH_TIME;
             let _ = write!(
                 scene,
-                "\n[[body]]\nname = \"plate\"\nshape = {{ kind = \"box\", size = [4, 1, 4] }}\nposition = [0, {top}, 0]\n\
-                 visible = false\nroute = {{ waypoints = [[0, {bottom}, 0], [0, 100, 0]], speed = {speed} }}\n"
+                "\n[[body]]\nname = \"plate\"\nshape = {{ kind = \"box\", size = [4, 1, 4] }}\nvisible = false\n\n\
+                 [[animate]]\npath = \"plate.position.1\"\ntimes = [0, {CRUSH_TIME}, {end}]\nvalues = [{top}, {bottom}, {last}]\n"
             );
         }
         scene += &self.blend.body("specimen", &self.specimen.keys, Vec3::Y * lift, self.strength);

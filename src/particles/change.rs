@@ -1,8 +1,8 @@
 //! Giving an emitter another definition, at the cost of what differs.
 
 use super::records::{self, Emitter, LOOK_OFFSET, Look, SPAWNER_OFFSET, Spawner};
-use super::{EmitterDef, EmitterId, Particles, Source};
-use crate::base::{Change, Error, Result, check};
+use super::{Clock, EmitterDef, EmitterId, Particles, Source};
+use crate::base::{Change, Editor, Error, Result, check};
 use crate::forces::{Environment, ForceDef, ForceList, ForceListShape, Owner};
 use crate::geometry::Shape;
 use crate::gpu::Arena;
@@ -27,6 +27,7 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         lifetime,
         looping,
         on_demand,
+        enabled,
         reset_after,
         destroy_after,
         mass,
@@ -61,7 +62,7 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         _growth,
     } = def;
     let births = (position, rotation, velocity, cone, speed_variance, size_variance, lifetime_variance);
-    let schedule = (spawn_delay, spawn_variance, lifetime, looping, on_demand, reset_after, destroy_after);
+    let schedule = (spawn_delay, spawn_variance, lifetime, looping, on_demand, enabled, reset_after, destroy_after);
     (births, schedule, mass, radius, forces, material, report_hits, dies_on_hit)
 }
 
@@ -87,10 +88,11 @@ impl EmitterDef {
 
 impl Particles {
     /// Gives an emitter another definition. Its particles stay.
-    pub fn change(&mut self, id: EmitterId, def: EmitterDef, environment: &Environment) -> Result<()> {
+    pub fn change(&mut self, id: EmitterId, def: EmitterDef, environment: &Environment, editor: Editor) -> Result<()> {
         let state = self.emitters.get_mut(id).ok_or(Error::StaleHandle)?;
         let has_same_source = is_same_source(&state.def.source, &def.source);
         match has_same_source && Shape::are_same(def.draw.as_ref(), state.def.draw.as_ref()) {
+            true if editor == Editor::Track => def.validate_rules()?,
             true => def.validate_values()?,
             false => def.validate()?,
         }
@@ -104,9 +106,13 @@ impl Particles {
             fits &= cells == state.cells;
             state.cells = cells;
         }
-        if !def.keeps_time_with(&state.def) {
-            state.clock.restart();
+        let keeps_time = def.keeps_time_with(&state.def);
+        if !keeps_time && editor == Editor::Program {
+            state.clock = Clock::new(&def, state.clock.born);
+            state.schedule = (def.spawn_delay, def.looping);
             self.births_pending = true;
+        } else if !(keeps_time && def.enabled) {
+            state.clock.start_pacing(&state.def, environment.step_rate);
         }
         state.def = def;
         self.grains = grains;

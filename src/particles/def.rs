@@ -46,6 +46,8 @@ pub struct EmitterDef {
     pub looping: bool,
     /// Whether its only births are those that [`World::emit`](crate::World::emit) asks for. `count` is then the most alive at once.
     pub on_demand: bool,
+    /// If not, its births pause, and go on from there. Its particles live on.
+    pub enabled: bool,
     /// Every so many seconds it clears and starts again.
     pub reset_after: Option<f64>,
     /// At this age (s) it ends for good, and its particles with it.
@@ -113,6 +115,7 @@ impl Default for EmitterDef {
             lifetime: None,
             looping: false,
             on_demand: false,
+            enabled: true,
             reset_after: None,
             destroy_after: None,
             mass: 0.001,
@@ -150,8 +153,12 @@ impl EmitterDef {
     }
 
     /// The checks that do not read its shapes, and so cost the same for a mesh of any size.
-    pub(super) fn validate_values(&self) -> Checked {
-        EMITTER.check(self)?;
+    pub(crate) fn validate_values(&self) -> Checked {
+        EMITTER.check(self).and_then(|()| self.validate_rules())
+    }
+
+    /// The checks between keys.
+    pub(super) fn validate_rules(&self) -> Checked {
         let is_spaced = self.spawn_delay > 0.0;
         check::that(is_spaced || self.spawn_variance == 0.0, "spawn_variance", "needs a `rate` or `spawn_delay`")?;
         let is_mortal = self.lifetime.is_some();

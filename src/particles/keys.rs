@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use glam::Vec3;
 
-use super::{EmitterDef, Source};
+use super::{EmitterDef, LEAST_RATE, Source};
 use crate::base::limits;
 use crate::base::setting::{
     Codec, Degrees, FRACTION, Field, Form, HexColor, LENGTH, MASS, NOT_NEGATIVE, Number, Optional, OrInfinite, PERIOD,
@@ -52,6 +52,8 @@ fn timing() -> Vec<EmitterSetting> {
             .doc("births go on for ever; a batch born all at once repeats every `lifetime`"),
         EmitterSetting::strength("on_demand", field!(on_demand), Switch)
             .doc("the only births are those that [a program asks for](library.md#in-a-host-program)"),
+        EmitterSetting::strength("enabled", field!(enabled), Switch)
+            .doc("if not, its births [pause](animation.md#switches)"),
         EmitterSetting::strength("reset_after", field!(reset_after), OrInfinite(PERIOD))
             .unit("s")
             .default_from("never")
@@ -137,7 +139,7 @@ fn looks() -> Vec<EmitterSetting> {
 struct Rate;
 
 impl Rate {
-    const PER_SECOND: Number<f64> = Number(1e-9..=1e10);
+    const PER_SECOND: Number<f64> = Number(LEAST_RATE..=1e10);
 }
 
 impl Codec for Rate {

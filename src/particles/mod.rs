@@ -20,7 +20,7 @@ pub(crate) use layout::Layout;
 pub use read::{EmitterView, Particle};
 pub(crate) use read::{ParticleParams, living_particles};
 use records::{Births, Block, EmitRequest};
-pub(crate) use schedule::Clock;
+pub(crate) use schedule::{Clock, LEAST_RATE, Pace};
 use slotmap::SlotMap;
 
 use crate::base::{Error, Invalid, Result, check, limits};
@@ -46,6 +46,10 @@ pub(crate) struct EmitterState {
     /// Seeds all its randomness.
     key: u32,
     pub clock: Clock,
+    /// Its `spawn_delay` and `looping` as a program last set them, whatever a track has done since. A snapshot must match them.
+    pub schedule: (f64, bool),
+    /// How fast a track moves it in this step (m/s).
+    pub drift: glam::Vec3,
     pub mount: Option<carrier::Mount>,
     pub blocks: Range<usize>,
     /// If its source is a mesh, the cells of a grid that are inside it.
@@ -106,9 +110,11 @@ impl Particles {
         self.births_pending = true;
         self.invalidate();
         Ok(self.emitters.insert(EmitterState {
+            clock: Clock::new(&def, 0),
+            schedule: (def.spawn_delay, def.looping),
+            drift: glam::Vec3::ZERO,
             def,
             key,
-            clock: Clock::default(),
             mount,
             blocks,
             cells,
@@ -157,9 +163,10 @@ impl Particles {
         self.births.clear();
         let (mut requests, first_request) = (Vec::new(), self.layout().jobs.end);
         for state in self.emitters.values_mut() {
-            state.clock.steps += steps;
+            state.clock.tick(steps, &state.def, environment.step_rate);
             if state.requests.is_empty() {
-                self.births.push(state.clock.advance(&state.def, state.key, environment.step_rate));
+                let drift = if steps > 0 { state.drift } else { glam::Vec3::ZERO };
+                self.births.push(Births { drift, ..state.clock.advance(&state.def, state.key, environment.step_rate) });
                 continue;
             }
             let total = state.requests.iter().map(|request| u64::from(request.end)).sum();

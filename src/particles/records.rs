@@ -156,6 +156,9 @@ shared! {
         pub requests: Address,
         pub request_count: u32,
         pub spare: u32,
+        /// How fast the emitter moves (m/s). It is at its `position` in the middle of the step.
+        pub drift: Vec3,
+        pub more_spare: u32,
     }
 }
 

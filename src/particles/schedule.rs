@@ -7,6 +7,9 @@ use super::EmitterDef;
 use super::records::Births;
 use crate::lanes::random::first_uniform;
 
+/// The lowest rate of births (1/s). To a clock that is paced it stands for none.
+pub const LEAST_RATE: f64 = 1e-9;
+
 /// An emitter's progress through its schedule.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Clock {
@@ -20,6 +23,28 @@ pub struct Clock {
     pub extra: u64,
     /// `steps` at the last call of `World::emit`.
     pub fired_at: Option<u64>,
+    /// Set once its births have paused, or a track has changed their times, so that its age no longer tells what is due.
+    pub pace: Option<Pace>,
+}
+
+/// Counts what is due step by step.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pace {
+    /// The steps in which it was enabled.
+    pub steps: u64,
+    /// Since the last reset, the integral of its rate; or if it bears all at once, of the batches a second.
+    pub due: f64,
+    /// `Clock::steps` at its last birth.
+    pub last_birth: u64,
+}
+
+/// The time between two births, or between two batches. It is infinite if there is no second.
+fn interval(def: &EmitterDef) -> f64 {
+    match def.spawn_delay {
+        0.0 => def.lifetime.filter(|_| def.looping).unwrap_or(f64::INFINITY),
+        delay if delay * LEAST_RATE > 0.999 => f64::INFINITY,
+        delay => delay,
+    }
 }
 
 /// `time / period`, rounded up slightly so that a whole number of periods is never just missed.
@@ -59,8 +84,88 @@ fn born_before(def: &EmitterDef, age: f64) -> u64 {
 }
 
 impl Clock {
+    /// At time 0 of a schedule, after `born` births of earlier ones.
+    pub fn new(def: &EmitterDef, born: u64) -> Self {
+        Self { born, extra: born, pace: (!def.enabled).then(Pace::default), ..Self::default() }
+    }
+
+    /// Goes on step by step from where `def`'s schedule now is.
+    pub fn start_pacing(&mut self, def: &EmitterDef, step_rate: f64) {
+        if self.pace.is_some() {
+            return;
+        }
+        let mut age = self.steps as f64 / step_rate;
+        if let Some(period) = def.reset_after.filter(|_| self.era != u64::MAX) {
+            age = (age - self.era as f64 * period).max(0.0);
+            self.extra = self.extra.saturating_add(self.era.saturating_mul(born_before(def, period)));
+        }
+        self.pace = Some(Pace { steps: self.steps, due: age / interval(def), last_birth: self.steps });
+    }
+
+    /// Moves it on by `steps`.
+    pub fn tick(&mut self, steps: u64, def: &EmitterDef, step_rate: f64) {
+        self.steps += steps;
+        if let Some(pace) = self.pace.as_mut().filter(|_| def.enabled) {
+            pace.steps += steps;
+            pace.due += steps as f64 / step_rate / interval(def);
+        }
+    }
+
+    /// Whether a paced clock has births to come, if `def` stays as it is.
+    pub fn may_give_birth(&self, def: &EmitterDef) -> bool {
+        let is_spent =
+            !def.looping && def.reset_after.is_none() && self.born.saturating_sub(self.extra) >= def.count.into();
+        def.enabled && !is_spent && (def.spawn_delay == 0.0 || interval(def).is_finite())
+    }
+
+    fn advance_paced(&mut self, mut pace: Pace, def: &EmitterDef, key: u32, step_rate: f64) -> Births {
+        let before = *self;
+        if before.era == u64::MAX
+            || def.destroy_after.is_some_and(|end| periods(self.steps as f64 / step_rate, end) >= 1.0)
+        {
+            self.era = u64::MAX;
+            return Births { clear: (before.era != self.era).into(), ..Births::default() };
+        }
+        if !def.enabled {
+            return Births::default();
+        }
+        let (age, interval) = (pace.steps as f64 / step_rate, interval(def));
+        if let Some(period) = def.reset_after.filter(|&period| periods(age, period) as u64 > self.era) {
+            self.era = periods(age, period) as u64;
+            self.extra = self.born;
+            pace.due = (age - self.era as f64 * period).max(0.0) / interval;
+        }
+        let count = if def.on_demand { 0 } else { u64::from(def.count) };
+        let (begun, each) = if def.spawn_delay > 0.0 {
+            // No birth is due until some time has passed at a rate above zero.
+            let due = if pace.due > 0.0 { periods(pace.due, 1.0) } else { -1.0 };
+            let lateness = def.spawn_variance * first_uniform(key, self.extra.wrapping_add(due as u64) as u32);
+            (due.floor() + f64::from(due < 0.0 || f64::from(lateness) <= due.fract()), 1)
+        } else {
+            (periods(pace.due, 1.0).floor() + 1.0, count)
+        };
+        let mut born = (begun as u64).saturating_mul(each);
+        if !def.looping || count == 0 {
+            // What is not born now is not saved up for when it loops again.
+            pace.due = pace.due.min(self.born.saturating_sub(self.extra).max(count) as f64);
+            born = born.min(count);
+        }
+        self.born = self.extra.saturating_add(born).max(before.born);
+        if self.born > before.born {
+            pace.last_birth = self.steps;
+        }
+        self.pace = Some(pace);
+        let last = if def.spawn_delay > 0.0 { born as f64 } else { begun } - 1.0;
+        let last_age = if interval.is_finite() { (pace.due - last) * interval } else { age };
+        let start = before.born.max(self.born.saturating_sub(def.count.into()));
+        Births { clear: (before.era != self.era).into(), last_age: last_age as f32, ..self.births_from(start, def) }
+    }
+
     /// Brings the births up to `self.steps`, and returns those that are new.
     pub fn advance(&mut self, def: &EmitterDef, key: u32, step_rate: f64) -> Births {
+        if let Some(pace) = self.pace {
+            return self.advance_paced(pace, def, key, step_rate);
+        }
         let before = *self;
         let age = self.steps as f64 / step_rate;
         let end = def.destroy_after.filter(|&end| periods(age, end) >= 1.0);
@@ -99,17 +204,12 @@ impl Clock {
         }
     }
 
-    /// Makes `count` births now, outside the schedule, unless the emitter has been destroyed.
+    /// Makes `count` births now, outside the schedule, unless the emitter has been destroyed or is switched off.
     pub fn emit(&mut self, def: &EmitterDef, count: u64) -> Births {
-        let count = if self.era == u64::MAX { 0 } else { count };
+        let count = if self.era == u64::MAX || !def.enabled { 0 } else { count };
         self.born = self.born.saturating_add(count);
         self.extra = self.extra.saturating_add(count);
         self.fired_at = Some(self.steps);
         self.births_from(self.born - count.min(def.count.into()), def)
-    }
-
-    /// Sets its time to 0, for a new schedule. Birth numbers continue.
-    pub fn restart(&mut self) {
-        *self = Self { born: self.born, extra: self.born, ..Self::default() };
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod particles;
 mod pass;
 mod picture;
 mod pipeline;
+mod posed;
 pub(crate) mod post;
 mod previous;
 pub(crate) mod rigid;

@@ -47,28 +47,39 @@ impl Model {
 
     /// Positions and normals, with a vertex split where its faces crease.
     fn creased(gpu: &Gpu, mesh: &TriMesh) -> Self {
-        let areas: Vec<Vec3> = mesh.faces().map(|[a, b, c]| (b - a).cross(c - a)).collect();
-        let normals: Vec<Vec3> = areas.iter().map(|area| area.normalize_or(Vec3::Y)).collect();
-        let mut corners: Vec<(u32, usize)> = mesh.triangles.as_flattened().iter().copied().zip(0..).collect();
-        corners.sort_unstable();
-        let (mut vertices, mut indices) = (Vec::<[Vec3; 2]>::new(), vec![0; corners.len()]);
-        for fan in corners.chunk_by(|a, b| a.0 == b.0) {
-            let smoothed = if fan.len() <= MAX_SMOOTHED_FACES { fan } else { &[] };
-            for &(vertex, corner) in fan {
-                let own = normals[corner / 3];
-                let alike = smoothed.iter().map(|(_, other)| other / 3).filter(|&face| normals[face].dot(own) > CREASE);
-                let made =
-                    [mesh.vertices[vertex as usize], alike.map(|face| areas[face]).sum::<Vec3>().normalize_or(own)];
-                let recent = vertices.len().saturating_sub(smoothed.len());
-                let known = (recent..vertices.len()).find(|&index| vertices[index] == made);
-                indices[corner] = known.unwrap_or_else(|| {
-                    vertices.push(made);
-                    vertices.len() - 1
-                }) as u32;
-            }
-        }
+        let (vertices, indices) = split_at_creases(mesh, |_, _| ());
         Self { vertices: Some(upload(gpu, wgpu::BufferUsages::VERTEX, &vertices)), ..Self::indexed(gpu, &indices) }
     }
+}
+
+/// The position and the normal of each vertex to draw, and their indices. `note` is told, for each of those in turn, the mesh's vertex
+/// and the faces that its normal is taken from.
+pub fn split_at_creases(
+    mesh: &TriMesh,
+    mut note: impl FnMut(u32, &mut dyn Iterator<Item = usize>),
+) -> (Vec<[Vec3; 2]>, Vec<u32>) {
+    let areas: Vec<Vec3> = mesh.faces().map(|[a, b, c]| (b - a).cross(c - a)).collect();
+    let normals: Vec<Vec3> = areas.iter().map(|area| area.normalize_or(Vec3::Y)).collect();
+    let mut corners: Vec<(u32, usize)> = mesh.triangles.as_flattened().iter().copied().zip(0..).collect();
+    corners.sort_unstable();
+    let (mut vertices, mut indices) = (Vec::<[Vec3; 2]>::new(), vec![0; corners.len()]);
+    for fan in corners.chunk_by(|a, b| a.0 == b.0) {
+        let smoothed = if fan.len() <= MAX_SMOOTHED_FACES { fan } else { &[] };
+        let first = vertices.len();
+        for &(vertex, corner) in fan {
+            let own = normals[corner / 3];
+            let alike = smoothed.iter().map(|(_, other)| other / 3).filter(|&face| normals[face].dot(own) > CREASE);
+            let made =
+                [mesh.vertices[vertex as usize], alike.clone().map(|face| areas[face]).sum::<Vec3>().normalize_or(own)];
+            let known = (first..vertices.len()).take(smoothed.len()).find(|&index| vertices[index] == made);
+            indices[corner] = known.unwrap_or_else(|| {
+                note(vertex, &mut alike.chain(smoothed.is_empty().then_some(corner / 3)));
+                vertices.push(made);
+                vertices.len() - 1
+            }) as u32;
+        }
+    }
+    (vertices, indices)
 }
 
 /// Identifies a model without comparing meshes: the shape's kind, the bits of its size, and a mesh's address.

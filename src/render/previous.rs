@@ -18,7 +18,7 @@ pub struct PreviousState {
     /// The share of a step by which to draw behind.
     pub wanted_lag: f32,
     /// The same, or 0 if the copy is out of date.
-    lag: f32,
+    pub lag: f32,
 }
 
 impl PreviousState {

@@ -7,6 +7,7 @@ use glam::{Quat, Vec3};
 
 use super::model::{Model, Models, ShapeKey};
 use super::pipeline::{Draw, PipelineSet, RenderContext, RenderQueue, Technique};
+use super::posed::PosedModels;
 use super::previous::PreviousState;
 use super::view::{self, CallUniforms};
 use crate::base::{Color, Result};
@@ -104,7 +105,7 @@ fn joints_and_wheels<'a>(
     bodies: &'a Bodies,
     previous: &'a PreviousState,
 ) -> impl Iterator<Item = (Cow<'a, Shape>, Object)> {
-    let rods = bodies.joints.values().flat_map(|joint| {
+    let rods = bodies.joints.values().filter(|joint| joint.holds).flat_map(|joint| {
         let (ends, held) = (joint.ends(&bodies.store), &bodies.store[joint.def.a]);
         // A point that is fixed to a body, where that is drawn.
         let drawn = |id: Option<BodyId>, point: Vec3| {
@@ -136,40 +137,46 @@ fn joints_and_wheels<'a>(
             (Cow::Owned(Shape::cuboid(Vec3::ONE)), rod)
         })
     });
-    let wheels = bodies.vehicles.values().flat_map(|vehicle| {
-        let chassis = previous.pose(vehicle.def.body, bodies.store[vehicle.def.body].state());
-        let radius = vehicle.def.wheel_radius;
-        vehicle.wheel_poses(chassis.position, chassis.orientation).flat_map(move |(position, rotation)| {
-            let rotation = rotation * Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
-            let part = |scale: Vec3, color: Color| Object {
-                rotation,
-                position,
-                scale: scale * radius,
-                color: color.linear(),
-                ..Object::default()
-            };
-            let tyre =
-                (Cow::Owned(Shape::Torus { radius: 0.72, tube: 0.28 }), part(Vec3::new(1.0, 1.5, 1.0), TYRE_COLOR));
-            [
-                tyre,
-                (
-                    Cow::Owned(Shape::sphere(1.0)),
-                    Object { marking: BANDED, ..part(Vec3::new(0.6, 0.36, 0.6), STATIC_COLOR) },
-                ),
-            ]
-        })
-    });
+    let wheels =
+        bodies.vehicles.values().filter(|vehicle| bodies.store[vehicle.def.body].is_enabled).flat_map(|vehicle| {
+            let chassis = previous.pose(vehicle.def.body, bodies.store[vehicle.def.body].state());
+            let radius = vehicle.def.wheel_radius;
+            vehicle.wheel_poses(chassis.position, chassis.orientation).flat_map(move |(position, rotation)| {
+                let rotation = rotation * Quat::from_rotation_x(std::f32::consts::FRAC_PI_2);
+                let part = |scale: Vec3, color: Color| Object {
+                    rotation,
+                    position,
+                    scale: scale * radius,
+                    color: color.linear(),
+                    ..Object::default()
+                };
+                let tyre =
+                    (Cow::Owned(Shape::Torus { radius: 0.72, tube: 0.28 }), part(Vec3::new(1.0, 1.5, 1.0), TYRE_COLOR));
+                [
+                    tyre,
+                    (
+                        Cow::Owned(Shape::sphere(1.0)),
+                        Object { marking: BANDED, ..part(Vec3::new(0.6, 0.36, 0.6), STATIC_COLOR) },
+                    ),
+                ]
+            })
+        });
     rods.chain(wheels)
 }
 
 pub struct RigidDrawer {
     pipeline_set: PipelineSet,
     records: Mirror<Object>,
+    posed: PosedModels,
 }
 
 impl RigidDrawer {
     pub fn new(gpu: &Gpu) -> Self {
-        Self { pipeline_set: PipelineSet::new(gpu, &shader(), 1), records: Mirror::new("drawn bodies") }
+        Self {
+            pipeline_set: PipelineSet::new(gpu, &shader(), 1),
+            records: Mirror::new("drawn bodies"),
+            posed: PosedModels::default(),
+        }
     }
 
     pub fn collect_calls(
@@ -181,12 +188,24 @@ impl RigidDrawer {
         draws: &mut Vec<Draw>,
     ) -> Result<()> {
         let gpu = &context.gpu;
-        let bodies = world.bodies.iter().enumerate().filter(|(_, (_, def, _))| def.visible);
-        let bodies = bodies.map(|(number, (id, def, state))| object(number, def, &previous.pose(id, state)));
+        let mut posed = Vec::new();
+        let bodies = world.bodies.iter().enumerate().filter(|(_, (_, def, _))| def.is_shown());
+        let bodies = bodies.filter_map(|(number, (id, def, state))| {
+            let (shape, object) = object(number, def, &previous.pose(id, state));
+            let (Some(pose), Shape::Mesh(mesh), None) = (world.bodies.store[id].deforming(), &def.shape, &def.draw)
+            else {
+                return Some((shape, object));
+            };
+            posed.push((self.posed.of(gpu, id, mesh, pose, previous.lag), object));
+            None
+        });
         let objects = bodies.chain(joints_and_wheels(&world.bodies, previous));
         let mut objects: Vec<_> = objects.map(|(shape, object)| (ShapeKey::of(&shape), shape, object)).collect();
         objects.sort_by_key(|(key, ..)| *key);
-        self.records.replace(objects.iter().map(|(.., object)| *object).collect());
+        self.posed.end_frame();
+        self.records.replace(
+            objects.iter().map(|(.., object)| *object).chain(posed.iter().map(|(_, object)| *object)).collect(),
+        );
         let storage = self.pipeline_set.storage.group(gpu, 0, &[&self.records.buffer(gpu)?]);
         let mut first = 0;
         let mut push = |technique, model, instances: usize| {
@@ -201,6 +220,7 @@ impl RigidDrawer {
                 shape => push(&RIGID, models.of(gpu, shape, alike.len()), alike.len()),
             }
         }
+        posed.into_iter().for_each(|(model, _)| push(&RIGID, model, 1));
         push(&SKY, Model::numbered(3), 1);
         Ok(())
     }

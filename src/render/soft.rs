@@ -10,7 +10,7 @@ use crate::base::Result;
 use crate::geometry::Shape;
 use crate::gpu::Gpu;
 use crate::gpu::shader::{Shader, wgsl};
-use crate::soft::{SoftBodies, Topology, records};
+use crate::soft::{SoftBodies, SoftId, Topology, records};
 
 const SURFACE: Technique = Technique::new("surface_vertex", "surface_fragment", RenderQueue::Opaque);
 const ROPE: Technique = Technique {
@@ -75,13 +75,17 @@ impl SoftDrawer {
             };
             let checker =
                 if let Shape::Sheet { size, .. } = topology.shape { CHECKER_PERIODS / size.min_element() } else { 0.0 };
-            draws.push(Draw {
-                pipelines: self.pipeline_set.pipelines(context, if has_faces { &SURFACE } else { &ROPE }),
-                storage: storage.clone(),
-                model: self.models.get(Arc::as_ptr(topology) as usize, topology, make),
-                call: CallUniforms { first: group.first_body, checker, lit: 0 },
-                instances: group.members.len() as u32,
-            });
+            let model = self.models.get(Arc::as_ptr(topology) as usize, topology, make);
+            let is_shown = |id: &SoftId| soft.bodies[*id].def.enabled;
+            for run in group.members.chunk_by(|a, b| is_shown(a) == is_shown(b)).filter(|run| is_shown(&run[0])) {
+                draws.push(Draw {
+                    pipelines: self.pipeline_set.pipelines(context, if has_faces { &SURFACE } else { &ROPE }),
+                    storage: storage.clone(),
+                    model: model.clone(),
+                    call: CallUniforms { first: soft.layout().addresses[run[0]].record, checker, lit: 0 },
+                    instances: run.len() as u32,
+                });
+            }
         }
         self.models.end_frame();
         Ok(())

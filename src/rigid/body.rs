@@ -12,7 +12,7 @@ use super::narrow::{CollisionShape, Pose};
 use super::{BodyDef, BodyId, JointId, Layers, Mass, Motion};
 use crate::base::limits;
 use crate::forces::{Environment, SPHERE_DRAG_COEFFICIENT};
-use crate::geometry::{Aabb, MassProperties, Shape};
+use crate::geometry::{Aabb, DeformingMesh, MassProperties, Shape};
 
 /// The speculative distance (m): contacts are made at up to this separation, or at a quarter of `bounding_radius` for a
 /// small body. A wider margin catches more bodies that an impact sets moving within a step, but makes more contacts.
@@ -96,6 +96,8 @@ pub struct Body {
     pub sleep_time: f32,
     pub activity: Activity,
     pub motion: Motion,
+    /// As its definition has it.
+    pub is_enabled: bool,
     pub collision_shape: CollisionShape,
     /// The centre of mass, relative to the shape's origin and in its axes (m).
     pub local_center: Vec3,
@@ -168,7 +170,8 @@ impl Body {
         mass_properties: &MassProperties,
         environment: &Environment,
     ) -> Self {
-        let local_center = def.center_of_mass.unwrap_or(mass_properties.center);
+        let centroid = if def.deformation.is_some() { Vec3::ZERO } else { mass_properties.center };
+        let local_center = def.center_of_mass.unwrap_or(centroid);
         let farthest =
             |corners: &[Vec3]| corners.iter().map(|corner| corner.distance(local_center)).fold(0.0, f32::max);
         let (core_extent, rounding) = collision_shape.with_corners(|corners, radius| (farthest(corners), radius));
@@ -197,6 +200,7 @@ impl Body {
             sleep_time: 0.0,
             activity: Activity::Fixed,
             motion: def.motion(),
+            is_enabled: def.enabled,
             local_center,
             bounding_radius: core_extent + rounding,
             core_extent,
@@ -255,6 +259,17 @@ impl Body {
         self.motion == Motion::Dynamic
     }
 
+    #[inline]
+    pub fn deforming(&self) -> Option<&DeformingMesh> {
+        if let CollisionShape::Deforming(mesh) = &self.collision_shape { Some(mesh) } else { None }
+    }
+
+    /// Its layers, and those that it collides with. It has none while it is switched off.
+    pub fn layer_masks(&self) -> [u32; 2] {
+        [self.properties.def.layers, self.properties.def.collides_with]
+            .map(|layers| layers.0 * u32::from(self.is_enabled))
+    }
+
     /// Freezes a body whose numbers have blown up: it stays where it is, as a kinematic obstacle.
     pub fn stop(&mut self) {
         self.motion = Motion::Kinematic;
@@ -285,7 +300,7 @@ impl Body {
     }
 
     pub fn is_in(&self, layers: Layers) -> bool {
-        self.properties.def.material.collides && self.properties.def.layers.meets(layers)
+        self.is_enabled && self.properties.def.material.collides && self.properties.def.layers.meets(layers)
     }
 
     pub fn can_collide_with(&self, other: &Self) -> bool {
@@ -333,6 +348,21 @@ impl Body {
             }
             _ => self.collision_shape.bounds(&self.pose(Vec3::ZERO)),
         }
+    }
+
+    /// The smallest box around its shape as that is now. A plane has none.
+    pub fn tight_bounds(&self) -> Option<Aabb> {
+        let pose = self.pose(Vec3::ZERO);
+        Some(match (&self.properties.def.shape, self.deforming()) {
+            (Shape::Plane { .. }, _) => return None,
+            (_, Some(mesh)) => Aabb::of(mesh.vertices().iter().map(|vertex| pose.transform(vertex.truncate()))),
+            (Shape::Mesh(mesh), _) => Aabb::of(mesh.vertices.iter().map(|&vertex| pose.transform(vertex))),
+            (&Shape::Torus { radius, tube }, _) => {
+                let across = (1.0 - pose.axes.y_axis * pose.axes.y_axis).max(Vec3::ZERO).map(f32::sqrt);
+                Aabb::around(pose.origin, across * radius + tube)
+            }
+            _ => self.collision_shape.bounds(&pose),
+        })
     }
 
     pub fn margin(&self) -> f32 {
@@ -387,9 +417,18 @@ impl Body {
         tensor(rotation * self.properties.principal, values)
     }
 
-    /// Its velocity and spin as others see them: zero while it is parked.
+    /// Its velocity and spin as others see them: zero while it is parked or switched off.
     pub fn current_velocity(&self) -> [Vec3; 2] {
-        if let Activity::Parked(_) = self.activity { [Vec3::ZERO; 2] } else { [self.velocity, self.spin] }
+        let waits = !self.is_enabled || matches!(self.activity, Activity::Parked(_));
+        if waits { [Vec3::ZERO; 2] } else { [self.velocity, self.spin] }
+    }
+
+    /// The rotation that a kinematic body will have after a step of `dt`.
+    pub fn rotation_after(&self, dt: f32) -> Quat {
+        match self.current_velocity() {
+            [_, Vec3::ZERO] => self.rotation,
+            [_, spin] => (displacement_by(spin * dt) * self.rotation).normalize(),
+        }
     }
 
     /// The velocity of the point at `arm` from its centre of mass.
@@ -410,7 +449,7 @@ impl Body {
             spin: self.spin,
             mass: self.properties.mass,
             asleep: matches!(self.activity, Activity::Asleep(_)),
-            parked: matches!(self.activity, Activity::Parked(_)),
+            parked: self.is_enabled && matches!(self.activity, Activity::Parked(_)),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::broad::Broad;
 use super::solver::ConstraintKind;
 use super::{Bodies, BodyDef, BodyId, BroadPhase, JointDef, JointId, JointKind, VehicleDef, VehicleId};
 use crate::base::check::{self, Checked};
-use crate::base::{Change, Error, Result};
+use crate::base::{Change, Editor, Error, Result};
 use crate::forces::Environment;
 use crate::geometry::Shape;
 
@@ -33,6 +33,9 @@ fn body_strengths(def: &BodyDef) -> impl PartialEq + use<> {
         rolling_resistance,
         spin_drag,
         material,
+        enabled,
+        // The next step reads this.
+        clip_speed: _,
         // Looks.
         name: _,
         draw: _,
@@ -45,6 +48,7 @@ fn body_strengths(def: &BodyDef) -> impl PartialEq + use<> {
         shape: _,
         motion: _,
         center_of_mass: _,
+        deformation: _,
         // These are used only when it is added.
         position: _,
         rotation: _,
@@ -52,7 +56,7 @@ fn body_strengths(def: &BodyDef) -> impl PartialEq + use<> {
         spin: _,
         _growth,
     } = *def;
-    (mass, volume, inertia, lock_rotation, static_friction, rolling_resistance, spin_drag, material)
+    (mass, volume, inertia, lock_rotation, static_friction, rolling_resistance, spin_drag, material, enabled)
 }
 
 fn vehicle_strengths(def: &VehicleDef) -> impl PartialEq {
@@ -95,15 +99,17 @@ fn check_same_placement(old: &JointDef, new: &JointDef) -> Checked {
 
 impl Bodies {
     /// Gives a body another definition. It stays where it is, and moves as it does.
-    pub fn change_body(&mut self, id: BodyId, def: BodyDef) -> Result<Change> {
+    pub fn change_body(&mut self, id: BodyId, def: BodyDef, editor: Editor) -> Result<Change> {
         let body = self.store.get_mut(id).ok_or(Error::StaleHandle)?;
         check::kept("shape", def.shape.is_same_as(&body.properties.def.shape))?;
         match Shape::are_same(def.draw.as_ref(), body.properties.def.draw.as_ref()) {
+            _ if editor == Editor::Track => def.validate_rules()?,
             true => def.validate_values()?,
             false => def.validate()?,
         }
         check::kept("motion", def.motion() == body.properties.def.motion())?;
         check::kept("center_of_mass", def.center_of_mass == body.properties.def.center_of_mass)?;
+        check::kept("deformation", def.deformation == body.properties.def.deformation)?;
 
         let old = std::mem::replace(&mut body.properties.def, def);
         let def = &body.properties.def;
@@ -124,11 +130,15 @@ impl Bodies {
         // The inertia of pinned points is summed about the principal axes.
         let are_pins_stale = body.properties.principal != old_axes && !self.pin_holders.is_empty();
 
+        let is_dynamic = body.is_dynamic();
+        if body.is_enabled != body.properties.def.enabled {
+            self.switch_body(id);
+        }
         if is_refiltered || was_stopped {
             self.pair_again(id);
             return Ok(Change::Rebuild);
         }
-        if body.is_dynamic() {
+        if is_dynamic {
             self.keep_awake(id);
             self.lightened.extend(is_lighter.then_some(id));
         } else if is_friction_new {
@@ -138,7 +148,7 @@ impl Bodies {
     }
 
     /// Drops a body's pairs, and has the next step look for them again.
-    fn pair_again(&mut self, id: BodyId) {
+    pub(super) fn pair_again(&mut self, id: BodyId) {
         self.wake_edited(id);
         self.disturb_around(id);
         // A sleeping island keeps its pairs with what it rests on, so it must wake before those can be dropped.
@@ -168,7 +178,8 @@ impl Bodies {
         let joint = self.joints.get_mut(id).ok_or(Error::StaleHandle)?;
         check_same_placement(&joint.def, &def)?;
         let kept_apart = joint.disables_collision_with(def.a);
-        let JointDef { kind: old_kind, name: _, a, b, collides: _, _growth } = std::mem::replace(&mut joint.def, def);
+        let JointDef { kind: old_kind, name: _, a, b, collides: _, enabled: _, _growth } =
+            std::mem::replace(&mut joint.def, def);
 
         if joint.def.kind != old_kind {
             let kind = joint.def.kind.constraint_kind();
@@ -190,6 +201,7 @@ impl Bodies {
             self.wake_edited(b);
             self.drop_pair(a, b);
         }
+        self.switch_joint(id);
         Ok(())
     }
 

@@ -55,7 +55,10 @@ impl ContactMode {
         let slower = if a.spin.length_squared() <= b.spin.length_squared() { a } else { b };
         let carries = slower.spin.length() * dt * travel > CARRYING_DEVIATION * margin
             && (is_driven(slower) || a.spin.distance(b.spin) < TOGETHER * slower.spin.length());
-        if carries || [a, b].into_iter().any(|body| turns_fast(body) || body.inertia_ratio() > SLENDER_RATIO) {
+        let is_turning =
+            carries || [a, b].into_iter().any(|body| turns_fast(body) || body.inertia_ratio() > SLENDER_RATIO);
+        // A deforming mesh is posed only for the ends of a step.
+        if is_turning && a.deforming().or(b.deforming()).is_none() {
             return Self::Turning;
         }
         let closing = |normal: Vec3, arms: [Vec3; 2]| (a.velocity_at(arms[0]) - b.velocity_at(arms[1])).dot(normal);

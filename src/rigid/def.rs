@@ -1,11 +1,13 @@
 //! What a rigid body is.
 
+use std::sync::Arc;
+
 use glam::{Quat, Vec3};
 
-use super::keys::BODY;
+use super::keys::{BODY, CLIP};
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Growth, Material};
-use crate::geometry::Shape;
+use crate::geometry::{Clip, Shape};
 
 /// What moves a body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +19,26 @@ pub enum Motion {
     Kinematic,
     /// Nothing.
     Static,
+}
+
+/// What moves the vertices of a kinematic body's mesh.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Deformation {
+    /// A clip, whose [`mesh`](Clip::mesh) is the body's shape. It starts when the body is added, and loops.
+    Clip(Arc<Clip>),
+    /// The program, by [`World::set_vertices`](crate::World::set_vertices).
+    Program,
+}
+
+/// Two clips are equal if they are one.
+impl PartialEq for Deformation {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Clip(own), Self::Clip(other)) => Arc::ptr_eq(own, other),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
 }
 
 /// How heavy a body is.
@@ -57,8 +79,14 @@ pub struct BodyDef {
     pub shape: Shape,
     /// What is drawn in its place.
     pub draw: Option<Shape>,
-    /// What moves it. By default a plane is static, and anything else dynamic.
+    /// What moves it. By default a plane is static, a body that deforms is kinematic, and anything else is dynamic.
     pub motion: Option<Motion>,
+    /// What moves the vertices of its mesh, if anything does.
+    pub deformation: Option<Deformation>,
+    /// Multiplies the time of its clip.
+    pub clip_speed: f32,
+    /// If not, it waits with its velocity kept, unseen and untouched, and its joints are off.
+    pub enabled: bool,
     /// Where its shape's origin starts (m).
     pub position: Vec3,
     /// How it starts turned.
@@ -71,7 +99,7 @@ pub struct BodyDef {
     pub mass: Mass,
     /// The volume (m³) that its density fills and that the air buoys. By default that is its shape's.
     pub volume: Option<f32>,
-    /// Its centre of mass, from its shape's origin (m). By default that is the shape's centroid.
+    /// Its centre of mass, from its shape's origin (m). By default that is the shape's centroid, or its origin if it deforms.
     pub center_of_mass: Option<Vec3>,
     /// Its moments of inertia about its shape's axes (kg·m²). By default they are those of the filled shape.
     pub inertia: Option<Vec3>,
@@ -104,6 +132,9 @@ impl Default for BodyDef {
             shape: Shape::default(),
             draw: None,
             motion: None,
+            deformation: None,
+            clip_speed: 1.0,
+            enabled: true,
             position: Vec3::ZERO,
             rotation: Quat::IDENTITY,
             velocity: Vec3::ZERO,
@@ -132,8 +163,26 @@ impl BodyDef {
         Self { name: "floor".to_owned(), shape: Shape::floor(), ..Self::default() }
     }
 
+    /// A body that plays `clip`.
+    pub fn playing(clip: impl Into<Arc<Clip>>) -> Self {
+        let clip = clip.into();
+        Self {
+            shape: Shape::Mesh(Arc::clone(clip.mesh())),
+            deformation: Some(Deformation::Clip(clip)),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn motion(&self) -> Motion {
-        self.motion.unwrap_or(if let Shape::Plane { .. } = self.shape { Motion::Static } else { Motion::Dynamic })
+        self.motion.unwrap_or(match self.shape {
+            Shape::Plane { .. } => Motion::Static,
+            _ if self.deformation.is_some() => Motion::Kinematic,
+            _ => Motion::Dynamic,
+        })
+    }
+
+    pub(crate) fn is_shown(&self) -> bool {
+        self.visible && self.enabled
     }
 
     pub(crate) fn turns(&self) -> bool {
@@ -143,15 +192,30 @@ impl BodyDef {
     pub(crate) fn validate(&self) -> Checked {
         self.shape.validate_solid().map_err(|fault| fault.under("shape"))?;
         self.draw.iter().try_for_each(Shape::validate_bounded_solid).map_err(|fault| fault.under("draw"))?;
+        match (&self.deformation, &self.shape) {
+            (Some(Deformation::Clip(clip)), Shape::Mesh(mesh)) => {
+                check::that(Arc::ptr_eq(clip.mesh(), mesh), "shape", "must be the mesh of its clip")?;
+            }
+            (None, _) | (_, Shape::Mesh(_)) => {}
+            _ => check::that(false, "shape", "only a mesh can deform")?,
+        }
         self.validate_values()
     }
 
     /// The checks that do not read its shapes, and so cost the same for a mesh of any size.
-    pub(super) fn validate_values(&self) -> Checked {
+    pub(crate) fn validate_values(&self) -> Checked {
         let plane = matches!(self.shape, Shape::Plane { .. });
         check::that(!plane || self.motion() == Motion::Static, "motion", "a plane can only be static")?;
+        let is_driven = self.deformation.is_none() || self.motion() == Motion::Kinematic;
+        check::that(is_driven, "motion", "a body that plays a clip, or is posed, can only be kinematic")?;
         BODY.check(self)?;
+        CLIP.check(self).map_err(|invalid| invalid.under("shape"))?;
         self.validate_pose(self.position, self.rotation)?;
+        self.validate_rules()
+    }
+
+    /// The checks between keys that an edit can fail.
+    pub(super) fn validate_rules(&self) -> Checked {
         self.validate_velocity(self.velocity, self.spin)?;
         let possible = self.inertia.is_none_or(|moments| 1.99 * moments.max_element() <= moments.element_sum());
         check::that(possible, "inertia", "no moment of a real body is more than the other two together")?;

@@ -10,7 +10,7 @@ use super::narrow::CollisionShape;
 use super::pair::{Move, StepMotion};
 use super::{Bodies, BodyDef, BodyId, Motion};
 use crate::base::{Result, check};
-use crate::geometry::{Aabb, MassProperties, Shape};
+use crate::geometry::{Aabb, DeformingMesh, MassProperties, Shape};
 
 /// A new body looks among this many of the latest meshes and tori for one to share.
 const REMEMBERED_SHAPES: usize = 64;
@@ -53,8 +53,22 @@ impl Shapes {
 impl Bodies {
     pub fn add(&mut self, def: BodyDef) -> Result<BodyId> {
         def.validate()?;
-        let (collision_shape, mass_properties) = self.shapes.prepare(&def.shape, def.motion() == Motion::Dynamic);
+        let (collision_shape, mass_properties) = match &def.shape {
+            Shape::Mesh(mesh) if def.deformation.is_some() => {
+                let mut twins = self.players.keys().rev().take(REMEMBERED_SHAPES).map(|&id| &self.store[id]);
+                let twin =
+                    twins.find(|twin| twin.properties.def.shape.is_same_as(&def.shape)).and_then(Body::deforming);
+                let mut own = twin.map_or_else(|| DeformingMesh::new(mesh), DeformingMesh::clone);
+                own.place(|posed| posed.iter_mut().zip(&mesh.vertices).for_each(|(posed, at)| *posed = at.extend(1.0)));
+                (CollisionShape::Deforming(own.into()), MassProperties::of(&def.shape))
+            }
+            shape => self.shapes.prepare(shape, def.motion() == Motion::Dynamic),
+        };
         let id = self.store.insert(Body::new(def, collision_shape, &mass_properties, &self.environment));
+        if self.store[id].deforming().is_some() {
+            self.store[id].place_mesh(0.0, &[]);
+            self.players.insert(id, Default::default());
+        }
         self.broad.add(id, &self.store[id]);
         self.step_motions.insert(id, StepMotion::new(&self.store[id], Move::default(), 0.0));
         self.wake_edited(id);
@@ -63,11 +77,13 @@ impl Bodies {
     }
 
     pub fn remove(&mut self, id: BodyId) -> Result<()> {
-        self.get(id)?.joints.clone().into_iter().try_for_each(|joint| self.remove_joint(joint))?;
+        self.get(id)?;
+        self.joints_of(id).into_iter().try_for_each(|joint| self.remove_joint(joint))?;
         self.wake(id);
         self.disturb_around(id);
         self.vehicles.retain(|_, vehicle| vehicle.def.body != id);
         self.route_followers.remove(&id);
+        self.players.remove(&id);
         let waypoints = self.route_followers.values_mut().flat_map(|follower| &mut follower.route.waypoints);
         waypoints
             .chain(self.region.as_mut().map(|region| &mut region.center))
@@ -159,6 +175,14 @@ impl Bodies {
             self.joints[joint].ids().into_iter().flatten().for_each(|id| self.wake(id));
         }
         Ok(())
+    }
+
+    /// Puts a body that is switched off elsewhere. That bears on nothing, and switching it on will tell the broad phase.
+    pub fn set_waiting_pose(&mut self, id: BodyId, position: Vec3, rotation: Quat) {
+        let body = &mut self.store[id];
+        body.center = position + rotation * body.local_center;
+        body.rotation = rotation;
+        self.step_motions[id] = StepMotion::new(body, Move::default(), 0.0);
     }
 
     pub fn set_velocity(&mut self, id: BodyId, velocity: Vec3, spin: Vec3) -> Result<()> {

@@ -48,6 +48,8 @@ pub struct ConstraintRow {
 pub struct ProxyConstraint {
     pub ids: [Option<BodyId>; 2],
     pub rows: SmallVec<[ConstraintRow; 7]>,
+    /// If one of the bodies deforms, how fast that moves its surface here (m/s).
+    pub surface_velocity: Option<Vec3>,
 }
 
 impl ConstraintRow {
@@ -150,7 +152,8 @@ impl Bodies {
             self.refresh_trees();
         }
         engagement.regions.iter().for_each(|region| self.broad.overlapping(&self.store, region, |id| engaged.push(id)));
-        engaged.retain(|&id| self.store[id].is_dynamic() && self.store[id].awake_index().is_some());
+        let can_be_pushed = |body: &super::Body| body.is_dynamic() && body.is_enabled && body.awake_index().is_some();
+        engaged.retain(|&id| can_be_pushed(&self.store[id]));
         engaged.sort_unstable();
         engaged.dedup();
         self.engaged = engaged;
@@ -206,9 +209,11 @@ impl Bodies {
                 .map(|id| self.environment.sqrt_friction(&self.store[id].properties.def.material))
                 .iter()
                 .product();
-            let constraint =
-                |manifold| ProxyConstraint { ids: pair.ids.map(Some), rows: manifold_rows(manifold, friction, rate) };
-            constraints.extend(pair.manifolds.iter().map(constraint));
+            constraints.extend(pair.manifolds.iter().enumerate().map(|(index, manifold)| ProxyConstraint {
+                ids: pair.ids.map(Some),
+                rows: manifold_rows(manifold, friction, rate),
+                surface_velocity: pair.surface_velocities.as_ref().map(|velocities| velocities[index]),
+            }));
         }
         let active_constraints =
             self.active_constraints.iter().filter(|active| active.ids.into_iter().flatten().any(&wanted));
@@ -217,6 +222,7 @@ impl Bodies {
         let others = active_constraints.map(|active| ProxyConstraint {
             ids: active.ids,
             rows: constraint_rows(&active.constraint, rate, is_coupled(active)),
+            surface_velocity: None,
         });
         constraints.extend(others.filter(|constraint| !constraint.rows.is_empty()));
         constraints

@@ -63,7 +63,7 @@ pub fn accelerate(level: Level, forces: &Forces<'_>, bodies: &mut Store, ids: &[
     };
     for (&id, mut sample) in ids.iter().zip(sample) {
         let body = &mut bodies[id];
-        if !body.is_dynamic() {
+        if !(body.is_dynamic() && body.is_enabled) {
             continue;
         }
         if let Some([force, torque]) = body.load.take().as_deref() {

@@ -14,7 +14,7 @@ use super::pair::{Move, Pair, StepMotion};
 use super::solver::Batch;
 use super::substepping::{Estimator, Substepping};
 use super::{Bodies, BodyId, Motion};
-use crate::geometry::Aabb;
+use crate::geometry::{Aabb, DeformingMesh};
 
 /// An island sleeps once all its bodies have been nearly still for this long (s).
 pub const TIME_TO_SLEEP: f32 = 0.5;
@@ -154,7 +154,8 @@ impl Bodies {
         let mut next_pair = 0;
         let mut next_body = 0;
         let mut next_constraint = 0;
-        let mut uncast: Vec<_> = self.vehicles.keys().collect();
+        let running = self.vehicles.iter().filter(|(_, vehicle)| self.store[vehicle.def.body].is_enabled);
+        let mut uncast: Vec<_> = running.map(|(id, _)| id).collect();
         let mut joints = Vec::new();
         self.active_constraints.clear();
         loop {
@@ -202,10 +203,13 @@ impl Bodies {
     pub(super) fn plan_islands(&mut self) {
         let node = |(body_index, &id): (u32, &BodyId)| {
             let body = &self.store[id];
-            let stays_awake = !self.sleep || body.sleep_time < TIME_TO_SLEEP;
+            // One that is switched off is parked, which keeps its velocity.
+            let stays_awake = !self.sleep || body.sleep_time < TIME_TO_SLEEP || !body.is_enabled;
             let assignment = match body.motion {
                 Motion::Dynamic => Assignment::Undecided,
+                _ if !body.is_enabled => Assignment::Inactive(Activity::Fixed),
                 _ if body.velocity != Vec3::ZERO
+                    || body.deforming().is_some_and(DeformingMesh::is_moving)
                     || body.spin != Vec3::ZERO
                     || self.route_followers.contains_key(&id) =>
                 {
@@ -213,7 +217,7 @@ impl Bodies {
                 }
                 _ => Assignment::Inactive(Activity::Fixed),
             };
-            let in_region = self.active_cells.holds(body.center);
+            let in_region = body.is_enabled && self.active_cells.holds(body.center);
             IslandNode {
                 parent: body_index,
                 size: 0,

@@ -71,6 +71,8 @@ pub struct JointDef {
     pub kind: JointKind,
     /// Whether the two bodies collide. By default those on a spring do, and others do not.
     pub collides: Option<bool>,
+    /// Whether it holds. A ball joint or a hinge that is switched on again takes hold where `a` then has its anchor.
+    pub enabled: bool,
     #[doc(hidden)]
     pub _growth: Growth,
 }
@@ -84,6 +86,7 @@ impl Default for JointDef {
             b: None,
             kind: JointKind::Ball { anchor: Vec3::ZERO },
             collides: None,
+            enabled: true,
         }
     }
 }
@@ -113,7 +116,11 @@ impl JointKind {
 pub struct Joint {
     pub def: JointDef,
     /// Its frames on `b` and on `a`, each in that body's axes. A frame on the world is relative to the origin.
-    frames: [JointFrame; 2],
+    pub(super) frames: [JointFrame; 2],
+    /// Those that it was added with, once it has been switched.
+    pub(super) first_frames: Option<[JointFrame; 2]>,
+    /// Whether it and its bodies are enabled.
+    pub holds: bool,
     pub(super) kind: ConstraintKind,
     pub impulses: Impulses,
     /// The angle of a hinge with limits after the last step, counting whole turns (rad).
@@ -183,6 +190,14 @@ impl Joint {
         }
     }
 
+    /// Moves its frame on `b` to where `a` now has its anchor and its axis.
+    pub(super) fn take_hold(&mut self, bodies: &Store) {
+        let [(first, own), (second, other)] = self.ids().map(|id| pose_of(bodies, id));
+        let (on_b, on_a) = (self.frames[0].turned(own), self.frames[1].turned(other));
+        let aligned = on_b.turned(Quat::from_rotation_arc(on_b.axis.normalize(), on_a.axis.normalize()));
+        self.frames[0] = JointFrame { arm: second - first + on_a.arm, ..aligned }.turned(own.conjugate());
+    }
+
     /// Whether it is a hinge whose limits are a whole turn apart or more, so that its turns must be counted.
     pub fn counts_turns(&self) -> bool {
         matches!(self.kind, ConstraintKind::Hinge { limits: Some([low, high]), .. } if high - low >= TAU)
@@ -201,7 +216,7 @@ impl Joint {
         let (ConstraintKind::Spring { spring, length }, [from, to]) = (self.kind, self.ends(bodies)) else {
             return 0.0;
         };
-        0.5 * f64::from(spring.stiffness) * f64::from(from.distance(to) - length).powi(2)
+        0.5 * f64::from(self.holds) * f64::from(spring.stiffness) * f64::from(from.distance(to) - length).powi(2)
     }
 }
 
@@ -226,6 +241,8 @@ impl Bodies {
         let id = self.joints.insert(Joint {
             def,
             frames,
+            first_frames: None,
+            holds: true,
             kind,
             impulses: Impulses::default(),
             angle: 0.0,
@@ -238,6 +255,7 @@ impl Bodies {
         if let [Some(b), Some(a)] = ids.map(|body| body.filter(|&body| self.joints[id].disables_collision_with(body))) {
             self.drop_pair(a, b);
         }
+        self.switch_joint(id);
         Ok(id)
     }
 

@@ -3,7 +3,7 @@
 //! The design follows Box2D 3: contacts are found once a step, ahead of time, and the solver takes substeps against
 //! them. The cost is in proportion to the number of awake bodies. `step` has the order:
 //!
-//! 1. `flight` samples the forces.
+//! 1. `deform`, `route` and `goals` set the kinematic bodies going, and `flight` samples the forces.
 //! 2. `broad` finds the pairs of nearby bodies, and `narrow` their contact manifolds.
 //! 3. `islands` groups the bodies and puts groups to sleep, and `substepping` chooses each group's substeps.
 //! 4. `engage` and `coupled_mechanism` describe the bodies that points may push, and `proxy_impulses` takes the result.
@@ -18,10 +18,13 @@ mod change;
 mod contact_mode;
 mod coupled_mechanism;
 mod def;
+mod deform;
+mod deforming_pair;
 mod edit;
 mod engage;
 mod flight;
 mod geometric_stiffness;
+mod goals;
 mod islands;
 mod joint;
 mod joint_warnings;
@@ -38,13 +41,14 @@ mod sleep;
 mod solver;
 mod step;
 mod substepping;
+mod switches;
 mod vehicle;
 mod wheels;
 
-pub(crate) use body::Body;
 pub use body::BodyState;
+pub(crate) use body::{Body, displacement_by};
 pub(crate) use broad::number;
-pub use def::{BodyDef, BroadPhase, Layers, Mass, Motion};
+pub use def::{BodyDef, BroadPhase, Deformation, Layers, Mass, Motion};
 pub(crate) use engage::{Engagement, ProxyConstraint, ProxyImpulse};
 pub(crate) use islands::TIME_TO_SLEEP;
 pub use joint::{JointDef, JointId, JointKind, Motor};
@@ -77,6 +81,12 @@ pub(crate) struct Bodies {
     pub joints: SlotMap<JointId, joint::Joint>,
     pub vehicles: SlotMap<VehicleId, vehicle::Vehicle>,
     route_followers: std::collections::BTreeMap<BodyId, route::RouteFollower>,
+    /// Of each body that deforms.
+    players: std::collections::BTreeMap<BodyId, deform::Player>,
+    /// Where kinematic bodies are to be at the end of the next step.
+    goals: Vec<goals::Goal>,
+    /// Whether any joint has ever been switched off, and so may be missing from its bodies' lists.
+    has_switched_joints: bool,
     region: Option<ActiveRegion>,
     /// The box of the active region in this step.
     active_cells: Aabb,
@@ -133,6 +143,9 @@ impl Bodies {
             joints: SlotMap::default(),
             vehicles: SlotMap::default(),
             route_followers: Default::default(),
+            players: Default::default(),
+            goals: Vec::new(),
+            has_switched_joints: false,
             region: None,
             active_cells: Aabb::EVERYTHING,
             awake: Vec::new(),
@@ -210,6 +223,10 @@ impl Bodies {
         self.joints.values().for_each(|joint| hasher.update(bytes_of(&joint.impulses)));
         hasher.update(cast_slice(&self.hinge_angles()));
         self.route_followers.values().for_each(|follower| hasher.update(bytes_of(&follower.progress())));
+        for (&id, player) in &self.players {
+            hasher.update(&player.time.to_le_bytes());
+            self.store[id].deforming().into_iter().for_each(|mesh| hasher.update(cast_slice(mesh.vertices())));
+        }
         for vehicle::Vehicle { controls, wheels, .. } in self.vehicles.values() {
             hasher.update(bytes_of(&[controls.throttle, controls.steering, controls.brake]));
             wheels.iter().for_each(|(_, impulses)| hasher.update(bytes_of(impulses)));

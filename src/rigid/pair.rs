@@ -8,6 +8,7 @@ use slotmap::SecondaryMap;
 use super::body::Body;
 use super::broad::pair_key;
 use super::contact_mode::ContactMode;
+use super::deforming_pair::{self, SurfaceVelocities};
 use super::narrow::{self, CandidatePoint, Lookahead, Manifold};
 use super::{Bodies, BodyId, Store};
 use crate::geometry::closest::on_segment;
@@ -30,6 +31,8 @@ pub struct Pair {
     pub manifolds: Vec<Manifold>,
     /// In this step.
     pub mode: ContactMode,
+    /// In this step, if one of the bodies deforms.
+    pub surface_velocities: Option<Box<SurfaceVelocities>>,
 }
 
 /// What one task reuses from pair to pair.
@@ -125,18 +128,43 @@ impl PosedPair<'_> {
         scratch.old.clear();
         scratch.old.append(manifolds);
         narrow::build_manifolds(&mut scratch.candidates, centers, lookahead, manifolds);
-        for old in &scratch.old {
-            let likeness = |new: &Manifold| new.normal.dot(old.normal);
-            let heir = manifolds.iter_mut().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            heir.filter(|heir| likeness(heir) > SAME_CONTACT).into_iter().for_each(|heir| heir.inherit(old, smaller));
-        }
+        inherit_impulses(manifolds, &scratch.old, smaller);
         clearance
+    }
+}
+
+/// Warm starts each of the `new` manifolds from the `old` ones that it is most like. Points are matched on the body of `side`.
+fn inherit_impulses(new: &mut [Manifold], old: &[Manifold], side: usize) {
+    for old in old {
+        let likeness = |new: &Manifold| new.normal.dot(old.normal);
+        let heir = new.iter_mut().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        heir.filter(|heir| likeness(heir) > SAME_CONTACT).into_iter().for_each(|heir| heir.inherit(old, side));
     }
 }
 
 impl Pair {
     pub fn new(ids: [BodyId; 2], reuse_distance: f32, manifolds: Vec<Manifold>) -> Self {
-        Self { ids, reuse_distance, manifolds, mode: ContactMode::Steady }
+        Self { ids, reuse_distance, manifolds, mode: ContactMode::Steady, surface_velocities: None }
+    }
+
+    /// Finds the manifolds of a pair in which one body deforms. They are never reused. Several may have one normal, so the nearest of
+    /// those takes an old one's impulses.
+    fn update_deforming(&mut self, bodies: [&Body; 2], lookahead: &Lookahead, dt: f32, old: &mut Vec<Manifold>) {
+        old.clear();
+        old.append(&mut self.manifolds);
+        **self.surface_velocities.get_or_insert_default() =
+            deforming_pair::collide(bodies, lookahead, dt, &mut self.manifolds);
+        let side = usize::from(bodies[0].deforming().is_some());
+        for old in &*old {
+            let distance = |new: &Manifold| new.arms[side].distance_squared(old.arms[side]);
+            let alike = self.manifolds.iter_mut().filter(|new| new.normal.dot(old.normal) > SAME_CONTACT);
+            alike
+                .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+                .into_iter()
+                .for_each(|heir| heir.inherit(old, side));
+        }
+        self.mode = ContactMode::of(bodies, &self.manifolds, dt);
+        self.reuse_distance = 0.0;
     }
 
     /// Whether the two may push each other in this step.
@@ -168,6 +196,9 @@ impl Pair {
         let [a, b] = self.ids.map(|id| &bodies[id]);
         let posed = PosedPair { bodies: [a, b], offset: b.center - a.center, rotations: [a.rotation, b.rotation] };
         let lookahead = posed.lookahead(travel, arc, dt);
+        if a.deforming().or(b.deforming()).is_some() {
+            return self.update_deforming([a, b], &lookahead, dt, &mut scratch.old);
+        }
         let clearance = posed.collide(level, &lookahead, &mut self.manifolds, scratch);
         // For compounds, the clearance covers only the pieces that lie in each other's path.
         let is_convex = a.collision_shape.piece_count() == 1 && b.collision_shape.piece_count() == 1;

@@ -165,6 +165,9 @@ impl Bodies {
     /// Gives each body on a route the velocity that takes it to its position at the end of the step.
     pub(super) fn follow_routes(&mut self, dt: f32) {
         for (&id, follower) in &mut self.route_followers {
+            if !self.store[id].is_enabled {
+                continue;
+            }
             let position = self.store[id].center;
             self.store[id].velocity =
                 (follower.advance(position, follower.route.speed * dt, &self.store) - position) / dt;

@@ -20,7 +20,8 @@ const BUSY_WITH_COMPOUNDS: usize = 64;
 impl Bodies {
     /// Whether a step has work for more than one thread.
     pub fn are_busy(&self) -> bool {
-        self.pairs.len() + self.awake.len() > if self.has_awake_compounds { BUSY_WITH_COMPOUNDS } else { BUSY }
+        let most = if self.has_awake_compounds { BUSY_WITH_COMPOUNDS } else { BUSY };
+        self.pairs.len() + self.awake.len() > most || self.has_much_to_pose()
     }
 
     /// Finds the forces, contacts, constraints and islands of the step whose middle is at `time`. Nothing moves yet.
@@ -28,6 +29,7 @@ impl Bodies {
         let dt = self.environment.dt();
         self.forget_stale_impulses();
         self.follow_plans(time);
+        self.deform();
         self.follow_routes(dt);
         self.wake_disturbed(forces.has_burst);
         self.wake_for(engagement);
@@ -91,6 +93,8 @@ impl Bodies {
             let is_still = [body.velocity, body.spin, body.acceleration] == [Vec3::ZERO; 3];
             body.sleep_time = if is_still { body.sleep_time + dt } else { 0.0 };
         }
+        self.reach_goals();
+        self.finish_deforming();
     }
 
     fn wake_disturbed(&mut self, by_burst: bool) {

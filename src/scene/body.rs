@@ -36,7 +36,13 @@ impl NamedRoute {
 
 pub fn read(table: &Value, shapes: &mut Shapes) -> Parsed<(BodyDef, Option<NamedRoute>)> {
     let mut def = BODY.read(table)?;
-    def.shape = table.read_required("shape", |shape| shapes.read(shape))?;
+    match table.read_required("shape", |shape| shapes.read_clip(shape))? {
+        Some((clip, clip_speed)) => {
+            let BodyDef { shape, deformation, .. } = BodyDef::playing(clip);
+            def = BodyDef { shape, deformation, clip_speed, ..def };
+        }
+        None => def.shape = table.read_required("shape", |shape| shapes.read(shape))?,
+    }
     def.draw = table.read_key("draw", |shape| shapes.read(shape))?;
     let route = table.read_key("route", NamedRoute::read)?;
     if route.is_some() {

@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use glam::Vec3;
 
-use crate::base::check;
-use crate::base::setting::{Number, Optional, Parsed, Setting, Table, Text, Value, field, vector};
+use crate::base::setting::{Access, Number, Optional, Parsed, Setting, Table, Text, Value, field, path, vector};
+use crate::base::{Invalid, check};
 use crate::geometry::Aabb;
+use crate::world::{Curve, TrackDef};
 
 /// From the target to the camera, if the scene gives no `position`.
 const DEFAULT_DIRECTION: Vec3 = Vec3::new(0.45, 0.36, 0.82);
@@ -37,7 +38,7 @@ impl Camera {
 /// What a scene says of its camera.
 #[derive(Clone, PartialEq)]
 pub struct CameraTable {
-    /// The body that `position` and `target` are measured from.
+    /// The thing that `position` and `target` are measured from.
     pub follow: Option<String>,
     position: Option<Vec3>,
     target: Option<Vec3>,
@@ -64,8 +65,9 @@ pub static CAMERA: LazyLock<Table<CameraTable>> = LazyLock::new(|| {
         CameraSetting::looks("fov", field!(fov_degrees), Number(0.1..=170.0))
             .unit("degrees")
             .doc("the angle that it sees from bottom to top"),
-        CameraSetting::looks("follow", field!(follow), Optional(Text))
-            .doc("a body's name: the two points are measured from that body, and move with it"),
+        CameraSetting::looks("follow", field!(follow), Optional(Text)).doc(
+            "the name of a body, a soft body or an emitter: the two points are measured from that, and move with it",
+        ),
     ];
     Table::new("camera", CameraTable::default(), settings).rules(|camera| {
         let differ = camera.position.is_none() || camera.position != camera.target;
@@ -108,5 +110,44 @@ impl CameraTable {
         let radius = bounds.size().length() / 2.0 + bounds.center().distance(target);
         let distance = if radius > 0.0 { radius } else { 1.0 } / (fov / 2.0).sin();
         Camera { position: self.position.unwrap_or(target + DEFAULT_DIRECTION.normalize() * distance), target, fov }
+    }
+}
+
+/// A track of one of the camera's settings.
+#[derive(Clone)]
+pub struct CameraTrack {
+    /// Those of its path, after `camera`.
+    steps: Vec<String>,
+    curve: Curve,
+}
+
+impl CameraTrack {
+    /// `def` must be valid. `earlier` are the camera's other tracks.
+    pub fn new(def: &TrackDef, camera: &CameraTable, earlier: &[Self]) -> Parsed<Self> {
+        let steps: Vec<&str> = def.path.split('.').skip(1).take(path::MAX_STEPS).collect();
+        let in_path = |invalid: Invalid| Invalid::new("path", invalid.under(path::CAMERA));
+        if steps.is_empty() {
+            return Err(in_path(path::names_no_key()));
+        }
+        let mut spelled = Vec::new();
+        CAMERA.access(&mut camera.clone(), &steps, Access::Spell(&mut spelled)).map_err(in_path)?;
+        let is_taken = earlier.iter().any(|other| other.steps.iter().zip(&spelled).all(|(a, b)| a == b));
+        check::that(!is_taken, "path", format_args!("`camera.{}` has a track already", steps[0]))?;
+        let curve = Curve::new(def, |value| {
+            let outcome = CAMERA.access(&mut camera.clone(), &steps, Access::Set(value));
+            outcome.map(|()| Value::Unset).map_err(|invalid| invalid.under(path::CAMERA))
+        })?;
+        Ok(Self { steps: spelled, curve })
+    }
+
+    /// Gives `camera` its value at `time`, unless that would put it at its own target.
+    pub fn apply(&self, camera: &mut CameraTable, time: f64) {
+        let mut value = Value::Unset;
+        self.curve.write(self.curve.locate(time), &mut value);
+        let steps = Vec::from_iter(self.steps.iter().map(String::as_str));
+        let mut changed = camera.clone();
+        if CAMERA.access(&mut changed, &steps, Access::Set(&value)).and_then(|()| CAMERA.check(&changed)).is_ok() {
+            *camera = changed;
+        }
     }
 }

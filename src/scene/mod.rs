@@ -19,10 +19,12 @@ mod root;
 mod scale;
 mod schema;
 mod shapes;
+mod shot;
 mod soft;
 #[cfg(test)]
 mod tests;
 mod things;
+mod tracks;
 mod world;
 mod write;
 
@@ -30,21 +32,22 @@ use std::path::{Path, PathBuf};
 
 use body_names::BodyNames;
 pub use camera::Camera;
-use camera::CameraTable;
+use camera::{CameraTable, CameraTrack};
 use node::{Fault, Node, Place, Read};
 pub use overrides::Override;
 #[cfg(feature = "viewer")]
 pub(crate) use own_mesh::OwnMesh;
 use root::ROOT;
 use shapes::Shapes;
+pub use shot::Shot;
 use things::{Def, Thing};
+use tracks::{Role, SceneTrack, in_track};
 use world::WorldTable;
 
 use crate::base::setting::{Codec, Text, path};
 use crate::base::{Error, Invalid, Result, SceneError, text};
-use crate::geometry::{Aabb, TriMesh};
-use crate::rigid::BodyId;
-use crate::world::{World, WorldDef};
+use crate::geometry::TriMesh;
+use crate::world::World;
 
 /// A scene that has been read and checked. It can make any number of worlds.
 #[derive(Clone)]
@@ -55,6 +58,8 @@ pub struct Scene {
     world: WorldTable,
     camera: CameraTable,
     things: Vec<Thing>,
+    tracks: Vec<SceneTrack>,
+    camera_tracks: Vec<CameraTrack>,
 }
 
 /// What a scene was read from.
@@ -196,14 +201,17 @@ impl Scene {
         let scene = root.to_value();
         let locate = |invalid| root.blame(invalid);
         ROOT.read(&scene).map_err(locate)?;
-        Ok(Self {
-            about: scene.read_key("about", |about| Text.read(about)).map_err(locate)?.unwrap_or_default(),
-            world: scene.read_key(path::WORLD, WorldTable::read).map_err(locate)?.unwrap_or_default(),
-            camera: scene.read_key(path::CAMERA, CameraTable::read).map_err(locate)?.unwrap_or_default(),
-            things: things::read(&root, &scene, &mut Shapes::new(&source.folder))?,
-            source: source.clone(),
-            root,
-        })
+        let about = scene.read_key("about", |about| Text.read(about)).map_err(locate)?.unwrap_or_default();
+        let world = scene.read_key(path::WORLD, WorldTable::read).map_err(locate)?.unwrap_or_default();
+        let camera = scene.read_key(path::CAMERA, CameraTable::read).map_err(locate)?.unwrap_or_default();
+        let mut things = things::read(&root, &scene, &mut Shapes::new(&source.folder))?;
+        let tracks = tracks::read(&root, &scene, &mut things)?;
+        let mut camera_tracks = Vec::new();
+        for (index, track) in tracks.iter().enumerate().filter(|(_, track)| track.role == Role::Camera) {
+            let track = CameraTrack::new(&track.def, &camera, &camera_tracks);
+            camera_tracks.push(track.map_err(|invalid| locate(in_track(index, invalid)))?);
+        }
+        Ok(Self { about, world, camera, things, tracks, camera_tracks, source: source.clone(), root })
     }
 
     /// The file or built-in scene that it came from.
@@ -242,19 +250,26 @@ impl Scene {
         let mut bodies = BodyNames::default();
         let in_thing = |thing: &Thing, error| self.located(error, |invalid| thing.named.blame(&self.root, invalid));
         let in_table = |table, error| self.located(error, |invalid| self.root.blame(invalid.under(table)));
-        for thing in &self.things {
+        let (rigid, others) =
+            self.things.split_at(self.things.partition_point(|thing| matches!(thing.def, Def::Body(..))));
+        for thing in rigid {
             thing.add(&mut world, &mut bodies).map_err(|error| in_thing(thing, error))?;
         }
-        for thing in &self.things {
+        for thing in rigid {
             thing.set_route(&mut world, &bodies).map_err(|error| in_thing(thing, error))?;
         }
-        if let Some(name) = &self.camera.follow {
-            bodies.find("follow", name).map_err(|invalid| in_table(path::CAMERA, invalid.into()))?;
+        self.add_tracks(&mut world, Role::Pose)?;
+        for thing in others {
+            thing.add(&mut world, &mut bodies).map_err(|error| in_thing(thing, error))?;
+        }
+        for (key, name) in self.followed_names() {
+            shot::followed(&world, name).map_err(|invalid| self.source.error(self.root.blame(invalid.under(key))))?;
         }
         if let Some(region) = &self.world.region {
             let region = region.resolve(&bodies).map_err(|invalid| in_table(path::WORLD, invalid.into()))?;
             world.set_active_region(Some(region)).map_err(|error| in_table(path::WORLD, error))?;
         }
+        self.add_tracks(&mut world, Role::Other)?;
         Ok(world)
     }
 
@@ -264,67 +279,5 @@ impl Scene {
             Error::Invalid(invalid) => self.source.error(locate(invalid)),
             other => other,
         }
-    }
-
-    /// The body of `world` that its camera moves with, if it has one.
-    pub fn followed_body(&self, world: &World) -> Option<BodyId> {
-        let name = self.camera.follow.as_ref()?;
-        world.bodies().find(|(_, def)| def.name == *name).map(|(id, _)| id)
-    }
-
-    /// Its camera. What the scene leaves open is chosen so as to see all of `world`; and, if that has not started,
-    /// where its things are about to go.
-    pub fn camera(&self, world: &mut World) -> Result<Camera> {
-        if let Some(id) = self.followed_body(world) {
-            let around = world.bodies.store[id].bounding_radius * 3.0;
-            return Ok(self
-                .camera
-                .fill_in(Aabb::around(glam::Vec3::ZERO, glam::Vec3::splat(around)))
-                .moved(world.body(id)?.position));
-        }
-        if self.camera.is_complete() {
-            return Ok(self.camera.fill_in(Aabb::EMPTY));
-        }
-        let mut bounds = world.bounds()?;
-        if world.steps() == 0 {
-            bounds = bounds.union(self.bounds_of_sampled_particles()?);
-        }
-        if !bounds.is_empty() {
-            for (_, def) in world.bodies() {
-                if let crate::geometry::Shape::Plane { normal } = def.shape {
-                    let normal = def.rotation * normal.normalize();
-                    bounds = bounds
-                        .union(Aabb::of([bounds.center() - (bounds.center() - def.position).project_onto(normal)]));
-                }
-            }
-        }
-        Ok(self.camera.fill_in(bounds))
-    }
-
-    /// The box that a few particles of each emitter cross in their first 1.5 s, among the static bodies.
-    fn bounds_of_sampled_particles(&self) -> Result<Aabb> {
-        const SAMPLE: u32 = 256;
-        const STEP_RATE: f64 = 20.0;
-        const STEPS: u32 = 30;
-        let mut world = World::new(WorldDef { step_rate: STEP_RATE, ..self.world.def.clone() })?;
-        for mut thing in self.things.iter().cloned() {
-            match &mut thing.def {
-                Def::Emitter(def, carrier) => {
-                    let count = def.count.min(SAMPLE);
-                    def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(count.max(1))).min(1e9);
-                    def.count = count;
-                    def.pushes = false;
-                    def.self_collides = false;
-                    *carrier = None;
-                    def.forces.retain(|force| !force.needs_gpu());
-                }
-                Def::Body(def, _) if def.motion() != crate::rigid::Motion::Static => continue,
-                Def::Force(def) if def.needs_gpu() => continue,
-                Def::Force(_) | Def::Body(..) => {}
-                _ => continue,
-            }
-            thing.add(&mut world, &mut BodyNames::default())?;
-        }
-        (0..STEPS).try_fold(Aabb::EMPTY, |bounds, _| world.step().and(world.bounds()).map(|now| bounds.union(now)))
     }
 }

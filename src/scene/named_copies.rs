@@ -27,7 +27,10 @@ impl<'a> NamedCopies<'a> {
         let grids: FxHashMap<&str, Repeat> = repeated.collect();
         let mut named = Self::default();
         let center = scene.world.region.as_ref().and_then(|region| region.center.body());
-        scene.camera.follow.as_deref().into_iter().chain(center).for_each(|name| named.keep_copy(name));
+        scene.followed_names().map(|(_, name)| name).chain(center).for_each(|name| named.keep_copy(name));
+        for path in scene.tracks().map(|track| track.path.as_str()) {
+            path.match_indices('.').for_each(|(dot, _)| named.keep_copy(&path[..dot]));
+        }
 
         // Pairs of a soft body and a body that are pinned copy to copy, and so must come out with the same grid.
         let mut pinned_pairs = Vec::new();

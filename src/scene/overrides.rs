@@ -11,7 +11,8 @@ const SINGLE_TABLES: [&str; 2] = [path::WORLD, path::CAMERA];
 
 /// A value that replaces one in a scene, written `PATH=VALUE`: `world.step_rate=120`, `jelly.support.0.frequency=4`.
 ///
-/// The path starts with `world`, `camera` or a thing's name. An item of a list is chosen by its index or its name.
+/// The path starts with `world`, `camera`, `animate` or a thing's name. An item of a list is chosen by its index or its name.
+/// The index after the last of `animate` adds a track.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Override {
     path: String,
@@ -55,6 +56,10 @@ impl Override {
         let start = match owners.min_by_key(|(_, rest)| rest.len()) {
             _ if SINGLE_TABLES.contains(&first) => Some((root, self.path.as_str())),
             Some((thing, rest)) => thing.node_mut(root).map(|node| (node, rest)),
+            None if first == path::ANIMATE => {
+                let steps = self.path.strip_prefix("animate.").ok_or_else(path::names_no_key)?;
+                Some((tracks(root, steps, place)?, steps))
+            }
             None => None,
         };
         let Some((mut node, steps)) = start else {
@@ -81,6 +86,17 @@ impl Override {
         }
         Ok(node)
     }
+}
+
+/// The list of tracks. If `steps` start with the index after its last, it gets one more.
+fn tracks<'a>(root: &'a mut Node, steps: &str, place: Place) -> Result<&'a mut Node, Invalid> {
+    let count = root.get(path::ANIMATE).map_or(0, |list| list.items().len());
+    let list = enter(root, path::ANIMATE, "", place)?;
+    if steps.split('.').next().and_then(|step| step.parse().ok()) == Some(count) {
+        let new = Node { content: Content::Table(Vec::new()), place };
+        list.content = Content::List(list.items()[..count].iter().cloned().chain([new]).collect());
+    }
+    Ok(list)
 }
 
 /// The item or entry of `node` that `step` names. A missing entry is added as an empty table, and a bare word first

@@ -39,6 +39,7 @@ fn form(shape: &Form) -> String {
         Form::Number(range) => ranged("number", range),
         Form::Whole(range) => ranged("integer", range),
         Form::Infinity => "`inf`".to_owned(),
+        Form::Any => "value".to_owned(),
         Form::Text => "text".to_owned(),
         Form::Color => "`\"#rrggbb\"`".to_owned(),
         Form::Words(words) => words.iter().map(|word| format!("`\"{word}\"`")).collect::<Vec<_>>().join(", "),

@@ -10,21 +10,34 @@ type Edited<T = ()> = Result<T, TomlError>;
 /// `root` was read from `text`, and then overridden. Fails on a whole number past 2⁶³, which only a seed can be.
 pub fn document(text: &str, root: &Node) -> Edited<String> {
     let mut document: DocumentMut = text.parse()?;
-    let missing: Vec<&Entry> = root.entries().iter().filter(|entry| !document.contains_key(&entry.key)).collect();
-    missing.into_iter().for_each(|entry| add_section(&mut document, &entry.key));
+    for Entry { key, node, .. } in root.entries() {
+        let (is_list, count) = (matches!(node.content, Content::List(_)), node.items().len());
+        match document.get(key) {
+            None if is_list => drop(document.insert(key, Item::ArrayOfTables(Default::default()))),
+            None => {
+                let section = new_section(&mut document);
+                document.insert(key, Item::Table(section));
+            }
+            Some(_) => {}
+        }
+        while document[key].as_array_of_tables().is_some_and(|tables| is_list && tables.len() < count) {
+            let section = new_section(&mut document);
+            document[key].as_array_of_tables_mut().into_iter().for_each(|tables| tables.push(section.clone()));
+        }
+    }
     update_table(document.as_table_mut(), root.entries())?;
     Ok(document.to_string())
 }
 
-/// Adds an empty `[key]` at the end, below any comments there.
-fn add_section(document: &mut DocumentMut, key: &str) {
+/// An empty table that will stand at the end, below any comments there.
+fn new_section(document: &mut DocumentMut) -> toml_edit::Table {
     let last_comments = document.trailing().as_str().unwrap_or_default().trim_end();
     let gap = if last_comments.is_empty() { "\n" } else { "\n\n" };
     let mut section = toml_edit::Table::new();
     section.decor_mut().set_prefix(format!("{last_comments}{gap}"));
     section.set_position(Some(isize::MAX));
     document.set_trailing("");
-    document.insert(key, Item::Table(section));
+    section
 }
 
 fn update_table(table: &mut dyn TableLike, entries: &[Entry]) -> Edited {

@@ -9,7 +9,7 @@ use crate::forces::FORCE;
 use crate::particles::EMITTER;
 use crate::rigid::keys::{BODY, JOINT, SPRING, VEHICLE};
 use crate::soft::SOFT;
-use crate::world::WORLD;
+use crate::world::{TRACK, WORLD};
 
 /// Every other table can be reached from this one's outline.
 pub static ROOT: LazyLock<Table<()>> = LazyLock::new(|| {
@@ -18,7 +18,9 @@ pub static ROOT: LazyLock<Table<()>> = LazyLock::new(|| {
         Setting::scene_only(path::WORLD, WORLD.form()).doc("what holds for everything"),
         Setting::scene_only(path::CAMERA, CAMERA.form()).doc("where it is seen from"),
     ];
-    Table::new("scene", (), single.into_iter().chain(Kind::ALL.map(list_of)))
+    let tracks = Setting::scene_only(path::ANIMATE, Form::List(Box::new(TRACK.form()), 0..=usize::MAX))
+        .doc("settings that change with time");
+    Table::new("scene", (), single.into_iter().chain(Kind::ALL.map(list_of)).chain([tracks]))
 });
 
 fn list_of(kind: Kind) -> Setting<()> {

@@ -5,6 +5,7 @@ use glam::UVec3;
 use super::named_copies::NamedCopies;
 use super::things::{Def, Thing};
 use super::{Override, Scene};
+use crate::base::setting::{Value, path};
 use crate::base::{Result, check};
 use crate::geometry::Repeat;
 
@@ -27,8 +28,9 @@ fn scaled_grid(mut count: UVec3, factor: f64, kept: u32) -> UVec3 {
     count
 }
 
-/// The overrides that scale one thing, which was read from `node`.
-fn changes(thing: &Thing, node: &super::Node, named: &NamedCopies<'_>, factor: f64) -> Vec<Override> {
+/// The overrides that scale one thing of `scene`.
+fn changes(scene: &Scene, thing: &Thing, named: &NamedCopies<'_>, factor: f64) -> Vec<Override> {
+    let node = thing.named.node(&scene.root);
     let set = |key: &str, value: String| Override::new(format!("{}.{key}", thing.named.name), value);
     let def = match (&thing.def, thing.repeat) {
         (Def::Emitter(def, _), _) if def.count > 0 => def,
@@ -52,6 +54,20 @@ fn changes(thing: &Thing, node: &super::Node, named: &NamedCopies<'_>, factor: f
     if def.glow > 0.0 {
         changes.push(set("glow", (f64::from(def.glow) / factor).min(1e3).to_string()));
     }
+    for (index, track) in scene.tracks().enumerate() {
+        let scale: fn(f64, f64) -> f64 = match track.path.rsplit_once('.') {
+            Some((name, _)) if path::family(name) != thing.named.name => continue,
+            Some((_, "rate")) => {
+                |rate, factor| if rate > 0.0 { (rate * factor).clamp(1.001e-9, 0.999e10) } else { rate }
+            }
+            Some((_, "spawn_delay")) => |delay, factor| (delay / factor).min(0.999e9),
+            Some((_, "glow")) => |glow, factor| (glow / factor).min(1e3),
+            _ => continue,
+        };
+        let scaled = |value: &Value| value.as_f64().map_or(value.clone(), |number| scale(number, factor).into());
+        let values = Value::List(track.values.iter().map(scaled).collect());
+        changes.push(Override::new(format!("{}.{index}.values", path::ANIMATE), values));
+    }
     changes
 }
 
@@ -65,7 +81,7 @@ impl Scene {
             return Ok(self.clone());
         }
         let named = NamedCopies::of(self);
-        let changes = self.things.iter().flat_map(|thing| changes(thing, thing.named.node(&self.root), &named, factor));
+        let changes = self.things.iter().flat_map(|thing| changes(self, thing, &named, factor));
         self.with(&changes.collect::<Vec<_>>())
     }
 

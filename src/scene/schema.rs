@@ -83,6 +83,7 @@ impl Schema {
             Form::Whole(range) => within(json!({ "type": "number", "multipleOf": 1 }), range),
             // JSON cannot spell infinity.
             Form::Infinity => json!({ "type": "number", "minimum": f64::MAX }),
+            Form::Any => json!({}),
             Form::Text => json!({ "type": "string" }),
             Form::Color => json!({ "type": "string", "pattern": "^#([0-9a-fA-F]{3}){1,2}$" }),
             Form::Words(choices) => words(choices),

@@ -6,31 +6,78 @@ use std::sync::Arc;
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 
-use crate::base::Invalid;
 use crate::base::setting::{Parsed, Value};
-use crate::geometry::{RECIPE, Recipe, Shape, TriMesh};
+use crate::base::{Invalid, check};
+use crate::geometry::{Clip, ClipChoice, RECIPE, Recipe, Shape, TriMesh};
 
 /// Loads each mesh file once, so that the things that use it share it.
 pub struct Shapes {
     folder: PathBuf,
     /// By file, and by the bits of the scale.
     meshes: FxHashMap<(PathBuf, [u32; 3]), Arc<TriMesh>>,
+    /// Each with its file or its figure, its name or index, and its scale.
+    clips: Vec<((ClipSource, ClipChoice, Vec3), Arc<Clip>)>,
+}
+
+#[derive(Clone, PartialEq)]
+enum ClipSource {
+    File(String),
+    Figure { height: f32, resolution: u32 },
 }
 
 impl Shapes {
     /// Files are looked for in `folder`.
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), meshes: FxHashMap::default() }
+        Self { folder: folder.to_owned(), meshes: FxHashMap::default(), clips: Vec::new() }
+    }
+
+    /// The clip that a body's shape plays, if it has one, and its speed.
+    pub fn read_clip(&mut self, value: &Value) -> Parsed<Option<(Arc<Clip>, f32)>> {
+        if value.get("clip").is_none() {
+            return check::that(value.get("clip_speed").is_none(), "clip_speed", "needs a `clip`").map(|()| None);
+        }
+        let recipe = RECIPE.read(value)?;
+        recipe.validate()?;
+        let (key, speed) = match recipe {
+            Recipe::Mesh { file: Some(file), scale, clip: Some(choice), clip_speed, .. } => {
+                ((ClipSource::File(file), choice, scale), clip_speed)
+            }
+            Recipe::Figure { height, resolution, clip: Some(choice), clip_speed } => {
+                ((ClipSource::Figure { height, resolution }, choice, Vec3::ONE), clip_speed)
+            }
+            _ => return Err(Invalid::new("clip", "needs a glTF `file`")),
+        };
+        if let Some((_, clip)) = self.clips.iter().find(|(known, _)| *known == key) {
+            return Ok(Some((Arc::clone(clip), speed)));
+        }
+        let clip = match &key {
+            (ClipSource::File(file), choice, scale) => {
+                let clip = Clip::load(self.folder.join(file), choice.clone());
+                clip.map_err(|error| Invalid::new("file", error))?.scaled(*scale)
+            }
+            (ClipSource::Figure { height, resolution }, choice, _) => {
+                Clip::figure(choice.clone(), *height, *resolution)?
+            }
+        };
+        let clip = Arc::new(clip);
+        self.clips.push((key, Arc::clone(&clip)));
+        Ok(Some((clip, speed)))
     }
 
     pub fn read(&mut self, value: &Value) -> Parsed<Shape> {
         let recipe = RECIPE.read(value)?;
         recipe.validate()?;
+        for key in ["clip", "clip_speed"] {
+            check::that(value.get(key).is_none(), key, "only the `shape` of a rigid body can play a clip")?;
+        }
         let mesh = match recipe {
             Recipe::Ready(shape) => return Ok(shape),
             Recipe::Mesh { file: Some(file), scale, .. } => return self.load(&file, scale).map(Shape::Mesh),
-            Recipe::Mesh { file: None, vertices, triangles, scale } => {
+            Recipe::Mesh { file: None, vertices, triangles, scale, .. } => {
                 TriMesh::new(&vertices, &triangles)?.scaled(scale)
+            }
+            Recipe::Figure { height, resolution, .. } => {
+                return Ok(Shape::Mesh(Arc::clone(Clip::figure(0, height, resolution)?.mesh())));
             }
             Recipe::Blob { limbs, blend, resolution } => TriMesh::blob(&limbs, blend, resolution)?,
             Recipe::Prism { outline, depth } => TriMesh::prism(&outline, depth)?,

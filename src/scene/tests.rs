@@ -6,9 +6,9 @@ use super::node::Node;
 use super::root::ROOT;
 use super::{Override, Scene};
 use crate::base::setting::{EditClass, Form, Key, Outline, Value};
-use crate::{Error, World};
+use crate::{Error, TrackDef, World};
 
-/// Has every table, and every kind of each but shapes.
+/// Has every table but `animate`, and every kind of each but shapes.
 const EVERYTHING: &str = "
 world = { active_region = { center = 'crate', radius = 50 } }
 camera = {}
@@ -77,6 +77,9 @@ impl Walk {
         let mut walk = Self::default();
         let mut declared = BTreeSet::new();
         for key in &ROOT.outline().shared.keys {
+            if key.name == "animate" {
+                continue;
+            }
             let Some(outline) = key.form.table() else { continue };
             declare(outline, &mut declared);
             for table in scene.get(key.name).unwrap().items() {
@@ -129,7 +132,7 @@ fn declare(outline: &Outline, declared: &mut BTreeSet<KeyId>) {
 fn samples(form: &Form) -> [Value; 2] {
     match form {
         Form::Switch => [true.into(), false.into()],
-        Form::Number(_) => [0.25.into(), 0.75.into()],
+        Form::Number(_) | Form::Any => [0.25.into(), 0.75.into()],
         Form::Whole(_) => [2.into(), 3.into()],
         Form::Infinity => [f64::INFINITY.into(), Value::Unset],
         Form::Text => ["crate".into(), "wheel".into()],
@@ -189,6 +192,32 @@ fn a_running_world_takes_every_look_and_strength_and_no_look_moves_it() {
         assert!(new != old && is_close(&now, &new), "{path} was {old}, was set to {new}, and is {now}");
         let hash = hash_after_a_step(world);
         assert!(key.class != EditClass::Looks || hash == unchanged, "{path} changes the motion");
+    }
+}
+
+#[test]
+fn a_track_drives_every_look_and_strength_and_no_structure() {
+    let scene = Scene::parse(EVERYTHING, &[]).unwrap();
+    for (path, key) in Walk::everything().into_iter().filter(|(path, _)| !path.starts_with("camera.")) {
+        let mut world = running(&scene);
+        let takes = |value: &Value| running(&scene).set(&path, value.clone()).is_ok();
+        let [first, last] = samples(&key.form);
+        let is_routed = path == "tourist.position";
+        if key.class == EditClass::Structure || key.name == "name" || is_routed {
+            let Err(Error::Invalid(invalid)) = world.add_track(TrackDef::new(&path, [(0.0, last)])) else { panic!("{path} is taken") };
+            assert_eq!(invalid.key, "path", "{invalid}");
+            continue;
+        }
+        // A rule between two keys may refuse one of the samples.
+        let values = Vec::from_iter([first, last].into_iter().filter(takes));
+        let last = values.last().unwrap().clone();
+        world.add_track(TrackDef::new(&path, [0.02, 0.06].into_iter().zip(values))).unwrap_or_else(|error| panic!("{path}: {error}"));
+        (0..4).for_each(|_| world.step().unwrap());
+        assert!(!world.warnings().iter().any(|warning| warning.contains("its track")), "{:?}", world.warnings());
+        // A dynamic body moves on from what it was given.
+        let is_state = ["position", "rotation", "velocity", "spin"].iter().any(|key| path == format!("crate.{key}"));
+        let now = world.get(&path).unwrap();
+        assert!(is_state || is_close(&now, &last), "{path} was to be {last}, and is {now}");
     }
 }
 

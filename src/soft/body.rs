@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use glam::{UVec4, Vec4};
 
+use super::pins::{Attachment, Pins};
 use super::records::{
-    ALTERNATES, ASLEEP, ATTACHED, Body, COLLIDES, FIELDS, FREE, Frame, HAS_PASSES, Point, SMALL, SOLID, SPRINGS,
-    TETHERED,
+    ALTERNATES, ASLEEP, ATTACHED, Body, COLLIDES, FIELDS, FREE, Frame, HAS_PASSES, MOVING_TETHERS, Point, SMALL, SOLID,
+    SPRINGS, TETHERED,
 };
 use super::substeps::{Underresolved, Vibration};
 use super::support::method::{self, Action, MethodInstance};
+use super::tethers::{Tethers, UNTIED};
 use super::topology::Topology;
-use super::{SoftDef, SubstepPolicy, Substeps, Support, parts, tethers};
+use super::{SoftDef, SubstepPolicy, Substeps, Support, parts};
 use crate::base::{Color, Invalid};
 use crate::forces::{Environment, STANDARD_GRAVITY};
 use crate::geometry::{Aabb, Shape};
@@ -37,17 +39,21 @@ pub struct SoftBody {
     pub stiffness: f32,
     /// The mean inverse mass at the ends of its springs (1/kg).
     spring_inverse_mass: f32,
-    /// How many of its nodes are pinned to the world.
+    pub pins: Pins,
+    /// How many of its nodes are pinned to the world or to a deforming mesh; and how many are with every pin enabled.
     pub pinned: usize,
-    pub attachments: Vec<parts::Attachment>,
-    /// Each body that those are on, and the vertices of the collision mesh that were inside it when it was first pinned to.
+    pub most_pinned: usize,
+    /// With those whose pins are switched off.
+    pub attachments: Vec<Attachment>,
+    /// Each moving body that it is pinned to, and the vertices of the collision mesh that were inside it when it was first pinned to.
     pub holders: Vec<(BodyId, Vec<u32>)>,
     /// The box around it when it was added, and the number of that step.
     pub start: Aabb,
     pub first_step: u64,
     pub is_asleep: bool,
-    /// For each slot, its nearest pin from the origin, and in `w` the tether's length (m). Empty if it has no tethers.
-    pub tethers: Vec<Vec4>,
+    /// The substeps a second that it takes at the least, for the strengths that its tracks will give it.
+    pub reserved_rate: f64,
+    pub tethers: Tethers,
     /// What acts on it besides its springs, in the order of a substep. Copies of a body share them.
     pub methods: Arc<[MethodInstance]>,
     pub points: Range<usize>,
@@ -75,10 +81,10 @@ impl SoftBody {
             inverse_masses.map(f64::from).sum::<f64>() / (2 * topology.springs.len()).max(1) as f64;
         let spring_inverse_mass = spring_inverse_mass as f32;
         let loads = parts::loads(&def.loads, &topology, origin, &points)?;
-        let (pins, attachments) = parts::pin(&def.pins, &topology, origin, &mut points, bodies)?;
+        let pins = Pins::new(&def.pins, &topology, origin, &mut points, bodies)?;
         let start = Aabb::of(points.iter().map(|point| origin + point.position));
-        let tethered = is_tethered(&def, &topology, stiffness, !pins.is_empty());
-        let tethers = if tethered { tethers::build(&topology, &points, &pins) } else { Vec::new() };
+        let tethered = is_tethered(&def, &topology, stiffness, pins.fixed().next().is_some());
+        let tethers = if tethered { Tethers::new(&topology, pins.any_rides()) } else { Tethers::default() };
         let methods = match last.filter(|last| last.has_methods_for(&def, mass, &topology)) {
             Some(last) => Arc::clone(&last.methods),
             None => method::all(&def, &topology, mass, loads)?.into(),
@@ -92,17 +98,21 @@ impl SoftBody {
             mass,
             stiffness,
             spring_inverse_mass,
+            pins,
             pinned,
-            attachments,
+            most_pinned: pinned,
+            attachments: Vec::new(),
             holders: Vec::new(),
             start,
             first_step: 0,
             is_asleep: false,
+            reserved_rate: 0.0,
             tethers,
             methods,
             points: 0..0,
             frames: 0..0,
         };
+        soft_body.follow_pins();
         soft_body.note_holders(origin, &points, bodies);
         Ok((soft_body, frames, points))
     }
@@ -118,7 +128,7 @@ impl SoftBody {
     pub fn has_tables_for(&self, def: &SoftDef) -> bool {
         let stiffness = spring_stiffness(def, &self.topology, self.mass);
         let bends = |def: &SoftDef| def.bending.is_some_and(|stiffness| stiffness > 0.0);
-        is_tethered(def, &self.topology, stiffness, self.pinned > 0) != self.tethers.is_empty()
+        is_tethered(def, &self.topology, stiffness, self.most_pinned > 0) != self.tethers.records.is_empty()
             && bends(def) == bends(&self.def)
             && def.loads.is_empty() == self.def.loads.is_empty()
             && def.support.iter().map(Support::part_count).eq(self.def.support.iter().map(Support::part_count))
@@ -138,6 +148,21 @@ impl SoftBody {
         self.stiffness = spring_stiffness(&def, topology, mass);
         self.def = def;
         Ok(())
+    }
+
+    /// Whether no kernel steps it.
+    pub fn is_idle(&self) -> bool {
+        self.is_asleep || !self.def.enabled
+    }
+
+    /// Its layers, and those that it collides with. It has none while it is switched off.
+    pub fn layer_masks(&self) -> [u32; 2] {
+        [self.def.layers, self.def.collides_with].map(|layers| layers.0 * u32::from(self.def.enabled))
+    }
+
+    /// The attachments that hold.
+    pub fn holding(&self) -> impl Iterator<Item = &Attachment> + Clone {
+        self.attachments.iter().filter(|attachment| self.pins.holds(attachment))
     }
 
     /// The automatic substeps that it would take in a world of its own.
@@ -190,11 +215,10 @@ impl SoftBody {
         })
     }
 
-    /// Where a slot's tether is tied in the world, and in `w` its length, which is the largest there is if it has none.
+    /// Where a slot's tether is tied in the world, and in `w` its length, which is the largest there is if it has none that stands still.
     pub fn tether(&self, slot: u32) -> Vec4 {
-        // The origin of a pinned body does not follow it, so it is still where it began.
-        let origin = self.def.position + self.def.rotation * self.topology.center;
-        self.tethers.get(slot as usize).map_or(Vec4::W * f32::MAX, |&tether| tether + origin.extend(0.0))
+        let tether = self.tethers.records.get(slot as usize).filter(|_| !self.tethers.can_move());
+        tether.map_or(UNTIED, |&tether| tether + self.pins.origin.extend(0.0))
     }
 
     /// How far it keeps from what it touches, on each side (m).
@@ -213,10 +237,11 @@ impl SoftBody {
             (FIELDS, forces.y + forces.w > 0 || face_drag > 0.0),
             (COLLIDES, def.material.collides),
             (FREE, self.pinned == 0),
-            (ATTACHED, !self.attachments.is_empty()),
-            (TETHERED, !self.tethers.is_empty()),
+            (ATTACHED, self.holding().next().is_some()),
+            (TETHERED, !self.tethers.records.is_empty()),
+            (MOVING_TETHERS, self.tethers.can_move()),
             (ALTERNATES, def.support.iter().any(|support| support.needs_closed_surface())),
-            (ASLEEP, self.is_asleep),
+            (ASLEEP, self.is_idle()),
             (SOLID, topology.solid.is_some()),
         ];
         let mut body = Body {

@@ -7,7 +7,7 @@ use super::records::{Body, HAS_PASSES, MethodRecord, SMALL, SPRINGS};
 use super::support::method::Action;
 use super::{SoftBodies, SoftDef, SoftId, Support};
 use crate::base::check::{self, Checked};
-use crate::base::{Change, Error, Result};
+use crate::base::{Change, Editor, Error, Result};
 use crate::forces::{Environment, ForceDef, ForceList, ForceListShape, Owner};
 use crate::gpu::Arena;
 use crate::rigid::Bodies;
@@ -29,6 +29,8 @@ fn strengths(def: &SoftDef) -> impl PartialEq {
         loads,
         forces,
         material,
+        enabled,
+        pins,
         // Looks.
         name: _,
         color: _,
@@ -42,19 +44,21 @@ fn strengths(def: &SoftDef) -> impl PartialEq {
         rotation: _,
         stretch: _,
         mass: _,
-        pins: _,
         // These are used only when it is added.
         velocity: _,
         spin: _,
         _growth,
     } = def;
-    (stiffness, bending, tethers, damping, thickness, support, loads, forces, material)
+    (stiffness, bending, tethers, damping, thickness, support, loads, forces, material, enabled, pins)
 }
 
 /// Fails if the points of a body of `old` could not go on as those of a body of `new`, which has the same shape.
 fn check_same_points(old: &SoftDef, new: &SoftDef) -> Checked {
     check::kept("mass", new.mass == old.mass)?;
-    check::kept("pins", new.pins == old.pins)?;
+    check::kept(
+        "pins",
+        new.pins.iter().map(|pin| (&pin.part, pin.body)).eq(old.pins.iter().map(|pin| (&pin.part, pin.body))),
+    )?;
     check::kept("position", (new.position, new.rotation, new.stretch) == (old.position, old.rotation, old.stretch))?;
     let same_methods = new.support.iter().map(Support::method).eq(old.support.iter().map(Support::method));
     check::kept("support", same_methods)?;
@@ -64,10 +68,17 @@ fn check_same_points(old: &SoftDef, new: &SoftDef) -> Checked {
 
 impl SoftBodies {
     /// Gives a body another definition. Its points stay as they are.
-    pub fn change(&mut self, id: SoftId, def: SoftDef, bodies: &Bodies, environment: &Environment) -> Result<Change> {
+    pub fn change(
+        &mut self,
+        id: SoftId,
+        def: SoftDef,
+        bodies: &Bodies,
+        environment: &Environment,
+        editor: Editor,
+    ) -> Result<Change> {
         let body = self.bodies.get_mut(id).ok_or(Error::StaleHandle)?;
         check::kept("shape", def.shape.is_same_as(&body.def.shape))?;
-        def.validate_values()?;
+        if editor == Editor::Track { def.validate_rules() } else { def.validate_values() }?;
         check_same_points(&body.def, &def)?;
         if !body.has_tables_for(&def) {
             return self.rebuild(id, def, bodies).map(|()| Change::Rebuild);
@@ -102,7 +113,11 @@ impl SoftBodies {
         body.points = old.points.clone();
         body.frames = old.frames.clone();
         body.first_step = old.first_step;
+        body.reserved_rate = old.reserved_rate;
         body.attachments = std::mem::take(&mut old.attachments);
+        body.pins = std::mem::take(&mut old.pins);
+        body.holders = std::mem::take(&mut old.holders);
+        body.follow_pins();
         *old = body;
         self.latest = id;
         self.invalidate();
@@ -136,6 +151,28 @@ impl SoftBodies {
             if method.data_holds_forces {
                 self.tables.update(old.data, &method.data);
             }
+        }
+    }
+
+    /// Writes a body's record and its tethers over the old ones, after its pins have been switched.
+    pub fn rewrite_pins(&mut self, id: SoftId, environment: &Environment) {
+        if let Some(layout) = &self.layout {
+            self.tables.update(layout.addresses[id].tethers, &self.bodies[id].tethers.records);
+        }
+        self.rewrite(id, environment);
+    }
+
+    /// Has a body take from now on at least the automatic substeps that it would with the strengths of `def`.
+    pub fn reserve_substeps(&mut self, id: SoftId, def: SoftDef) {
+        let body = &mut self.bodies[id];
+        let own = body.def.clone();
+        if !body.has_tables_for(&def) || body.set_strengths(def).is_err() {
+            return;
+        }
+        let rate = body.substep_rate();
+        if body.set_strengths(own).is_ok() && rate > body.reserved_rate {
+            body.reserved_rate = rate;
+            self.invalidate();
         }
     }
 

@@ -29,14 +29,23 @@ impl Default for Part {
 }
 
 /// Holds points where they start, in the world or on a rigid body.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Pin {
     /// The points.
     pub part: Part,
-    /// The body that they ride on and pull on. The soft body collides with it, except right at the pins.
+    /// The body that they ride on and pull on. The soft body collides with it, except right at the pins. If it deforms, each
+    /// rides on the nearest point of its surface.
     pub body: Option<BodyId>,
+    /// Whether it holds. One that is switched on again takes hold where its points then are.
+    pub enabled: bool,
     #[doc(hidden)]
     pub _growth: Growth,
+}
+
+impl Default for Pin {
+    fn default() -> Self {
+        Self { part: Part::default(), body: None, enabled: true, _growth: Growth }
+    }
 }
 
 /// A steady force on some points, which share it by mass.
@@ -97,6 +106,8 @@ pub struct SoftDef {
     pub collides_with: Layers,
     /// Whether it collides with itself.
     pub self_collides: bool,
+    /// If not, it waits as it is, unseen and untouched.
+    pub enabled: bool,
     /// Its colour.
     pub color: Option<Color>,
     #[doc(hidden)]
@@ -127,6 +138,7 @@ impl Default for SoftDef {
             layers: Layers::only(0),
             collides_with: Layers::ALL,
             self_collides: false,
+            enabled: true,
             color: None,
             _growth: Growth,
         }
@@ -142,14 +154,23 @@ impl SoftDef {
     }
 
     /// The checks that do not read its shape, and so cost the same for a mesh of any size.
-    pub(super) fn validate_values(&self) -> Checked {
-        SOFT.check(self)?;
+    pub(crate) fn validate_values(&self) -> Checked {
+        SOFT.check(self).and_then(|()| self.validate_rules())
+    }
+
+    /// The checks between keys.
+    pub(super) fn validate_rules(&self) -> Checked {
         let bends =
             self.bending.unwrap_or(0.0) == 0.0 || matches!(self.shape, Shape::Sheet { .. } | Shape::Rope { .. });
         check::that(bends, "bending", "is for a `sheet` or a `rope`; give any other shape a `support`")?;
         for (index, support) in self.support.iter().enumerate() {
             let first = self.support[..index].iter().all(|earlier| earlier.method() != support.method());
-            check::that(first, &format!("support.{index}"), format_args!("`{}` is listed twice", support.method()))?;
+            if !first {
+                return Err(Invalid::new(
+                    format!("support.{index}"),
+                    format!("`{}` is listed twice", support.method()),
+                ));
+            }
         }
         let point_count = self.shape.point_count();
         check::each("pins", &self.pins, |pin| pin.part.check_indices(point_count))?;

@@ -40,6 +40,7 @@ fn common_shader(name: &'static str, customs: &Customs) -> Shader {
         .constant("GAS", GAS)
         .constant("MATCHING", MATCHING)
         .constant("TETHERED", TETHERED)
+        .constant("MOVING_TETHERS", records::MOVING_TETHERS)
         .constant("HAS_PASSES", HAS_PASSES)
         .constant("SOLID", SOLID)
         .constant("SPRING_BATCH_QUADS", quads::<SpringBatch>())

@@ -3,6 +3,7 @@
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::body::SoftBody;
+use super::pins::Holder;
 use super::records::Point;
 use crate::geometry::Shape;
 use crate::rigid::Bodies;
@@ -38,6 +39,13 @@ fn holds(shape: &Shape, point: Vec3) -> bool {
 impl SoftBody {
     /// Notes the vertices that are inside each body that it is newly pinned to. `points` are relative to `origin`.
     pub(super) fn note_holders(&mut self, origin: Vec3, points: &[Point], bodies: &Bodies) {
+        for pin in &self.pins.each {
+            if let Holder::Deforming(id) = pin.holder
+                && self.holders.iter().all(|(known, _)| *known != id)
+            {
+                self.holders.push((id, Vec::new()));
+            }
+        }
         for id in self.attachments.iter().map(|attachment| attachment.body) {
             let Some(body) = bodies.store.get(id).filter(|_| self.holders.iter().all(|(known, _)| *known != id)) else {
                 continue;
@@ -58,7 +66,7 @@ impl SoftBody {
     pub fn exempt_vertices(&self) -> Vec<u32> {
         let (mesh, is_solid) = (self.topology.collision_mesh(), self.topology.solid.is_some());
         let mut is_pinned = vec![false; self.topology.slot_count()];
-        self.attachments.iter().for_each(|attachment| is_pinned[attachment.slot as usize] = true);
+        self.holding().for_each(|attachment| is_pinned[attachment.slot as usize] = true);
         let is_held =
             |vertex| mesh.nodes_of(is_solid, vertex).any(|(slot, weight)| is_pinned[slot as usize] && weight > 0.0);
         let mut distances: Vec<f32> =

@@ -73,6 +73,8 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
             .default_from("1% of its diagonal, and at most 1 cm")
             .doc("how far it keeps from what it touches, on each side"),
         SoftSetting::strength("self_collides", field!(self_collides), Switch).doc("whether it collides with itself"),
+        SoftSetting::strength("enabled", field!(enabled), Switch)
+            .doc("if not, it [waits as it is](animation.md#switches), unseen and untouched"),
         SoftSetting::structure("pins", field!(pins), List::of(Nested(&PIN))).doc("points that stay where they start"),
         SoftSetting::structure("loads", field!(loads), List::of(Nested(&LOAD))).doc("steady forces on points"),
         own_forces::<SoftDef>(field!(forces)),
@@ -82,7 +84,9 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
 
 static PIN: LazyLock<Table<Pin>> = LazyLock::new(|| {
     let body = Setting::scene_only("body", Form::Text).doc("a body that the points ride on, and pull on");
-    part_table::<Pin>("pin", field!(part), body).rules(|pin| check_region(&pin.part))
+    let enabled =
+        Setting::<Pin>::strength("enabled", field!(enabled), Switch).doc("[whether it holds](animation.md#switches)");
+    part_table::<Pin>("pin", field!(part), vec![body, enabled]).rules(|pin| check_region(&pin.part))
 });
 
 static LOAD: LazyLock<Table<Load>> = LazyLock::new(|| {
@@ -90,11 +94,15 @@ static LOAD: LazyLock<Table<Load>> = LazyLock::new(|| {
         .unit("N")
         .required()
         .doc("in all; the points share it by mass");
-    part_table::<Load>("load", field!(part), force).rules(|load| check_region(&load.part))
+    part_table::<Load>("load", field!(part), vec![force]).rules(|load| check_region(&load.part))
 });
 
-/// A table of the keys that choose some of a body's points, and of one `other` key.
-fn part_table<D: Clone + Default + 'static>(name: &'static str, part: Field<D, Part>, other: Setting<D>) -> Table<D> {
+/// A table of the keys that choose some of a body's points, and of some `others`.
+fn part_table<D: Clone + Default + 'static>(
+    name: &'static str,
+    part: Field<D, Part>,
+    others: Vec<Setting<D>>,
+) -> Table<D> {
     type PartSetting = Setting<Part>;
     let min = Field::<Part, Vec3>::Computed {
         get: |part| region(part).map(|region| region.min),
@@ -112,7 +120,7 @@ fn part_table<D: Clone + Default + 'static>(name: &'static str, part: Field<D, P
             .doc("in place of `points`, the lowest corner of a region of the world"),
         PartSetting::structure("max", max, vector()).unit("m").doc("its highest corner"),
     ];
-    let settings = settings.into_iter().map(|setting| setting.within(part)).chain([other]);
+    let settings = settings.into_iter().map(|setting| setting.within(part)).chain(others);
     Table::new(name, D::default(), settings).one_of(&["points"], &["min", "max"])
 }
 

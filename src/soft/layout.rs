@@ -27,7 +27,6 @@ pub struct TopologyGroup {
     pub topology: Arc<Topology>,
     /// Where its topology is in the arena of them all.
     pub address: Address,
-    pub first_body: Address,
     pub members: Vec<SoftId>,
 }
 
@@ -49,6 +48,7 @@ pub struct MethodPass {
 /// Where the records that an edit rewrites are.
 pub struct BodyAddresses {
     pub record: Address,
+    pub tethers: Address,
     /// Of the `MethodRecord` of each method that has passes, in their order.
     pub methods: SmallVec<[Address; 2]>,
 }
@@ -65,6 +65,8 @@ pub struct Layout {
     pub topology_groups: Vec<TopologyGroup>,
     /// Each body and its record, in the order of the pool.
     pub bodies: Vec<(SoftId, Address)>,
+    /// The bodies that are pinned to a deforming mesh.
+    pub riding: Vec<SoftId>,
     /// The bodies that are one patch, and have no passes.
     pub small: Launch,
     /// All the others.
@@ -106,10 +108,9 @@ impl Layout {
             let own = |id: &SoftId| {
                 let SoftBody { def, tethers, .. } = &bodies[*id];
                 let forces = ForceList::push(&mut arena, &def.forces, Owner::At(def.position), environment);
-                (world.and(forces), arena.extend(tethers))
+                (world.and(forces), arena.extend(&tethers.records))
             };
             let lists: Vec<_> = group.members.iter().map(own).collect();
-            group.first_body = arena.end();
             for (&id, (forces, tethers)) in group.members.iter().zip(lists) {
                 let record = bodies[id].record(environment, h, forces);
                 let body = Body { tethers, topology: group.address, scratch: scratch_quads, ..record };
@@ -140,6 +141,7 @@ impl Layout {
             method_passes: push_method_passes(&mut arena, bodies, &order, &mut addresses),
             addresses,
             bodies: order,
+            riding: bodies.iter().filter(|(_, body)| body.pins.any_rides()).map(|(id, _)| id).collect(),
             small: push_jobs(&mut arena, &small, 0, 1),
             large: PatchJobs::push(&mut arena, &large),
             supported: PatchJobs::push(&mut arena, &supported),
@@ -173,7 +175,8 @@ fn push_method_passes(
 ) -> Vec<MethodPass> {
     let (mut written, mut method_passes) = (FxHashMap::default(), BTreeMap::new());
     for &(id, body) in records {
-        let mut own = BodyAddresses { record: body, methods: SmallVec::new() };
+        let tethers = Arena::get::<Body>(&arena.0, body).tethers;
+        let mut own = BodyAddresses { record: body, tethers, methods: SmallVec::new() };
         for (method, frames) in bodies[id].methods() {
             let Action::Passes(kernel, passes) = &method.action else { continue };
             // Copies share a table, unless an edit of one would have to rewrite it.
@@ -206,12 +209,7 @@ fn topology_groups(bodies: &SlotMap<SoftId, SoftBody>) -> Vec<TopologyGroup> {
     let (mut topology_groups, mut numbers, mut address) = (Vec::new(), FxHashMap::default(), 0);
     for (id, SoftBody { topology, .. }) in bodies {
         let number = *numbers.entry(Arc::as_ptr(topology)).or_insert_with(|| {
-            topology_groups.push(TopologyGroup {
-                topology: Arc::clone(topology),
-                address,
-                first_body: 0,
-                members: Vec::new(),
-            });
+            topology_groups.push(TopologyGroup { topology: Arc::clone(topology), address, members: Vec::new() });
             address += topology.quads.len() as Address;
             topology_groups.len() - 1
         });

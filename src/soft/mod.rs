@@ -18,6 +18,7 @@ mod layout;
 mod network;
 mod parts;
 mod patches;
+mod pins;
 mod read;
 pub(crate) mod records;
 mod rings;
@@ -34,7 +35,7 @@ pub(crate) use cpu::Phase;
 pub use def::{Load, Part, Pin, SoftDef};
 pub(crate) use keys::SOFT;
 pub(crate) use layout::Layout;
-pub(crate) use parts::Attachment;
+pub(crate) use pins::{Attachment, Hold, Holder, PinChange};
 pub use read::{SoftPoint, SoftView};
 use records::{Frame, Point};
 use slotmap::{SecondaryMap, SlotMap};
@@ -135,7 +136,7 @@ impl SoftBodies {
         written.map(|()| self.latest).inspect_err(|_| drop(self.remove(self.latest)))
     }
 
-    /// Pins a point of the shape to a body, where the two now are.
+    /// Pins a point of the shape to a body, where the two now are. On a deforming mesh, that is done by the next `switch_pins`.
     pub fn attach(&mut self, id: SoftId, point: u32, holder: BodyId, bodies: &Bodies) -> Result<()> {
         let (soft_body, body) = (self.bodies.get_mut(id).ok_or(Error::StaleHandle)?, bodies.get(holder)?);
         check::range("point", point, 0..=soft_body.topology.slots.len() as u32 - 1)?;
@@ -144,7 +145,10 @@ impl SoftBodies {
         let points = &self.points.host()?[soft_body.points.clone()];
         let slots = parts::nodes_of(&soft_body.topology, point).into_iter();
         let free = slots.filter(|&slot| points[slot as usize].inverse_mass > 0.0);
-        soft_body.attachments.extend(free.map(|slot| Attachment::new(slot, origin, points, holder, body)));
+        match body.deforming() {
+            Some(_) => soft_body.pins.add_riding(free.collect(), holder),
+            None => soft_body.attachments.extend(free.map(|slot| Attachment::new(slot, origin, points, holder, body))),
+        }
         soft_body.note_holders(origin, points, bodies);
         self.invalidate();
         Ok(())
@@ -155,7 +159,7 @@ impl SoftBodies {
         if std::mem::replace(&mut self.bodies[id].is_asleep, is_asleep) != is_asleep {
             let address = self.layout().addresses[id].record;
             let body: records::Body = *Arena::get(self.tables.table(), address);
-            let flags = body.flags & !records::ASLEEP | (records::ASLEEP * u32::from(is_asleep));
+            let flags = body.flags & !records::ASLEEP | (records::ASLEEP * u32::from(self.bodies[id].is_idle()));
             self.tables.update(address, &[records::Body { flags, ..body }]);
         }
     }

@@ -4,10 +4,9 @@ use glam::{Vec3, Vec4};
 
 use super::records::Point;
 use super::topology::Topology;
-use super::{Load, Part, Pin};
+use super::{Load, Part};
 use crate::base::Invalid;
 use crate::geometry::lattice::corner_weights;
-use crate::rigid::{Bodies, Body, BodyId, Motion};
 
 /// A pin or a load on a solid's surface acts on the corners of the cell whose trilinear weight there is more than this.
 const MIN_WEIGHT: f32 = 0.01;
@@ -23,7 +22,7 @@ pub fn nodes_of(topology: &Topology, point: u32) -> Vec<u32> {
 }
 
 /// The slots of `part`, each once; none if it is an empty region. `points` are relative to `origin`.
-fn slots(part: &Part, topology: &Topology, origin: Vec3, points: &[Point]) -> Option<Vec<u32>> {
+pub fn slots(part: &Part, topology: &Topology, origin: Vec3, points: &[Point]) -> Option<Vec<u32>> {
     let nodes_of = |point: u32| nodes_of(topology, point);
     let mut slots: Vec<u32> = match part {
         Part::Points(listed) => listed.iter().copied().flat_map(nodes_of).collect(),
@@ -42,54 +41,8 @@ fn slots(part: &Part, topology: &Topology, origin: Vec3, points: &[Point]) -> Op
     Some(slots)
 }
 
-fn empty(key: &str, index: usize) -> Invalid {
+pub fn empty(key: &str, index: usize) -> Invalid {
     Invalid::new(format!("{key}.{index}"), "no point starts in this region of the world")
-}
-
-/// A node that is pinned to a body that can move.
-pub struct Attachment {
-    pub slot: u32,
-    pub body: BodyId,
-    /// From the body's centre of mass, in its axes (m).
-    pub arm: Vec3,
-}
-
-impl Attachment {
-    /// Attaches a slot to `body` where both now are. `points` are relative to `origin`.
-    pub fn new(slot: u32, origin: Vec3, points: &[Point], id: BodyId, body: &Body) -> Self {
-        Self {
-            slot,
-            body: id,
-            arm: body.rotation.conjugate() * (origin - body.center + points[slot as usize].position),
-        }
-    }
-}
-
-/// Gives the points that are pinned to the world, or to a static body, an inverse mass of 0. Returns their slots, and
-/// an attachment for each point that is pinned to any other body.
-pub fn pin(
-    pins: &[Pin],
-    topology: &Topology,
-    origin: Vec3,
-    points: &mut [Point],
-    bodies: &Bodies,
-) -> Result<(Vec<u32>, Vec<Attachment>), Invalid> {
-    let (mut pinned, mut attachments) = (Vec::new(), Vec::new());
-    for (index, pin) in pins.iter().enumerate() {
-        let slots = slots(&pin.part, topology, origin, points).ok_or_else(|| empty("pins", index))?;
-        let gone = |_| Invalid::new(format!("pins.{index}.body"), "is not in this world");
-        let holder = pin.body.map(|id| bodies.get(id).map(|body| (id, body))).transpose().map_err(gone)?;
-        let Some((id, body)) = holder.filter(|(_, body)| body.motion != Motion::Static) else {
-            pinned.extend(slots);
-            continue;
-        };
-        attachments.extend(slots.into_iter().map(|slot| Attachment::new(slot, origin, points, id, body)));
-    }
-    for &slot in &pinned {
-        let point = &mut points[slot as usize];
-        (point.inverse_mass, point.velocity) = (0.0, Vec3::ZERO);
-    }
-    Ok((pinned, attachments))
 }
 
 /// The force (N) on each slot; empty if there are no loads.

@@ -61,7 +61,7 @@ impl<'a> SoftView<'a> {
     pub fn bytes(&self) -> usize {
         let soft_body = self.soft_body;
         let tables = soft_body.topology.quads.len()
-            + soft_body.tethers.len()
+            + soft_body.tethers.records.len()
             + soft_body.methods.iter().map(|method| method.data.len()).sum::<usize>();
         size_of_val(self.points) + size_of_val(self.frames) + tables * size_of::<crate::gpu::Quad>()
     }

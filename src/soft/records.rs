@@ -13,7 +13,7 @@ shared! {
     pub struct Point {
         /// From its body's origin (m).
         pub position: Vec3,
-        /// 1/kg; 0 if it is pinned.
+        /// 1/kg; 0 if it is pinned, and then no kernel changes its velocity.
         pub inverse_mass: f32,
         pub velocity: Vec3,
         /// Always 0.
@@ -57,6 +57,8 @@ pub const ALTERNATES: u32 = 1024;
 pub const ATTACHED: u32 = 2048;
 /// No kernel steps it.
 pub const ASLEEP: u32 = 4096;
+/// Its tethers are followed by their anchors' velocities.
+pub const MOVING_TETHERS: u32 = 8192;
 
 shared! {
     /// A body's constants. Addresses count quads.

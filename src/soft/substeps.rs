@@ -72,10 +72,17 @@ pub struct SubstepPolicy {
     pub coupled_rate: Option<f64>,
 }
 
+impl SoftBody {
+    /// The substeps a second that resolve it well.
+    pub fn substep_rate(&self) -> f64 {
+        self.vibrations().map(Vibration::rate).fold(self.reserved_rate, f64::max)
+    }
+}
+
 impl SubstepPolicy {
     pub(super) fn count<'a>(self, bodies: impl Iterator<Item = &'a SoftBody>, step_rate: f64) -> u32 {
         let Substeps::Fixed(count) = self.substeps else {
-            let rates = bodies.flat_map(SoftBody::vibrations).map(Vibration::rate);
+            let rates = bodies.map(SoftBody::substep_rate);
             let rate = rates.fold(*RATES.start(), f64::max).min(*RATES.end()).max(self.coupled_rate.unwrap_or(0.0));
             return ((rate / step_rate).ceil() as u32).clamp(1, limits::SUBSTEPS);
         };

@@ -5,7 +5,7 @@ use super::stage::{HostStage, Stage};
 use super::stages::*;
 
 /// On the CPU, whichever path the points take.
-pub const BEGIN: &[HostStage] = &[FIND_RIGID_CONTACTS, MAKE_PROXIES, UPDATE_COLLIDERS, SCHEDULE_BIRTHS];
+pub const BEGIN: &[HostStage] = &[FIND_RIGID_CONTACTS, MAKE_PROXIES, UPDATE_COLLIDERS, CARRY_PINS, SCHEDULE_BIRTHS];
 
 /// These see the substep as 0.
 pub const BEFORE_SUBSTEPS: &[Stage] =

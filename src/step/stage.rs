@@ -63,6 +63,8 @@ pub struct Contents {
     /// Particles that push or pile up, and so take substeps.
     pub has_grains: bool,
     pub has_soft_bodies: bool,
+    /// Whether any is pinned to a mesh that deforms.
+    pub has_riding_pins: bool,
     /// Whether any contact or pin of the world can push both ways.
     pub is_coupled: bool,
     /// Whether there can be any such contact but those between grains.
@@ -88,6 +90,7 @@ impl Contents {
             has_particles: !particles.is_empty(),
             has_grains: particles.layout().grain_count > 0,
             has_soft_bodies: !soft.bodies.is_empty(),
+            has_riding_pins: !soft.layout().riding.is_empty(),
             is_coupled: contacts.layout().is_coupled(),
             has_obstacles: contacts.layout().needs.has_obstacles,
             crowd: contacts.crowd(),

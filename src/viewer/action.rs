@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::knobs::Control;
 use super::overlays::Overlay;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,8 +12,8 @@ pub enum Action {
     Reset,
     /// Multiplies the speed of time.
     ScaleSpeed(f64),
-    /// Goes to this checkpoint of the timeline.
-    Scrub(usize),
+    /// Goes to this time (s).
+    Seek(f64),
     /// Goes this many checkpoints forward, or back.
     Skip(isize),
     SwitchPath,
@@ -26,6 +27,10 @@ pub enum Action {
     Open(PathBuf),
     /// Applies this group of sliders.
     Tune(usize),
+    /// Gives a control of this group a key, at the present time and with its present value.
+    SetKey(usize, Control),
+    /// Has the camera follow the scene's tracks again.
+    SceneCamera,
     Save,
     HidePanel,
     Help,
@@ -39,7 +44,7 @@ pub const CONTROLS: [(&str, &str); 19] = [
     ("drag elsewhere, Shift + drag", "orbit"),
     ("right drag", "pan"),
     ("wheel", "zoom"),
-    ("F", "frame everything"),
+    ("F, V", "frame everything; go back to the scene's camera"),
     ("T", "throw a ball at the cursor"),
     ("B", "blast things away from the cursor"),
     ("arrows", "drive the first vehicle"),

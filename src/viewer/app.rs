@@ -40,8 +40,12 @@ struct OpenScene {
     session: Session,
     /// The scene as it was read, before scaling.
     source: Scene,
-    /// Relative to the body that it follows, if there is one.
+    /// Relative to `anchor`.
     camera: Camera,
+    /// Where the thing that the camera follows was last seen, or zero.
+    anchor: Vec3,
+    /// Whether the user has moved the camera, so that it no longer follows its tracks.
+    is_steered: bool,
 }
 
 pub struct App {
@@ -76,8 +80,8 @@ fn start(source: Scene, is_lineup: bool, def: &ViewerDef, screen: &Screen) -> Re
     });
     let mut session = Session::new(source.scaled(scale)?, is_lineup, def.timeline_bytes)?;
     session.set_path(def.path, &screen.gpu)?;
-    let camera = session.scene.camera(&mut session.world)?.moved(-session.anchor(0.0));
-    Ok((OpenScene { session, source, camera }, message))
+    let (camera, anchor) = (session.shot.relative(&session.world, 0.0), session.shot.anchor(&mut session.world, 0.0)?);
+    Ok((OpenScene { session, source, camera, anchor, is_steered: false }, message))
 }
 
 impl App {
@@ -130,6 +134,7 @@ impl App {
         let placement = |open: &OpenScene| (open.source.name().to_owned(), open.source.given_camera());
         if placement(&open) == placement(&self.open) {
             open.camera = self.open.camera;
+            open.is_steered = self.open.is_steered;
         }
         if self.open.session.lineup.is_some() {
             self.lineup_tuning.note(&self.open.session);
@@ -172,9 +177,9 @@ impl App {
 
     /// Saves the tuned scene. A scale that the user asked for is saved, and one chosen for this adapter is not.
     fn save(&mut self) -> Result<()> {
-        let OpenScene { session, source, camera } = &self.open;
+        let OpenScene { session, source, camera, .. } = &self.open;
         let scene = if self.def.scale.is_some() { &session.scene } else { source };
-        let path = scene_files::save(&scene.with(&session.overrides(camera))?)?;
+        let path = scene_files::save(&session.tuned(scene, camera)?)?;
         self.panel.scene_list = scene_files::list();
         self.message(Some(format!("Saved {}", path.display())));
         Ok(())
@@ -193,7 +198,23 @@ impl App {
     }
 
     fn view(&self) -> Camera {
-        self.open.camera.moved(self.open.session.anchor(self.playback.lag as f32))
+        self.open.camera.moved(self.open.anchor)
+    }
+
+    /// Brings the camera to the time that is to be drawn.
+    fn follow_shot(&mut self) -> Result<()> {
+        let (Session { shot, world, .. }, lag) = (&mut self.open.session, self.playback.lag as f32);
+        self.open.anchor = shot.anchor(world, lag)?;
+        if shot.is_animated() && !self.open.is_steered {
+            self.open.camera = shot.relative(world, lag);
+        }
+        Ok(())
+    }
+
+    /// The camera, for the user to move.
+    fn steer(&mut self) -> &mut Camera {
+        self.open.is_steered = true;
+        &mut self.open.camera
     }
 
     fn ray(&self) -> Ray {
@@ -204,7 +225,7 @@ impl App {
         let ray = self.ray();
         let distance = self.open.camera.position.distance(self.open.camera.target);
         let session = &mut self.open.session;
-        if matches!(action, Action::Step | Action::Scrub(_) | Action::Skip(_)) {
+        if matches!(action, Action::Step | Action::Seek(_) | Action::Skip(_) | Action::SetKey(..)) {
             self.playback.paused = true;
         }
         if self.playback.paused || matches!(action, Action::Reset | Action::Pause) {
@@ -217,13 +238,13 @@ impl App {
             Action::ScaleSpeed(factor) => {
                 self.playback.speed = (self.playback.speed * factor).clamp(*SPEEDS.start(), *SPEEDS.end())
             }
-            Action::Scrub(checkpoint) => session.scrub(checkpoint)?,
+            Action::Seek(time) => session.seek(time)?,
             Action::Skip(checkpoints) => {
                 // From between two checkpoints, the first step back goes to the earlier of them.
                 let time = session.world.time() - if checkpoints < 0 { 1e-9 } else { 0.0 };
                 session.scrub(
                     session
-                        .timeline
+                        .history
                         .count_until(time)
                         .saturating_add_signed(checkpoints.min(1) - isize::from(checkpoints > 0)),
                 )?;
@@ -232,7 +253,11 @@ impl App {
                 session.switch_path(&self.screen.gpu)?;
                 self.def.path = if session.world.backend().gpu().is_some() { PathChoice::Gpu } else { PathChoice::Cpu };
             }
-            Action::FrameAll => self.open.camera = Camera::framing(session.world.bounds()?).moved(-session.anchor(0.0)),
+            Action::FrameAll => *self.steer() = Camera::framing(session.world.bounds()?).moved(-self.open.anchor),
+            Action::SceneCamera => {
+                self.open.camera = session.shot.relative(&session.world, 0.0);
+                self.open.is_steered = false;
+            }
             Action::Throw => session.throw(ray, distance)?,
             Action::Burst => session.burst(ray, distance)?,
             Action::Toggle(overlay) => {
@@ -244,6 +269,7 @@ impl App {
             Action::Compare | Action::ToggleCompare => self.compare()?,
             Action::Open(path) => self.load(&path)?,
             Action::Tune(group) => session.tune(group).map(|()| self.panel.last_error = None)?,
+            Action::SetKey(group, control) => session.set_key(group, control).map(|()| self.panel.last_error = None)?,
             Action::Save => self.save()?,
             Action::HidePanel => self.panel.hidden ^= true,
             Action::Help => self.panel.shows_help ^= true,
@@ -300,16 +326,14 @@ impl App {
                 let before = std::mem::replace(&mut self.pointer, Vec2::new(position.x as f32, position.y as f32));
                 let moved = (self.pointer - before) / self.screen.size().y;
                 match self.drag {
-                    Some(Drag::Orbit) => orbit::turn(&mut self.open.camera, moved),
-                    Some(Drag::Pan) => orbit::pan(&mut self.open.camera, moved),
+                    Some(Drag::Orbit) => orbit::turn(self.steer(), moved),
+                    Some(Drag::Pan) => orbit::pan(self.steer(), moved),
                     None => {}
                 }
             }
             WindowEvent::MouseWheel { delta, .. } if is_free => match *delta {
-                MouseScrollDelta::LineDelta(_, notches) => orbit::zoom(&mut self.open.camera, notches),
-                MouseScrollDelta::PixelDelta(pixels) => {
-                    orbit::zoom(&mut self.open.camera, pixels.y as f32 / NOTCH_PIXELS)
-                }
+                MouseScrollDelta::LineDelta(_, notches) => orbit::zoom(self.steer(), notches),
+                MouseScrollDelta::PixelDelta(pixels) => orbit::zoom(self.steer(), pixels.y as f32 / NOTCH_PIXELS),
             },
             _ => {}
         }
@@ -318,6 +342,8 @@ impl App {
 
     fn frame(&mut self) -> Result<()> {
         self.open.session.world.finish_step();
+        let followed = self.follow_shot();
+        self.open.session.show_tracks();
         let (camera, mut actions, mut labelled) = (self.view(), Vec::new(), Ok(()));
         let Self { open: OpenScene { session, .. }, playback, panel, .. } = self;
         self.screen.lay_out(|ui| {
@@ -327,9 +353,12 @@ impl App {
                 transport::show(ui, session, playback, &mut actions);
             }
         });
-        let is_idle = actions.is_empty();
-        let drawn = labelled
+        let (is_idle, is_hurrying) = (actions.is_empty(), self.open.session.goal.is_some());
+        let drawn = followed
+            .and(labelled)
             .and_then(|()| actions.into_iter().try_for_each(|action| self.perform(action)))
+            .and_then(|()| self.open.session.hurry(&mut self.playback))
+            .and_then(|()| if is_idle && !is_hurrying { Ok(()) } else { self.follow_shot() })
             .and_then(|()| self.draw());
         self.show_error(drawn)?;
 
@@ -337,7 +366,7 @@ impl App {
         let (steps, ray) = (self.playback.begin_frame(self.open.session.world.def().step_rate), self.ray());
         self.open.session.cursor.aim(ray);
         let stepped = self.open.session.advance(steps, &mut self.playback, &mut self.screen.renderer);
-        let is_idle = is_idle && stepped.is_ok() && self.open.session.cursor.holding().is_none();
+        let is_idle = is_idle && !is_hurrying && stepped.is_ok() && self.open.session.cursor.holding().is_none();
         self.playback.paused |= stepped.is_err();
         self.show_error(stepped)?;
         self.screen.set_title(self.title());

@@ -11,7 +11,7 @@ use crate::forces::{FORCE, ForceDef};
 use crate::scene::Override;
 use crate::soft::support::SUPPORT;
 use crate::soft::{SOFT, SoftId};
-use crate::world::{ForceRef, ThingId, World};
+use crate::world::{ForceRef, ThingId, TrackDef, World};
 
 /// One slider. A vector has one for each axis.
 pub struct Knob {
@@ -24,11 +24,24 @@ pub struct Knob {
     setting: String,
     /// What it was at the start.
     first: f32,
+    /// Which of its setting's numbers it is, if that is a vector.
+    axis: Option<usize>,
+    /// Whether a track drives it.
+    pub is_animated: bool,
+    /// Whether the pointer has hold of it.
+    pub is_held: bool,
+}
+
+/// One of a group's sliders, or its switch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Control {
+    Knob(usize),
+    Switch,
 }
 
 impl Knob {
     pub fn is_tuned(&self) -> bool {
-        self.value != self.first
+        self.value != self.first && !self.is_animated
     }
 
     /// The knobs of the setting `key`, which has this path in its group and this `value`.
@@ -36,15 +49,18 @@ impl Knob {
         let Some(slider) = key.slider else { return Vec::new() };
         let numbers = value.items().iter().filter_map(Value::as_f64);
         let suffixes = if let Value::List(_) = value { [".x", ".y", ".z"] } else { [""; 3] };
-        let knob = |(number, suffix): (f64, &str)| Self {
+        let knob = |(axis, (number, suffix)): (usize, (f64, &str))| Self {
             key: format!("{setting}{suffix}"),
             value: number as f32,
             range: slider_range(slider, &key.form, number as f32),
             logarithmic: slider != Slider::Linear,
             setting: setting.to_owned(),
             first: number as f32,
+            axis: (!suffix.is_empty()).then_some(axis),
+            is_animated: false,
+            is_held: false,
         };
-        numbers.zip(suffixes).map(knob).collect()
+        numbers.zip(suffixes).enumerate().map(knob).collect()
     }
 }
 
@@ -66,6 +82,8 @@ pub struct Group {
     pub title: String,
     /// Whether a force is on, and whether it was at the start.
     pub switch: Option<[bool; 2]>,
+    /// Whether a track drives that.
+    pub is_switch_animated: bool,
     pub knobs: Vec<Knob>,
     /// The name in the scene of the thing that has its settings.
     name: String,
@@ -111,6 +129,7 @@ impl Group {
         Self {
             title: name.to_owned(),
             switch: None,
+            is_switch_animated: false,
             knobs: Vec::new(),
             name: name.to_owned(),
             prefix,
@@ -181,8 +200,65 @@ impl Group {
         sliders.chain(self.switch.map(|[now, first]| Shown {
             setting: "enabled",
             value: now.into(),
-            is_tuned: now != first,
+            is_tuned: now != first && !self.is_switch_animated,
         }))
+    }
+
+    /// The track that drives a setting or one of its axes, and whether it drives that alone.
+    fn track<'a>(&self, world: &'a World, setting: &str, axis: Option<usize>) -> Option<(&'a TrackDef, bool)> {
+        let path = format!("{}{setting}{}", self.prefix, axis.map_or(String::new(), |axis| format!(".{axis}")));
+        world.track_of(self.things[0], &path.split('.').collect::<Vec<_>>())
+    }
+
+    /// Notes which controls a track drives, and gives them the world's values.
+    pub fn show_tracks(&mut self, world: &World) {
+        if !world.is_animated(self.things[0]) {
+            return;
+        }
+        for index in 0..self.knobs.len() {
+            let Knob { setting, axis, .. } = &self.knobs[index];
+            let value = self.track(world, setting, *axis).and_then(|_| self.get(world, setting).ok());
+            let number = value.and_then(|value| value.items().get(axis.unwrap_or(0))?.as_f64());
+            let knob = &mut self.knobs[index];
+            knob.is_animated = number.is_some();
+            if let Some(number) = number.filter(|_| !knob.is_held) {
+                knob.value = number as f32;
+                knob.range = knob.range.start().min(knob.value)..=knob.range.end().max(knob.value);
+            }
+        }
+        self.is_switch_animated = self.switch.is_some() && self.track(world, "enabled", None).is_some();
+        if let (true, Ok(Value::Bool(on)), Some([now, _])) =
+            (self.is_switch_animated, self.get(world, "enabled"), &mut self.switch)
+        {
+            *now = on;
+        }
+    }
+
+    /// The track of a control, or a new one, with a key of the control's value at the world's time.
+    pub fn keyed_track(&self, world: &World, control: Control) -> TrackDef {
+        let knob = if let Control::Knob(index) = control { Some(&self.knobs[index]) } else { None };
+        let (setting, axis) = knob.map_or(("enabled", None), |knob| (&knob.setting, knob.axis));
+        let path = format!("{}.{}{setting}", self.name, self.prefix);
+        let (mut track, is_alone) = match (self.track(world, setting, axis), axis) {
+            (Some((track, is_alone)), _) => (track.clone(), is_alone),
+            // Another axis has a track of its own.
+            (None, Some(axis)) if self.track(world, setting, None).is_some() => {
+                (TrackDef { path: format!("{path}.{axis}"), ..TrackDef::default() }, true)
+            }
+            (None, _) => (TrackDef { path, ..TrackDef::default() }, false),
+        };
+        let whole =
+            || self.settings().find(|shown| shown.setting == setting).map(|shown| shown.value).unwrap_or_default();
+        track.set_key(world.time(), knob.filter(|_| is_alone).map_or_else(whole, |knob| knob.value.into()));
+        track
+    }
+
+    /// Has a control no longer count as tuned, since a track now has its value.
+    pub fn forget(&mut self, control: Control) {
+        match control {
+            Control::Knob(index) => self.knobs[index].is_animated = true,
+            Control::Switch => self.is_switch_animated = true,
+        }
     }
 
     /// Whether anything in it has been changed.

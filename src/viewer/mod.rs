@@ -4,6 +4,7 @@ mod action;
 mod app;
 mod cursor;
 mod drive_keys;
+mod history;
 mod knobs;
 mod lineup;
 mod orbit;
@@ -15,7 +16,7 @@ mod scene_files;
 mod screen;
 mod session;
 mod shortcuts;
-mod timeline;
+mod time_bar;
 mod transport;
 mod tuning;
 

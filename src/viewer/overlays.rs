@@ -75,6 +75,9 @@ impl Overlay {
             Self::Springs | Self::Goals => {
                 for id in world.soft_bodies() {
                     let view = world.soft(id)?;
+                    if !view.def().enabled {
+                        continue;
+                    }
                     let room = MAX_LINES.saturating_sub(segments.len());
                     if self == Self::Springs {
                         segments.extend(
@@ -105,9 +108,17 @@ impl Overlay {
             }
             Self::Colliders => {
                 let mut last: Option<(&Shape, Vec<[Vec3; 2]>)> = None;
-                for (_, def, state) in world.bodies.iter().filter(|(_, def, _)| def.material.collides) {
+                for (id, def, state) in world.bodies.iter().filter(|(_, def, _)| def.material.collides && def.enabled) {
                     last.take_if(|(shape, _)| !shape.is_same_as(&def.shape));
-                    let (_, wires) = last.get_or_insert_with(|| (&def.shape, wires(&def.shape, distance / 2.0)));
+                    let posed: Vec<_>;
+                    let wires = match (&def.shape, world.vertices(id)?) {
+                        (Shape::Mesh(mesh), Some(vertices)) => {
+                            posed =
+                                mesh.edges().into_iter().map(|ends| ends.map(|end| vertices[end as usize])).collect();
+                            &posed
+                        }
+                        _ => &last.get_or_insert_with(|| (&def.shape, wires(&def.shape, distance / 2.0))).1,
+                    };
                     let color = match def.motion() {
                         Motion::Dynamic if state.asleep || state.parked => Color([0x50, 0x90, 0xff]),
                         Motion::Static => Color([0xb0, 0xb0, 0xb0]),

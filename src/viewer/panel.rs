@@ -4,12 +4,14 @@ use egui::{CollapsingHeader, Color32, RichText, Ui};
 use egui_plot::{Legend, Line, Plot};
 
 use super::action::{Action, CONTROLS};
+use super::knobs::Control;
 use super::lineup::Choice;
 use super::overlays::Overlay;
 use super::playback::Playback;
 use super::session::Session;
+use super::time_bar::{KEY_COLOR, diamond};
 
-const WIDTH: f32 = 270.0;
+const WIDTH: f32 = 290.0;
 /// The most groups of sliders that are listed.
 const MAX_GROUPS: usize = 100;
 const PATH_COLORS: [Color32; 2] = [Color32::from_rgb(0x5a, 0x9b, 0xff), Color32::from_rgb(0xf5, 0x8a, 0x3a)];
@@ -48,26 +50,55 @@ fn plot(ui: &mut Ui, playback: &Playback) {
     });
 }
 
+/// A diamond, which is filled if the control has a track. Says whether it was clicked.
+fn key_button(ui: &mut Ui, is_animated: bool) -> bool {
+    let (response, painter) = ui.allocate_painter(egui::vec2(12.0, 16.0), egui::Sense::click());
+    let outline = if is_animated || response.hovered() { KEY_COLOR } else { ui.visuals().weak_text_color() };
+    painter.add(diamond(
+        response.rect.center(),
+        4.5,
+        if is_animated { KEY_COLOR } else { Color32::TRANSPARENT },
+        outline,
+    ));
+    response.on_hover_text("Set a key at this time").clicked()
+}
+
+/// Changing a control that has a track sets a key, once the pointer lets go.
 fn sliders(ui: &mut Ui, session: &mut Session, actions: &mut Vec<Action>) {
     for (index, group) in session.groups.iter_mut().enumerate().take(MAX_GROUPS) {
-        let mut changed = match &mut group.switch {
-            Some([on, _]) => ui.checkbox(on, RichText::new(&group.title).strong()).changed(),
-            None => ui.strong(&group.title).changed(),
-        };
-        for knob in &mut group.knobs {
+        let mut row =
+            |ui: &mut Ui, control: Control, is_animated: bool, add: &mut dyn FnMut(&mut Ui) -> egui::Response| {
+                let (is_keyed, widget) = ui.horizontal(|ui| (key_button(ui, is_animated), add(ui))).inner;
+                if is_keyed
+                    || (is_animated
+                        && (widget.drag_stopped() || (widget.changed() && !widget.is_pointer_button_down_on())))
+                {
+                    actions.push(Action::SetKey(index, control));
+                } else if widget.changed() && !is_animated {
+                    actions.push(Action::Tune(index));
+                }
+                widget.is_pointer_button_down_on()
+            };
+        let title = RichText::new(&group.title).strong();
+        match &mut group.switch {
+            Some([on, _]) => {
+                _ = row(ui, Control::Switch, group.is_switch_animated, &mut |ui| ui.checkbox(on, title.clone()))
+            }
+            None => _ = ui.label(title),
+        }
+        for (number, knob) in group.knobs.iter_mut().enumerate() {
             let label = knob
                 .key
                 .strip_prefix("support.")
                 .and_then(|key| key.split_once('.'))
                 .map_or(&*knob.key, |(_, key)| key);
-            let slider =
-                egui::Slider::new(&mut knob.value, knob.range.clone()).logarithmic(knob.logarithmic).text(label);
-            changed |= ui
-                .add(slider.clamping(egui::SliderClamping::Never).update_while_editing(false))
-                .on_hover_text(&knob.key)
-                .changed();
+            knob.is_held = row(ui, Control::Knob(number), knob.is_animated, &mut |ui| {
+                let slider =
+                    egui::Slider::new(&mut knob.value, knob.range.clone()).logarithmic(knob.logarithmic).text(label);
+                ui.add(slider.clamping(egui::SliderClamping::Never).update_while_editing(false))
+                    .on_hover_text(&knob.key)
+            });
         }
-        actions.extend(changed.then_some(Action::Tune(index)));
     }
     actions.extend(ui.button("Save as a scene").clicked().then_some(Action::Save));
 }

@@ -58,7 +58,12 @@ pub fn pick(world: &mut World, ray: Ray) -> Result<Option<(f32, Picked)>> {
     let rigid = world.cast_ray(ray.origin, ray.direction, 1e6, Layers::ALL)?;
     let mut found: Vec<_> = rigid.map(|hit| (hit.distance, Picked::Body(hit.body))).into_iter().collect();
     for id in world.soft_bodies() {
-        found.extend(on_soft(ray, &world.soft(id)?).map(|(distance, point)| (distance, Picked::Soft(id, point))));
+        let view = world.soft(id)?;
+        found.extend(
+            on_soft(ray, &view)
+                .filter(|_| view.def().enabled)
+                .map(|(distance, point)| (distance, Picked::Soft(id, point))),
+        );
     }
     Ok(found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)))
 }

@@ -69,10 +69,14 @@ impl Playback {
 
     fn due(&mut self, elapsed: f64, step_rate: f64) -> u32 {
         let owed = elapsed.min(LONGEST_FRAME) * self.speed * step_rate - self.lag;
-        let affordable = self.timings.back().map_or(1.0, |last| (FRAME_BUDGET_MS / last.ms).floor().max(1.0));
-        let steps = owed.ceil().clamp(0.0, affordable);
+        let steps = owed.ceil().clamp(0.0, self.affordable_steps());
         self.lag = (steps - owed).max(0.0);
         steps as u32
+    }
+
+    /// The most that one frame takes.
+    pub fn affordable_steps(&self) -> f64 {
+        self.timings.back().map_or(1.0, |last| (FRAME_BUDGET_MS / last.ms).floor().max(1.0))
     }
 
     pub fn wants_timing(&self) -> bool {

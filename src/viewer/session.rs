@@ -1,40 +1,41 @@
 //! One scene being played: its world, and what the user has done to it.
 
-use glam::Vec3;
-
 use super::cursor::{self, Cursor};
 use super::drive_keys::DriveKeys;
-use super::knobs::Group;
+use super::history::History;
+use super::knobs::{Control, Group};
 use super::lineup::Lineup;
 use super::pick::Ray;
 use super::playback::Playback;
-use super::timeline::Timeline;
 use crate::base::Result;
 use crate::lab::time_step;
 use crate::render::Renderer;
-use crate::rigid::{BodyDef, BodyId};
-use crate::scene::{Camera, Override, Scene};
-use crate::world::{Backend, ForceId, PathChoice, World};
+use crate::rigid::BodyDef;
+use crate::scene::{Camera, Override, Scene, Shot};
+use crate::world::{Backend, ForceId, PathChoice, TrackDef, World};
 
 /// The warnings are gathered again after this many steps, since some arise only as the world runs.
 const WARNING_STEPS: u64 = 30;
 
 pub struct Session {
-    /// Scaled, and not tuned.
+    /// Scaled, and with the keys that have been set, but not tuned.
     pub scene: Scene,
     pub world: World,
     pub cursor: Cursor,
     pub groups: Vec<Group>,
-    pub timeline: Timeline,
+    pub history: History,
     pub lineup: Option<Lineup>,
-    /// Every thrown ball that the timeline knows.
+    /// Every thrown ball that the history knows.
     balls: Vec<BodyDef>,
     /// How many of them are in the world now.
     thrown: usize,
     /// The bursts that fire in the next step, and are then removed.
     bursts: Vec<ForceId>,
-    /// The body that the camera moves with, and where that was before the last step.
-    followed: Option<(BodyId, Vec3)>,
+    pub shot: Shot,
+    /// The tracks in which keys have been set.
+    keyed: Vec<TrackDef>,
+    /// The step that it is hurrying to.
+    pub goal: Option<u64>,
     pub warnings: Vec<String>,
 }
 
@@ -45,12 +46,14 @@ impl Session {
         Ok(Self {
             cursor: Cursor::add_to(&mut world)?,
             groups: Group::all(&mut world)?,
-            timeline: Timeline::new(timeline_bytes),
+            history: History::new(timeline_bytes),
             lineup: is_lineup.then(|| Lineup::new(&mut world)).transpose()?,
             balls: Vec::new(),
             thrown: 0,
             bursts: Vec::new(),
-            followed: scene.followed_body(&world).map(|id| (id, Vec3::ZERO)),
+            shot: scene.shot(&mut world)?,
+            keyed: Vec::new(),
+            goal: None,
             warnings: world.warnings(),
             scene,
             world,
@@ -70,19 +73,49 @@ impl Session {
     }
 
     pub fn reset(&mut self) -> Result<()> {
-        self.timeline = Timeline::new(self.timeline.budget);
+        self.history = History::new(self.history.budget);
+        self.goal = None;
         self.rebuild(0)
     }
 
+    /// Goes to a checkpoint, if there is one of this number.
     pub fn scrub(&mut self, checkpoint: usize) -> Result<()> {
-        let Some(balls) = self.timeline.checkpoints.get(checkpoint).map(|checkpoint| checkpoint.balls) else {
+        let Some(balls) = self.history.checkpoints.get(checkpoint).map(|checkpoint| checkpoint.balls) else {
             return Ok(());
         };
+        self.goal = None;
         self.cursor.release(&mut self.world)?;
         if balls != self.thrown {
             self.rebuild(balls)?;
         }
-        self.world.restore(&self.timeline.checkpoints[checkpoint].snapshot)
+        self.world.restore(&self.history.checkpoints[checkpoint].snapshot)
+    }
+
+    /// Starts for the step that is nearest to `time` (s), from the latest state that is known before it. `hurry` takes it there.
+    pub fn seek(&mut self, time: f64) -> Result<()> {
+        self.world.finish_step();
+        let step_rate = self.world.def().step_rate;
+        let goal = (time * step_rate).round() as u64;
+        let checkpoint = self.history.count_until(goal as f64 / step_rate).checked_sub(1);
+        let is_behind = goal < self.world.steps();
+        match checkpoint {
+            Some(last) if is_behind || self.history.checkpoints[last].time > self.world.time() => self.scrub(last)?,
+            None if is_behind => self.rebuild(0)?,
+            _ => {}
+        }
+        self.goal = Some(goal);
+        Ok(())
+    }
+
+    /// Takes as many of the steps to its goal as a frame can afford. The checkpoints ahead are kept.
+    pub fn hurry(&mut self, playback: &mut Playback) -> Result<()> {
+        let Some(goal) = self.goal.take() else { return Ok(()) };
+        for _ in (self.world.steps()..goal).take(playback.affordable_steps() as usize) {
+            self.history.record(&mut self.world, self.thrown)?;
+            self.step(playback, true)?;
+        }
+        self.goal = Some(goal).filter(|&goal| goal > self.world.steps());
+        Ok(())
     }
 
     /// Takes a frame's steps, and has the renderer remember the state before the last, to interpolate from. The last is only
@@ -91,40 +124,61 @@ impl Session {
         if steps == 0 {
             return if playback.paused { self.cursor.pull(&mut self.world, true) } else { Ok(()) };
         }
-        self.timeline.truncate(self.world.time());
-        self.timeline.record(&mut self.world, self.thrown)?;
+        self.goal = None;
+        self.history.truncate(self.world.time());
+        self.history.record(&mut self.world, self.thrown)?;
         for left in (0..steps).rev() {
             self.cursor.pull(&mut self.world, false)?;
             if left == 0 && playback.lag > 0.0 {
                 renderer.remember(&mut self.world)?;
+                self.shot.remember(&mut self.world)?;
             }
-            if let Some((id, before)) = &mut self.followed {
-                *before = self.world.body(*id)?.position;
-            }
-            if playback.wants_timing() {
-                playback.note(time_step(&mut self.world)?, self.world.backend().gpu().is_some());
-            } else {
-                if left == 0 { self.world.begin_step() } else { self.world.step() }?;
-            }
-            self.bursts.drain(..).try_for_each(|id| self.world.remove_force(id))?;
-            if self.world.steps().is_multiple_of(WARNING_STEPS) {
-                self.warnings = self.world.warnings();
-            }
+            self.step(playback, left > 0)?;
         }
         Ok(())
     }
 
-    /// The interpolated position of the body that the camera follows, or zero.
-    pub fn anchor(&self, lag: f32) -> Vec3 {
-        self.followed
-            .and_then(|(id, before)| Some(self.world.body(id).ok()?.position.lerp(before, lag)))
-            .unwrap_or_default()
+    fn step(&mut self, playback: &mut Playback, must_finish: bool) -> Result<()> {
+        if playback.wants_timing() {
+            playback.note(time_step(&mut self.world)?, self.world.backend().gpu().is_some());
+        } else {
+            if must_finish { self.world.step() } else { self.world.begin_step() }?;
+        }
+        self.bursts.drain(..).try_for_each(|id| self.world.remove_force(id))?;
+        if self.world.steps().is_multiple_of(WARNING_STEPS) {
+            self.warnings = self.world.warnings();
+        }
+        Ok(())
+    }
+
+    /// Gives a control a key at the present time. That changes its values since the key before, so the run is played again from there.
+    pub fn set_key(&mut self, group: usize, control: Control) -> Result<()> {
+        self.world.finish_step();
+        let now = self.world.time();
+        let track = self.groups[group].keyed_track(&self.world, control);
+        let scene = self.scene.with_track(&track)?;
+        scene.build()?;
+        self.scene = scene;
+        self.groups[group].forget(control);
+        let earlier = track.times.iter().rfind(|&&time| time < now - 1e-6).filter(|_| !track.looping);
+        self.history.truncate(earlier.copied().unwrap_or(f64::NEG_INFINITY));
+        self.keyed.retain(|other| other.path != track.path);
+        self.keyed.push(track);
+        self.rebuild(0)?;
+        self.seek(now)
+    }
+
+    /// Has the controls that a track drives show its present values.
+    pub fn show_tracks(&mut self) {
+        if self.world.tracks().next().is_some() {
+            self.groups.iter_mut().for_each(|group| group.show_tracks(&self.world));
+        }
     }
 
     pub fn throw(&mut self, ray: Ray, distance: f32) -> Result<()> {
         let ball = cursor::ball(&mut self.world, ray, distance)?;
         self.world.add_body(ball.clone())?;
-        self.timeline.truncate(self.world.time());
+        self.history.truncate(self.world.time());
         self.balls.truncate(self.thrown);
         self.balls.push(ball);
         self.thrown += 1;
@@ -140,9 +194,13 @@ impl Session {
         self.groups[group].apply(&mut self.world).map(|()| self.warnings = self.world.warnings())
     }
 
-    /// The overrides that reproduce the current tuning and `camera`.
-    pub fn overrides(&self, camera: &Camera) -> Vec<Override> {
-        self.groups.iter().flat_map(Group::overrides).chain(self.scene.given_camera().overrides_for(camera)).collect()
+    /// `scene` with the keys that have been set, the current tuning, and `camera` unless that has tracks.
+    pub fn tuned(&self, scene: &Scene, camera: &Camera) -> Result<Scene> {
+        let mut overrides: Vec<Override> = self.groups.iter().flat_map(Group::overrides).collect();
+        if !self.shot.is_animated() {
+            overrides.extend(self.scene.given_camera().overrides_for(camera));
+        }
+        self.keyed.iter().try_fold(scene.with(&overrides)?, |scene, track| scene.with_track(track))
     }
 
     /// Drives the first vehicle with the arrow keys.
@@ -159,5 +217,76 @@ impl Session {
     pub fn switch_path(&mut self, gpu: &crate::Gpu) -> Result<()> {
         let other = if self.world.backend().gpu().is_some() { Backend::CPU } else { Backend::Gpu(gpu.clone()) };
         self.world.set_backend(other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GALE: &str = "force = { name = 'wind', kind = 'wind', velocity = [1, 0, 0], turbulence = 1 }
+        emitter = { name = 'dust', count = 300, rate = 100, drag = 1 }
+        soft = { name = 'ball', shape = { kind = 'sphere', radius = 1 }, stretch = [1, 2, 1], support = 'pressure-gas' }
+        [[animate]]
+        path = 'ball.support.0.volume_ratio'
+        times = [0, 1]
+        values = [1, 2]
+        [[animate]]
+        path = 'dust.enabled'
+        times = [0, 0.2, 0.4]
+        values = [true, false, true]";
+
+    fn start() -> Session {
+        Session::new(Scene::parse(GALE, &[]).unwrap(), false, 1 << 24).unwrap()
+    }
+
+    fn arrive(session: &mut Session) -> u64 {
+        while session.goal.is_some() {
+            session.hurry(&mut Playback::new(true)).unwrap();
+        }
+        session.world.hash().unwrap()
+    }
+
+    fn go_to(session: &mut Session, time: f64) -> u64 {
+        session.seek(time).unwrap();
+        arrive(session)
+    }
+
+    #[test]
+    fn scrubbing_back_and_on_gives_the_same_frames() {
+        let mut session = start();
+        let times = [0.0, 0.15, 0.3, 0.55, 0.8];
+        let first = times.map(|time| go_to(&mut session, time));
+        for index in [1, 4, 0, 3, 2, 4] {
+            assert_eq!(go_to(&mut session, times[index]), first[index], "at {} s", times[index]);
+        }
+        assert!(first.windows(2).all(|pair| pair[0] != pair[1]));
+    }
+
+    #[test]
+    fn a_slider_sets_a_key_and_the_saved_scene_runs_as_the_window_does() {
+        let mut session = start();
+        let mut set = |time: f64, group: usize, key: &str, value: f32| {
+            go_to(&mut session, time);
+            session.show_tracks();
+            let index = session.groups[group].knobs.iter().position(|knob| knob.key.ends_with(key)).unwrap();
+            session.groups[group].knobs[index].value = value;
+            session.set_key(group, Control::Knob(index)).unwrap();
+            arrive(&mut session);
+        };
+        set(0.5, 1, "volume_ratio", 3.0);
+        set(0.25, 0, "velocity.y", 2.0);
+        set(0.75, 0, "velocity.x", 9.0);
+        let camera = session.shot.relative(&session.world, 0.0);
+        let text = session.tuned(&Scene::parse(GALE, &[]).unwrap(), &camera).unwrap().to_toml();
+        let saved = Scene::parse(&text, &[]).unwrap();
+        let tracks = Vec::from_iter(saved.tracks());
+        assert_eq!((&tracks[0].times, tracks[0].values[1].as_f64()), (&vec![0.0, 0.5, 1.0], Some(3.0)), "{text}");
+        assert_eq!(*tracks[2], TrackDef::new("wind.velocity", [(0.25, [1.0, 2.0, 0.0]), (0.75, [9.0, 2.0, 0.0])]));
+        assert_eq!(text.matches("[[animate]]").count(), 3, "{text}");
+        let mut world = saved.build().unwrap();
+        Cursor::add_to(&mut world).unwrap();
+        (0..60).for_each(|_| world.step().unwrap());
+        assert_eq!(go_to(&mut session, 1.0), world.hash().unwrap());
     }
 }

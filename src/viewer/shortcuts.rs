@@ -47,6 +47,7 @@ fn by_symbol(symbol: &str) -> Option<Action> {
         "r" => Action::Reset,
         "g" => Action::SwitchPath,
         "f" => Action::FrameAll,
+        "v" => Action::SceneCamera,
         "t" => Action::Throw,
         "b" => Action::Burst,
         "c" => Action::ToggleCompare,

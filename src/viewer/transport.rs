@@ -1,15 +1,14 @@
-//! The bar along the bottom: pause, step, reset, speed and the timeline.
+//! The bar along the bottom: pause, step, reset, speed and the time bar.
 
 use super::action::Action;
 use super::playback::{Playback, SPEEDS};
 use super::session::Session;
 
-/// What the bar takes besides the timeline (points).
+/// What the bar takes besides the time bar (points).
 const FIXED_WIDTH: f32 = 680.0;
 
 pub fn show(ui: &egui::Ui, session: &Session, playback: &mut Playback, actions: &mut Vec<Action>) {
     let width = ui.ctx().content_rect().width();
-    let timeline = &session.timeline;
     let time = session.world.time();
     let area =
         egui::Area::new(egui::Id::unique("transport")).anchor(egui::Align2::LEFT_BOTTOM, [10.0, -10.0]).fade_in(false);
@@ -25,24 +24,7 @@ pub fn show(ui: &egui::Ui, session: &Session, playback: &mut Playback, actions: 
                 ui.add(egui::Slider::new(&mut playback.speed, SPEEDS).logarithmic(true).suffix("×"))
                     .on_hover_text("The speed of time");
                 ui.separator();
-                if timeline.checkpoints.is_empty() && time > 0.0 {
-                    ui.weak("This world is too large for the timeline's memory");
-                } else {
-                    let mut checkpoint = timeline.count_until(time).saturating_sub(1);
-                    ui.spacing_mut().slider_width = (width - FIXED_WIDTH).max(60.0);
-                    let slider = ui.add(
-                        egui::Slider::new(&mut checkpoint, 0..=timeline.checkpoints.len().saturating_sub(1))
-                            .show_value(false)
-                            .trailing_fill(true),
-                    );
-                    let hint = format!(
-                        "The timeline: {} checkpoints in {} of {} MB",
-                        timeline.checkpoints.len(),
-                        timeline.bytes() >> 20,
-                        timeline.budget >> 20
-                    );
-                    actions.extend(slider.on_hover_text(hint).changed().then_some(Action::Scrub(checkpoint)));
-                }
+                actions.extend(super::time_bar::show(ui, (width - FIXED_WIDTH).max(60.0), session));
                 let [frames, speed] = playback.rates;
                 ui.monospace(if playback.paused {
                     format!("{time:7.2} s")

@@ -4,9 +4,9 @@ use glam::{Quat, Vec3};
 
 use super::edit::name_by_default;
 use super::{ThingId, World};
-use crate::base::{Error, Result};
+use crate::base::{Editor, Error, Result};
 use crate::contact::Owner;
-use crate::geometry::Shape;
+use crate::geometry::{Aabb, Shape};
 use crate::rigid::{
     ActiveRegion, Bodies, BodyDef, BodyId, BodyState, Controls, JointDef, JointId, Layers, Motion, PinnedPoint, RayHit,
     Route, VehicleDef, VehicleId, VehicleState,
@@ -36,12 +36,14 @@ impl World {
 
     /// Tells the rigid bodies what is pinned to them, which raises their inertia.
     pub(super) fn weigh_pins(&mut self) {
-        let points = self.systems.soft.bodies.values().flat_map(|soft_body| {
-            soft_body.attachments.iter().map(|attachment| PinnedPoint {
+        let enabled = self.systems.soft.bodies.values().filter(|soft_body| soft_body.def.enabled);
+        let points = enabled.flat_map(|soft_body| {
+            let hanging_mass = soft_body.mass / soft_body.holding().count() as f32;
+            soft_body.holding().map(move |attachment| PinnedPoint {
                 body: attachment.body,
                 arm: attachment.arm,
                 mass: soft_body.mass * soft_body.topology.rest()[attachment.slot as usize].w,
-                hanging_mass: soft_body.mass / soft_body.attachments.len() as f32,
+                hanging_mass,
             })
         });
         self.bodies.set_pinned_points(points);
@@ -68,10 +70,23 @@ impl World {
     /// Gives a rigid body another mass, material, layers or look. Its shape, motion and centre of mass cannot change,
     /// and the definition's starting pose and velocity are not used.
     pub fn set_body(&mut self, id: BodyId, def: BodyDef) -> Result<()> {
-        let change = self.rigid().change_body(id, def)?;
+        self.edit_body(id, def, Editor::Program)
+    }
+
+    pub(super) fn edit_body(&mut self, id: BodyId, def: BodyDef, editor: Editor) -> Result<()> {
+        let is_switched = self.rigid().get(id)?.is_enabled != def.enabled;
+        let change = self.bodies.change_body(id, def, editor)?;
         self.follow_change(Owner::Rigid(id), change);
-        self.index_name(ThingId::Body(id));
+        self.follow_switch(is_switched);
+        self.note_edit(ThingId::Body(id), editor);
         Ok(())
+    }
+
+    /// A body or a joint that `is_switched` off or on changes which bodies bear the weight of pinned points.
+    fn follow_switch(&mut self, is_switched: bool) {
+        if is_switched && self.bodies.has_pinned_points() {
+            self.weigh_pins();
+        }
     }
 
     /// What a rigid body was made from, or last set to.
@@ -82,6 +97,12 @@ impl World {
     /// Removes a rigid body, and its joints and wheels.
     pub fn remove_body(&mut self, id: BodyId) -> Result<()> {
         self.collect_hits()?;
+        if self.bodies.get(id)?.deforming().is_some() {
+            let holds = |body: &crate::soft::SoftBody| body.holders.iter().any(|(holder, _)| *holder == id);
+            let pinned =
+                Vec::from_iter(self.systems.soft.bodies.iter().filter(|(_, body)| holds(body)).map(|(soft, _)| soft));
+            pinned.into_iter().try_for_each(|soft| self.detach(soft, id))?;
+        }
         self.bodies_change();
         self.rigid().remove(id)
     }
@@ -94,6 +115,23 @@ impl World {
     /// Where a rigid body is after the last finished step.
     pub fn body(&self, id: BodyId) -> Result<BodyState> {
         self.bodies.get(id).map(|body| body.state())
+    }
+
+    /// The smallest box around a body's shape as that now is, in the world's axes. A plane has none.
+    pub fn body_bounds(&self, id: BodyId) -> Result<Option<Aabb>> {
+        self.bodies.get(id).map(|body| body.tight_bounds())
+    }
+
+    /// Where the vertices of a body that deforms now are, in its own axes (m), in the order of its mesh. Any other body has `None`.
+    pub fn vertices(&self, id: BodyId) -> Result<Option<Vec<Vec3>>> {
+        let mesh = self.bodies.get(id)?.deforming();
+        Ok(mesh.map(|mesh| mesh.vertices().iter().map(|vertex| vertex.truncate()).collect()))
+    }
+
+    /// Says where the vertices of a body with [`Deformation::Program`](crate::Deformation::Program) are to be when the next step
+    /// ends, in its own axes (m) and in the order of its mesh. They go there in straight lines, and then stay.
+    pub fn set_vertices(&mut self, id: BodyId, vertices: &[Vec3]) -> Result<()> {
+        self.rigid().set_vertices(id, vertices)
     }
 
     /// Puts a body's shape elsewhere, without passing through what lies between.
@@ -153,8 +191,14 @@ impl World {
     ///
     /// A hinge with no limits does not count its turns, so its first limits find it within half a turn of 0.
     pub fn set_joint(&mut self, id: JointId, def: JointDef) -> Result<()> {
+        self.edit_joint(id, def, Editor::Program)
+    }
+
+    pub(super) fn edit_joint(&mut self, id: JointId, def: JointDef, editor: Editor) -> Result<()> {
+        let is_switched = self.joint_def(id)?.enabled != def.enabled;
         self.rigid().change_joint(id, def)?;
-        self.index_name(ThingId::Joint(id));
+        self.follow_switch(is_switched);
+        self.note_edit(ThingId::Joint(id), editor);
         Ok(())
     }
 
@@ -185,8 +229,12 @@ impl World {
     /// Gives a vehicle another definition on the same chassis. It keeps its controls, unless the plan is new and has
     /// an entry that is already due: then it takes the latest of those.
     pub fn set_vehicle(&mut self, id: VehicleId, def: VehicleDef) -> Result<()> {
+        self.edit_vehicle(id, def, Editor::Program)
+    }
+
+    pub(super) fn edit_vehicle(&mut self, id: VehicleId, def: VehicleDef, editor: Editor) -> Result<()> {
         self.rigid().change_vehicle(id, def)?;
-        self.index_name(ThingId::Vehicle(id));
+        self.note_edit(ThingId::Vehicle(id), editor);
         Ok(())
     }
 

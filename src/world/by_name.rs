@@ -5,20 +5,20 @@ use rustc_hash::FxHashSet;
 use super::pending_edit::PendingEdit;
 use super::{ThingId, World};
 use crate::base::setting::{Access, Value, path};
-use crate::base::{Error, Invalid, Result};
+use crate::base::{Editor, Error, Invalid, Result};
 
 /// What a path starts with.
-enum Owner {
+pub(super) enum Owner {
     World,
     /// One thing, or all the copies of a repeated one.
     Things(Vec<ThingId>),
 }
 
 /// A path whose first part has been found.
-struct Resolved<'a> {
-    owner: Owner,
-    name: &'a str,
-    steps: Vec<&'a str>,
+pub(super) struct Resolved<'a> {
+    pub owner: Owner,
+    pub name: &'a str,
+    pub steps: Vec<&'a str>,
 }
 
 impl World {
@@ -46,6 +46,7 @@ impl World {
             Owner::World => self.set_in_world(&steps, &value.into()),
             Owner::Things(things) => self.set_in_things(&things, &steps, &value.into()),
         };
+        self.timeline.is_overridden = true;
         outcome.map_err(|error| under(error, name))
     }
 
@@ -70,7 +71,7 @@ impl World {
     fn set_in_world(&mut self, steps: &[&str], value: &Value) -> Result<()> {
         let mut edit = PendingEdit::of_world(self, steps)?;
         edit.access(steps, Access::Set(value))?;
-        edit.commit(self)
+        edit.commit(self, Editor::Program)
     }
 
     /// Sets the same setting of each of `things`, or of none.
@@ -88,15 +89,15 @@ impl World {
             after.iter().try_for_each(PendingEdit::validate)?;
         }
         for (done, edit) in after.into_iter().enumerate() {
-            if let Err(refusal) = edit.commit(self) {
-                before.drain(..done).rev().try_for_each(|edit| edit.commit(self))?;
+            if let Err(refusal) = edit.commit(self, Editor::Program) {
+                before.drain(..done).rev().try_for_each(|edit| edit.commit(self, Editor::Program))?;
                 return Err(refusal);
             }
         }
         Ok(())
     }
 
-    fn resolve<'a>(&self, path: &'a str) -> Result<Resolved<'a>, Invalid> {
+    pub(super) fn resolve<'a>(&self, path: &'a str) -> Result<Resolved<'a>, Invalid> {
         let refuse = |invalid: Invalid| invalid.under(format_args!("{path:.200}"));
         let (owner, name) = self.find_owner(path).map_err(refuse)?;
         let steps: Vec<&str> = path[name.len()..].split('.').skip(1).take(path::MAX_STEPS + 1).collect();

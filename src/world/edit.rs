@@ -3,14 +3,14 @@
 use glam::Vec3;
 
 use super::{ThingId, World};
-use crate::base::{Change, Error, Result, check};
+use crate::base::{Change, Editor, Error, Result, check};
 use crate::contact::{Owner, Things};
 use crate::forces::Customs;
 use crate::lanes::random::mix_one;
 use crate::particles::records::EmitRequest;
 use crate::particles::{EmitterDef, EmitterId};
 use crate::rigid::BodyId;
-use crate::soft::{SoftDef, SoftId};
+use crate::soft::{PinChange, SoftDef, SoftId};
 use crate::step::Systems;
 
 /// How many things of each kind have ever been added.
@@ -54,6 +54,10 @@ impl World {
     /// Gives an emitter another definition, and keeps its particles. Its `count` and `body` cannot change. If the times
     /// of its births do, its own time starts again.
     pub fn set_emitter(&mut self, id: EmitterId, def: EmitterDef) -> Result<()> {
+        self.edit_emitter(id, def, Editor::Program)
+    }
+
+    pub(super) fn edit_emitter(&mut self, id: EmitterId, def: EmitterDef, editor: Editor) -> Result<()> {
         self.finish_step();
         let emitter = self.systems.particles.emitters.get(id).ok_or(Error::StaleHandle)?;
         let change = emitter.def.change_to(&def);
@@ -66,10 +70,10 @@ impl World {
         if starts_to_report {
             self.systems.hits.open(id.name())?;
         }
-        self.systems.particles.change(id, def, &self.def.environment())?;
+        self.systems.particles.change(id, def, &self.def.environment(), editor)?;
         self.customs_are_stale |= are_customs_new;
         self.follow_change(Owner::Emitter(id), change);
-        self.index_name(ThingId::Emitter(id));
+        self.note_edit(ThingId::Emitter(id), editor);
         Ok(())
     }
 
@@ -106,6 +110,7 @@ impl World {
         def.forces.iter_mut().for_each(|force| force.fire_by_default_at(self.time()));
         let id = self.systems.soft.add(def, &self.bodies, self.steps)?;
         self.invalidate_for_points();
+        self.switch_pins(id)?;
         self.added.soft += 1;
         self.index_name(ThingId::Soft(id));
         Ok(id)
@@ -117,16 +122,52 @@ impl World {
     }
 
     /// Gives a soft body other strengths, forces, material or colour, and keeps its points as they are. Its shape, mass,
-    /// placing, pins and list of methods cannot change.
-    pub fn set_soft(&mut self, id: SoftId, mut def: SoftDef) -> Result<()> {
+    /// placing, pinned points and list of methods cannot change.
+    pub fn set_soft(&mut self, id: SoftId, def: SoftDef) -> Result<()> {
+        self.edit_soft(id, def, Editor::Program)
+    }
+
+    pub(super) fn edit_soft(&mut self, id: SoftId, mut def: SoftDef, editor: Editor) -> Result<()> {
         self.finish_step();
         def.forces.iter_mut().for_each(|force| force.fire_by_default_at(self.time()));
-        let are_customs_new = Customs::differ(&self.soft_def(id)?.forces, &def.forces);
-        let change = self.systems.soft.change(id, def, &self.bodies, &self.def.environment())?;
+        let old = self.soft_def(id)?;
+        let are_customs_new = Customs::differ(&old.forces, &def.forces);
+        let switched_to = (def.enabled != old.enabled).then_some(def.enabled);
+        let change = self.systems.soft.change(id, def, &self.bodies, &self.def.environment(), editor)?;
         self.customs_are_stale |= are_customs_new;
         self.follow_change(Owner::Soft(id), change);
-        self.index_name(ThingId::Soft(id));
+        if let Some(is_enabled) = switched_to {
+            self.wake_around(Owner::Soft(id));
+            self.systems.contacts.switch(id, is_enabled);
+            self.weigh_pins_of(id);
+        }
+        self.note_edit(ThingId::Soft(id), editor);
+        self.switch_pins(id)
+    }
+
+    /// Has a soft body's pins let go or take hold, as its definition says.
+    pub(super) fn switch_pins(&mut self, id: SoftId) -> Result<()> {
+        let Systems { soft, contacts, .. } = &mut self.systems;
+        match soft.switch_pins(id, &self.bodies)? {
+            PinChange::None => return Ok(()),
+            PinChange::Released => {
+                soft.rewrite_pins(id, &self.def.environment());
+                contacts.rewrite_pins(id, &soft.bodies[id]);
+            }
+            PinChange::TookHold => {
+                soft.invalidate();
+                contacts.invalidate();
+            }
+        }
+        self.weigh_pins_of(id);
+        self.wake_around(Owner::Soft(id));
         Ok(())
+    }
+
+    fn weigh_pins_of(&mut self, id: SoftId) {
+        if !self.systems.contacts.is_stale() && !self.systems.soft.bodies[id].attachments.is_empty() {
+            self.weigh_pins();
+        }
     }
 
     /// Pins a soft body's point, by its index in the shape, to a dynamic or kinematic body, where the two now are.
@@ -136,7 +177,7 @@ impl World {
         self.systems.soft.attach(soft, point, body, &self.bodies)?;
         self.wake_around(Owner::Soft(soft));
         self.systems.contacts.invalidate();
-        Ok(())
+        self.switch_pins(soft)
     }
 
     /// Frees all of a soft body's points that are pinned to `body`.
@@ -146,9 +187,10 @@ impl World {
         let state = self.systems.soft.bodies.get_mut(soft).ok_or(Error::StaleHandle)?;
         state.attachments.retain(|attachment| attachment.body != body);
         state.holders.retain(|(holder, _)| *holder != body);
+        state.pins.detach(body);
         self.systems.contacts.invalidate();
         self.systems.soft.invalidate();
-        Ok(())
+        self.switch_pins(soft)
     }
 
     /// Removes a soft body.

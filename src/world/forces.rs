@@ -1,7 +1,7 @@
 //! Adding, changing and removing force generators.
 
 use super::{ThingId, World};
-use crate::base::{Error, Invalid, Result, limits};
+use crate::base::{Editor, Error, Invalid, Result, limits};
 use crate::forces::{Customs, ForceDef, ForceListShape};
 use crate::geometry::Aabb;
 use crate::particles::EmitterId;
@@ -77,11 +77,7 @@ impl World {
         def.validate()?;
         self.force_def(force)?;
         match force {
-            ForceRef::World(id) => {
-                self.set_world_force(id, def);
-                self.index_name(ThingId::Force(id));
-                Ok(())
-            }
+            ForceRef::World(id) => self.edit_world_force(id, def, Editor::Program),
             ForceRef::Emitter(id, index) => {
                 let mut emitter = self.emitter_def(id)?.clone();
                 emitter.forces[index] = def;
@@ -100,7 +96,15 @@ impl World {
         self.set_force(force, ForceDef { enabled, ..self.force_def(force)?.clone() })
     }
 
-    fn set_world_force(&mut self, id: ForceId, mut def: ForceDef) {
+    /// `id` must not be stale.
+    pub(super) fn edit_world_force(&mut self, id: ForceId, def: ForceDef, editor: Editor) -> Result<()> {
+        def.validate()?;
+        self.replace_force(id, def);
+        self.note_edit(ThingId::Force(id), editor);
+        Ok(())
+    }
+
+    fn replace_force(&mut self, id: ForceId, mut def: ForceDef) {
         self.finish_step();
         def.fire_by_default_at(self.time());
         let old = std::mem::replace(&mut self.forces[id], def.clone());

@@ -15,6 +15,7 @@ mod reading;
 mod report;
 mod settings;
 mod snapshot;
+mod timeline;
 
 pub use backend::{Backend, PathChoice};
 pub use buffers::{ParticleBuffer, SoftBuffers};
@@ -28,10 +29,13 @@ pub use reading::Reading;
 pub use report::{EmitterReport, Energy, Report, SoftReport};
 use slotmap::SlotMap;
 pub use snapshot::Snapshot;
+use timeline::Timeline;
+pub(crate) use timeline::{Curve, TRACK};
+pub use timeline::{Ease, TrackDef, TrackId};
 
 use crate::base::tasks::with_threads_awake;
 use crate::base::{Error, Result, check};
-use crate::contact::{Losses, Things};
+use crate::contact::{Losses, Strictness, Things};
 use crate::forces::{Customs, ForceDef, ForceList, Owner};
 use crate::geometry::Aabb;
 use crate::gpu::Arena;
@@ -66,6 +70,7 @@ pub struct World {
     /// The things ever added, of each kind. They number made-up names and seed each emitter.
     added: edit::Counts,
     names: NameIndex,
+    timeline: Timeline,
     steps: u64,
     /// Whether a step is begun and not finished.
     stepping: bool,
@@ -94,6 +99,7 @@ impl World {
             forces: SlotMap::default(),
             added: edit::Counts::default(),
             names: NameIndex::default(),
+            timeline: Timeline::default(),
             steps: 0,
             stepping: false,
             dispatches: 0,
@@ -160,6 +166,12 @@ impl World {
     /// Starts a step, so that the caller can do other work while the device does its part.
     /// Any edit, read or drawing finishes it first.
     pub fn begin_step(&mut self) -> Result<()> {
+        if !self.timeline.is_empty() {
+            // The births that are due at once come before the tracks move on.
+            self.prepare()?;
+            self.check_path(&self.backend)?;
+            self.play_strengths();
+        }
         self.prepare()?;
         self.check_path(&self.backend)?;
         self.wake_for_changing_forces();
@@ -175,6 +187,9 @@ impl World {
             let (runner, mut host) = self.host();
             self.failure = runner.finish_step(&mut host).err();
             self.steps += 1;
+            if !self.timeline.is_empty() {
+                self.play_looks();
+            }
         }
     }
 
@@ -304,6 +319,12 @@ impl World {
             self.forces.values().any(ForceDef::needs_gpu) && self.bodies.store.values().any(|body| body.is_dynamic());
         let unfelt = unfelt
             .then(|| "rigid bodies do not feel a `wgsl` force: put it in the `forces` of what it is for".to_owned());
+        let is_unguarded = self.def.contact == Strictness::Strict
+            && !self.systems.soft.bodies.is_empty()
+            && self.bodies.deforming().next().is_some();
+        let unguarded = is_unguarded.then(|| {
+            "strict contact does not guard a body that plays a clip or is posed: soft bodies meet it as in fast contact".to_owned()
+        });
         if let Err(error) = self.systems.contacts.losses.collect(false) {
             self.failure = Some(error);
         }
@@ -311,6 +332,8 @@ impl World {
             .soft
             .warnings(&self.def.environment())
             .chain(unfelt)
+            .chain(unguarded)
+            .chain(self.timeline.warnings())
             .chain(self.bodies.warnings())
             .chain(self.systems.contacts.losses.warnings(&self.systems.soft))
             .collect()
@@ -353,11 +376,10 @@ impl World {
     /// The box around everything but planes. On the GPU path this reads it all back.
     pub fn bounds(&mut self) -> Result<Aabb> {
         let report = self.report()?;
-        let solids = self
-            .bodies
-            .iter()
-            .filter(|(_, def, _)| def.visible)
-            .map(|(_, def, state)| (def.draw.as_ref().unwrap_or(&def.shape).bounds(), state));
+        let solids = self.bodies.iter().filter(|(_, def, _)| def.visible).map(|(id, def, state)| {
+            let posed = self.bodies.store[id].deforming().filter(|_| def.draw.is_none());
+            (posed.map_or_else(|| def.draw.as_ref().unwrap_or(&def.shape).bounds(), |mesh| mesh.bounds()), state)
+        });
         let solids = solids.filter(|(bounds, _)| *bounds != Aabb::EVERYTHING);
         let boxes = solids.map(|(bounds, state)| bounds.placed(state.position, state.orientation));
         let living = report.emitters.iter().map(|(_, emitter)| emitter).filter(|emitter| emitter.alive > 0);

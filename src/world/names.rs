@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{ForceId, World};
+use crate::base::Editor;
 use crate::base::setting::path;
 use crate::particles::EmitterId;
 use crate::rigid::{BodyId, JointId, VehicleId};
 use crate::soft::SoftId;
 
 /// The handle of anything that has a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum ThingId {
     Body(BodyId),
     Joint(JointId),
@@ -54,8 +55,16 @@ impl World {
         }
     }
 
+    /// To be called when a thing has been given another definition.
+    pub(super) fn note_edit(&mut self, thing: ThingId, editor: Editor) {
+        if editor == Editor::Program {
+            self.timeline.is_overridden = true;
+            self.index_name(thing);
+        }
+    }
+
     /// The things that have exactly this name.
-    pub(super) fn named(&self, name: &str) -> Vec<ThingId> {
+    pub(crate) fn named(&self, name: &str) -> Vec<ThingId> {
         let first = Entry::new(name, None);
         let entries = self.names.0.range(first..).take_while(|entry| Entry { thing: None, ..**entry } == first);
         entries.filter_map(|entry| entry.thing).filter(|&thing| self.name_of(thing) == Some(name)).collect()
@@ -73,7 +82,7 @@ impl World {
     }
 
     /// The name of every thing that has one. This looks at them all.
-    pub(super) fn all_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn all_names(&self) -> impl Iterator<Item = &str> {
         self.things().filter_map(|thing| self.name_of(thing))
     }
 

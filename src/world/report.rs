@@ -181,7 +181,7 @@ impl World {
             report.warnings.extend(view.is_stopped().then(|| stopped(&view.def().name)));
             report.energy.elastic += view.elastic_energy();
             let (springs, mass, volume) = (view.spring_count() as u64, view.mass(), view.volume());
-            let asleep = self.systems.contacts.is_asleep(Owner::Soft(id));
+            let asleep = view.def().enabled && self.systems.contacts.is_asleep(Owner::Soft(id));
             let soft = SoftReport { points, springs, mass, center, velocity, min, max, max_speed, volume, asleep };
             report.soft.push((view.def().name.clone(), soft));
         }

@@ -1,7 +1,7 @@
 //! Changing a running world's own settings.
 
 use super::{World, WorldDef};
-use crate::base::{Result, check};
+use crate::base::{Editor, Result, check};
 use crate::soft::Substeps;
 
 impl World {
@@ -9,11 +9,16 @@ impl World {
     ///
     /// Gravity, the air and the effects bear on everything, so they cost a pass over all things and wake every body.
     pub fn set_def(&mut self, def: WorldDef) -> Result<()> {
+        self.edit_def(def, Editor::Program)
+    }
+
+    pub(super) fn edit_def(&mut self, def: WorldDef, editor: Editor) -> Result<()> {
         const FIXED: &str = "cannot be changed: make another world";
         def.validate()?;
         check::that(def.step_rate == self.def.step_rate, "step_rate", FIXED)?;
         check::that(def.seed == self.def.seed, "seed", FIXED)?;
         self.finish_step();
+        self.timeline.is_overridden |= editor == Editor::Program;
 
         // Every field is named, so that a new one does not compile until it is dealt with.
         let WorldDef {

@@ -8,6 +8,18 @@ pub enum Access<'a> {
     /// Its value is written here.
     Get(&'a mut Value),
     Set(&'a Value),
+    /// Its path is appended here, with every item of a list by its index. This fails wherever `Set` would for every value.
+    Spell(&'a mut Vec<String>),
+}
+
+impl Access<'_> {
+    /// To be called with each step that is taken along the path.
+    pub fn enter(mut self, step: impl ToString) -> Self {
+        if let Self::Spell(steps) = &mut self {
+            steps.push(step.to_string());
+        }
+        self
+    }
 }
 
 /// The type and range of a setting.
@@ -42,13 +54,14 @@ pub trait Codec: Send + Sync + Sized + 'static {
     }
 
     /// Gets or sets the part of `field` that `steps` lead to. By default they are indices into its written form.
-    fn access(&self, field: &mut Self::Field, steps: &[&str], access: Access<'_>) -> Checked {
+    fn access(&self, field: &mut Self::Field, steps: &[&str], mut access: Access<'_>) -> Checked {
         let mut whole = self.write(field);
         let mut part = &mut whole;
         for step in steps {
             let index = step.parse().map_err(|_| path::no_item_named(step))?;
             let count = part.items().len();
             part = part.items_mut().get_mut(index).ok_or_else(|| path::no_item(index, count))?;
+            access = access.enter(index);
         }
         match access {
             Access::Get(out) => *out = std::mem::take(part),
@@ -56,6 +69,7 @@ pub trait Codec: Send + Sync + Sized + 'static {
                 *part = value.clone();
                 *field = self.read(&whole)?;
             }
+            Access::Spell(_) => {}
         }
         Ok(())
     }

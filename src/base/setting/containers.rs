@@ -111,8 +111,12 @@ where
     fn read(&self, value: &Value) -> Parsed<V> {
         match value {
             Value::List(items) if items.len() == N => {
-                let numbers = value.read_items(|item| self.item.read(item))?;
-                Ok(V::from(std::array::from_fn(|index| numbers[index])))
+                let read = |index: usize| self.item.read(&items[index]).map_err(|invalid| invalid.under(index));
+                let mut numbers = [read(0)?; N];
+                for (index, number) in numbers.iter_mut().enumerate().skip(1) {
+                    *number = read(index)?;
+                }
+                Ok(V::from(numbers))
             }
             single if self.takes_one && !matches!(single, Value::List(_)) => Ok(V::from([self.item.read(single)?; N])),
             _ => Err(value.mismatch(format_args!("a list of {N} numbers"))),
@@ -182,12 +186,12 @@ impl<C: Codec> Codec for List<C> {
         let index = match step.parse().ok().or_else(named) {
             Some(index) => index,
             None if count == 1 && self.item.has_key(&items[0], step) => {
-                return self.item.access(&mut items[0], steps, access);
+                return self.item.access(&mut items[0], steps, access.enter(0));
             }
             None => return Err(path::no_item_named(step).under(format_args!("{step:.60}"))),
         };
         let item = items.get_mut(index).ok_or_else(|| path::no_item(index, count).under(step))?;
-        self.item.access(item, rest, access).map_err(|invalid| invalid.under(step))
+        self.item.access(item, rest, access.enter(index)).map_err(|invalid| invalid.under(step))
     }
 }
 

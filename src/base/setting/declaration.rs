@@ -103,7 +103,7 @@ impl<D: 'static> Setting<D> {
     /// Gets or sets it, or the part of it that `steps` lead to. A refusal may leave `def` changed.
     pub(super) fn access(&self, def: &mut D, steps: &[&str], access: Access<'_>) -> Checked {
         let leads_into_table = self.binding.is_some() && self.key.form.table().is_some() && !steps.is_empty();
-        if matches!(access, Access::Set(_)) && self.key.class == EditClass::Structure && !leads_into_table {
+        if !matches!(access, Access::Get(_)) && self.key.class == EditClass::Structure && !leads_into_table {
             return Err(path::is_structure());
         }
         let not_kept = || Invalid::here("is not kept by a world in the form that a scene gives it");
@@ -111,6 +111,7 @@ impl<D: 'static> Setting<D> {
         match access {
             Access::Get(out) if steps.is_empty() => *out = binding.write(def),
             Access::Set(value) if steps.is_empty() => binding.read(def, value)?,
+            Access::Spell(_) if steps.is_empty() => {}
             access => binding.access(def, steps, access)?,
         }
         // The settings of an inner table have checked themselves.

@@ -21,8 +21,8 @@ pub use field::Field;
 pub(crate) use field::field;
 pub use outline::{Alternatives, EditClass, Form, Key, KeyDefault, KeySet, KindOutline, Outline, Slider};
 pub use scalars::{
-    ANY_NUMBER, Degrees, FRACTION, HexColor, INDEX, LENGTH, MASS, NOT_NEGATIVE, Number, PERIOD, Rotation, SIGNED,
-    STRENGTH, Switch, TIME, Text, Words,
+    ANY_NUMBER, AnyValue, Degrees, FRACTION, HexColor, INDEX, LENGTH, MASS, NOT_NEGATIVE, Number, PERIOD, Rotation,
+    SIGNED, STRENGTH, Switch, TIME, Text, Words,
 };
 pub use table::{Kind, Table};
 pub use value::Value;

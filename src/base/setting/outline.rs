@@ -26,6 +26,8 @@ pub enum Form {
     Infinity,
     Text,
     Color,
+    /// Whatever the setting that another key names takes.
+    Any,
     /// One of these, in any letter case.
     Words(Vec<&'static str>),
     /// A list of exactly this many.

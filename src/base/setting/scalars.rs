@@ -124,6 +124,16 @@ impl Codec for Degrees {
 /// Degrees about the world's x, then y, then z.
 pub struct Rotation;
 
+impl Rotation {
+    pub fn of(degrees: [f64; 3]) -> Quat {
+        let turns = DVec3::AXES.into_iter().zip(degrees).map(|(axis, angle)| {
+            let (sin, cos) = libm::sincos((angle % 720.0).to_radians() / 2.0);
+            DQuat::from_vec4((axis * sin).extend(cos))
+        });
+        turns.rev().product::<DQuat>().as_quat()
+    }
+}
+
 impl Codec for Rotation {
     type Field = Quat;
 
@@ -134,11 +144,7 @@ impl Codec for Rotation {
     fn read(&self, value: &Value) -> Parsed<Quat> {
         let degrees: [f64; 3] = triple(Number(f64::MIN..=f64::MAX)).read(value)?;
         check::that(degrees.iter().all(|angle| angle.is_finite()), "", "must be three finite angles")?;
-        let turns = DVec3::AXES.into_iter().zip(degrees).map(|(axis, angle)| {
-            let (sin, cos) = libm::sincos((angle % 720.0).to_radians() / 2.0);
-            DQuat::from_vec4((axis * sin).extend(cos))
-        });
-        Ok(turns.rev().product::<DQuat>().as_quat())
+        Ok(Self::of(degrees))
     }
 
     fn write(&self, rotation: &Quat) -> Value {
@@ -185,6 +191,25 @@ impl Codec for Text {
 
     fn write(&self, text: &String) -> Value {
         text.as_str().into()
+    }
+}
+
+/// A value whose type depends on another key.
+pub struct AnyValue;
+
+impl Codec for AnyValue {
+    type Field = Value;
+
+    fn form(&self) -> Form {
+        Form::Any
+    }
+
+    fn read(&self, value: &Value) -> Parsed<Value> {
+        Ok(value.clone())
+    }
+
+    fn write(&self, value: &Value) -> Value {
+        value.clone()
     }
 }
 

@@ -122,6 +122,11 @@ impl<D: Clone + 'static> Table<D> {
         self.settings(self.kind_of(def)).map(|setting| &setting.key)
     }
 
+    /// Whether the key that `def` has under `name` changes only what is drawn.
+    pub fn is_look(&self, def: &D, name: &str) -> bool {
+        self.keys_of(def).any(|key| key.name == name && key.class == EditClass::Looks)
+    }
+
     /// Reads a definition. It refuses unknown, missing, contradictory and mistyped keys, but leaves ranges to
     /// [`check`](Self::check).
     pub fn read(&self, value: &Value) -> Parsed<D> {
@@ -157,18 +162,19 @@ impl<D: Clone + 'static> Table<D> {
     pub fn access(&self, def: &mut D, steps: &[&str], access: Access<'_>) -> Checked {
         match (steps, access) {
             ([], Access::Get(out)) => *out = self.write(def),
+            ([], _) if self.tag.is_some() || self.keys_of(def).any(|key| key.class == EditClass::Structure) => {
+                return Err(path::is_structure());
+            }
+            ([], Access::Spell(_)) => {}
             ([], Access::Set(value)) => {
-                if self.tag.is_some() || self.keys_of(def).any(|key| key.class == EditClass::Structure) {
-                    return Err(path::is_structure());
-                }
                 *def = self.read(value)?;
                 self.check(def)?;
             }
             (&[step], Access::Get(out)) if self.tag_key() == Some(step) => *out = self.word_of(def).into(),
-            (&[step], Access::Set(_)) if self.tag_key() == Some(step) => return Err(path::is_structure().under(step)),
+            (&[step], _) if self.tag_key() == Some(step) => return Err(path::is_structure().under(step)),
             ([step, rest @ ..], access) => {
                 let setting = self.find(self.kind_of(def), step)?;
-                setting.access(def, rest, access).map_err(|invalid| invalid.under(step))?;
+                setting.access(def, rest, access.enter(step)).map_err(|invalid| invalid.under(step))?;
             }
         }
         Ok(())

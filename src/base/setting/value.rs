@@ -150,8 +150,9 @@ conversions! {
     |text: &str| Self::Text(text.to_owned()),
     |text: String| Self::Text(text),
     |color: Color| {
-        let [red, green, blue] = color.0;
-        Self::Text(format!("#{red:02x}{green:02x}{blue:02x}"))
+        let mut text = String::new();
+        color.write_hex(&mut text);
+        Self::Text(text)
     },
     |vector: Vec2| vector.to_array().into(),
     |vector: Vec3| vector.to_array().into(),

@@ -27,7 +27,7 @@ impl Pins {
     pub fn link(&mut self, tables: &[Quad], proxies: &Proxies, states: &States, offsets: &BufferOffsets) {
         let all = Arena::slice::<Pin>(tables, offsets.pins, offsets.pin_count).iter();
         self.records.clear();
-        self.records.extend(all.filter(|pin| !contact_body(tables, pin.body).has(ASLEEP)));
+        self.records.extend(all.filter(|pin| pin.holds != 0 && !contact_body(tables, pin.body).has(ASLEEP)));
         self.pushes.list.clear();
         self.pushes.chunks.clear();
         self.proxy_pushes.clear();

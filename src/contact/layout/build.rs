@@ -101,7 +101,8 @@ impl Builder {
     ) {
         // Copies of a moving body follow each other, and share their probes.
         let mut last_probed: Option<(&Body, WrittenProbes)> = None;
-        for (id, body) in &things.bodies.store {
+        // Points meet a mesh that deforms as they do a static one.
+        for (id, body) in things.bodies.store.iter().filter(|(_, body)| body.deforming().is_none()) {
             let (shape, is_static) = (&body.properties.def.shape, body.motion == Motion::Static);
             let has_proxy = held.contains(&id) || (body.is_dynamic() && body.properties.def.material.collides);
             let is_probed = needs.soft.meets_body(body)
@@ -172,7 +173,7 @@ impl Builder {
             let write_mesh =
                 || [self.arena.extend(&mesh.vertices.0), self.arena.extend(&mesh.triangles), self.arena.extend(edges)];
             let [vertices, triangles, edges] = *written_meshes.entry(Arc::as_ptr(topology)).or_insert_with(write_mesh);
-            let is_solid = topology.solid.is_some();
+            let (is_solid, [layers, collides_with]) = (topology.solid.is_some(), soft_body.layer_masks());
             let record = ContactBody {
                 kind: if is_solid { BodyKind::SOLID } else { BodyKind::SOFT },
                 flags: flags(&[
@@ -181,6 +182,7 @@ impl Builder {
                     (SELF_COLLIDES, def.self_collides || needs.is_strict),
                     (CLOSED, topology.is_closed()),
                     (STRICT, needs.is_strict),
+                    (ASLEEP, !def.enabled),
                     (MAY_BE_BURIED, closed_count > usize::from(is_obstacle(soft_body))),
                     // Grains may arrive in any search of the step.
                     (ALWAYS_IN_CONTACT, !pinned.is_empty() || needs.is_strict || needs.largest_grain_radius > 0.0),
@@ -196,8 +198,8 @@ impl Builder {
                 radius: soft_body.thickness(),
                 sqrt_friction: environment.sqrt_friction(&def.material),
                 restitution: def.material.restitution,
-                layers: def.layers.0,
-                collides_with: def.collides_with.0,
+                layers,
+                collides_with,
                 holders: self.arena.extend(&holders),
                 holder_count: holders.len() as u32,
                 exempt: if holders.is_empty() { 0 } else { self.arena.extend(&soft_body.exempt_vertices()) },
@@ -216,6 +218,7 @@ impl Builder {
                 node: attachment.slot | NODE,
                 holder,
                 arm: attachment.arm,
+                holds: soft_body.pins.holds(attachment).into(),
                 tether: soft_body.tether(attachment.slot),
                 ..Pin::default()
             }));

@@ -11,7 +11,7 @@ use std::path::Path;
 use glam::Vec3;
 
 use super::source::scatter;
-use super::{Repairs, TriMesh};
+use super::{Clip, ClipChoice, Repairs, TriMesh};
 use crate::base::text;
 
 /// Reads a file's bytes. Any other file that it names is in the folder.
@@ -108,6 +108,15 @@ pub fn read(path: &Path) -> Result<(TriMesh, Repairs), String> {
     let reader = reader(path).ok_or("only .obj, .stl, .ply, .gltf and .glb meshes can be read")?;
     let bytes = text::read_file(path).map_err(|error| format!("cannot be read: {error}"))?;
     reader(&bytes, path.parent().unwrap_or(Path::new("")))?.into_mesh()
+}
+
+/// One of the animations in the file, or what is wrong with it.
+pub fn read_clip(path: &Path, choice: &ClipChoice) -> Result<Clip, String> {
+    if !["gltf", "glb"].iter().any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known))) {
+        return Err("only a .gltf or .glb file has clips".to_owned());
+    }
+    let bytes = text::read_file(path).map_err(|error| format!("cannot be read: {error}"))?;
+    gltf::read_clip(&bytes, path.parent().unwrap_or(Path::new("")), choice)
 }
 
 /// Cuts a polygon, concave or not, into triangles wound as it is.

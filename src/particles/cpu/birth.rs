@@ -79,6 +79,9 @@ pub fn spawn<S: Simd>(
     };
     let mut position = offset.rotate(spawner.rotation) + spawner.position;
     velocity = (velocity + forces.birth_bursts(position, traits)) * speed;
+    if births.drift != glam::Vec3::ZERO {
+        position += V3::splat(simd, births.drift) * (0.5 * dt - age);
+    }
     let mut start = 0;
     for request in Arena::slice::<EmitRequest>(tables, births.requests, births.request_count) {
         let own = order.simd_ge(start) & order.simd_lt(request.end);

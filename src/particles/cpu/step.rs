@@ -211,7 +211,7 @@ impl<S: Simd> Group<S> {
             if collides {
                 let radius = size_of(simd, emitter, block) * emitter.radius;
                 let Emitter { sqrt_friction, restitution, .. } = *emitter;
-                let ball = Ball { radius, sqrt_friction, restitution, query_filter };
+                let ball = Ball { radius, sqrt_friction, restitution, query_filter, passes_backs: false };
                 let killed = move_and_collide(&context, &ball, &mut trajectory);
                 if emitter.flags & DIES != 0 {
                     block.traits = killed.select(U::splat(simd, 0), U::load_array_ref(simd, &block.traits)).to_array();

@@ -8,7 +8,7 @@ use super::{ROUTE, SharedFields};
 use crate::base::setting::{
     Field, MASS, Number, Optional, Rotation, Setting, Switch, Table, Words, field, triple, vector,
 };
-use crate::geometry::RECIPE;
+use crate::geometry::{RECIPE, clip_speed};
 use crate::rigid::{BodyDef, Mass, Motion};
 
 type BodySetting = Setting<BodyDef>;
@@ -38,8 +38,9 @@ pub static BODY: LazyLock<Table<BodyDef>> = LazyLock::new(|| {
         BodySetting::scene_only("shape", RECIPE.form()).required().doc("[what it collides as](scenes.md#shapes)"),
         BodySetting::scene_only("draw", RECIPE.form()).doc("a shape to show in its place"),
         BodySetting::looks("visible", field!(visible), Switch).doc("whether it is drawn, framed and baked at all"),
+        BodySetting::strength("enabled", field!(enabled), Switch).doc("if not, it [waits](animation.md#switches), unseen and untouched"),
         BodySetting::structure("motion", field!(motion), Optional(MOTIONS))
-            .default_from("`\"dynamic\"`; a plane is static")
+            .default_from("`\"dynamic\"`; a plane is static; with a route, a clip or an animated pose, kinematic")
             .doc("a kinematic body keeps its `velocity` and `spin` whatever it meets"),
         BodySetting::strength("position", field!(position), vector()).unit("m").doc("of its shape's origin"),
         BodySetting::strength("rotation", field!(rotation), Rotation)
@@ -76,3 +77,7 @@ pub static BODY: LazyLock<Table<BodyDef>> = LazyLock::new(|| {
         .not_both(&["mass"], &["density"])
         .not_both(&["route"], &["velocity"])
 });
+
+/// What a running world can change in a body's `shape`.
+pub static CLIP: LazyLock<Table<BodyDef>> =
+    LazyLock::new(|| Table::new("shape", BodyDef::default(), [clip_speed::<BodyDef>(field!(clip_speed))]));

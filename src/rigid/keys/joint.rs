@@ -40,7 +40,7 @@ fn of_kind(kind: JointKind) -> JointDef {
 }
 
 /// The keys that springs and joints share.
-fn shared() -> [JointSetting; 4] {
+fn shared() -> [JointSetting; 5] {
     [
         name::<JointDef>(field!(name)),
         JointSetting::scene_only("a", Form::Text).required().doc("the body that it holds"),
@@ -48,6 +48,7 @@ fn shared() -> [JointSetting; 4] {
         JointSetting::strength("collides", field!(collides), Optional(Switch))
             .default_from("true on a spring, false on a joint")
             .doc("whether the two bodies collide"),
+        JointSetting::strength("enabled", field!(enabled), Switch).doc("[whether it holds](animation.md#switches)"),
     ]
 }
 

@@ -6,7 +6,7 @@ mod shared;
 mod target;
 mod vehicle;
 
-pub use body::BODY;
+pub use body::{BODY, CLIP};
 pub use joint::{JOINT, SPRING};
 pub use shared::{SharedFields, name};
 pub use target::{ACTIVE_REGION, ROUTE};

@@ -33,6 +33,13 @@ pub struct CandidatePoint {
     pub separation: f32,
 }
 
+impl CandidatePoint {
+    /// The same point, with the two shapes in the other order.
+    pub fn reversed(self) -> Self {
+        Self { normal: -self.normal, on_first: self.on_second, on_second: self.on_first, ..self }
+    }
+}
+
 /// Appends the candidate points of two pieces, and returns a lower bound on their present distance (m).
 ///
 /// If they meet within the step, the second is first moved to the time of impact by conservative advancement (Catto,

@@ -11,7 +11,7 @@ use super::contact_points::CandidatePoint;
 /// Points share a manifold if the cosine between their normals is at least this (2.5°).
 const SAME_NORMAL: f32 = 0.999;
 /// A pair keeps this many manifolds, the deepest. More only slow the solver.
-const MAX_MANIFOLDS: usize = 12;
+pub const MAX_MANIFOLDS: usize = 12;
 pub const MAX_POINTS: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -17,12 +17,12 @@ mod ray;
 mod separating_axis;
 mod shape;
 
-pub use contact_points::CandidatePoint;
+pub use contact_points::{CandidatePoint, between};
 use glam::Vec3;
-pub use manifold::{MAX_POINTS, Manifold, ManifoldPoint, build_manifolds};
+pub use manifold::{MAX_MANIFOLDS, MAX_POINTS, Manifold, ManifoldPoint, build_manifolds};
 pub use piece::Pose;
-pub use shape::CollisionShape;
 use shape::Compound;
+pub use shape::{CollisionShape, deforming_piece};
 
 use crate::lanes::*;
 
@@ -81,14 +81,7 @@ pub fn collide(
     if order(a.0) < order(b.0) {
         let first = candidates.len();
         let clearance = collide(level, b, a, &lookahead.reversed(), candidates);
-        for candidate in &mut candidates[first..] {
-            *candidate = CandidatePoint {
-                normal: -candidate.normal,
-                on_first: candidate.on_second,
-                on_second: candidate.on_first,
-                ..*candidate
-            };
-        }
+        candidates[first..].iter_mut().for_each(|candidate| *candidate = candidate.reversed());
         return clearance;
     }
     if let CollisionShape::Plane { normal } = a.0 {

@@ -1,4 +1,5 @@
-//! A body's collision shape, in its own frame: a plane, one convex piece, or a compound of pieces under an octree.
+//! A body's collision shape, in its own frame: a plane, one convex piece, a compound of pieces under an octree, or a
+//! deforming mesh.
 
 use std::f32::consts::TAU;
 use std::sync::{Arc, OnceLock};
@@ -9,7 +10,7 @@ use super::ball_tree::BallTree;
 use super::piece::{Core, Piece, Pose, Triangle};
 use super::ray::{self, Hit};
 use crate::geometry::closest::sides;
-use crate::geometry::{Aabb, MassProperties, Octree, Shape, TriMesh};
+use crate::geometry::{Aabb, DeformingMesh, MassProperties, Octree, Shape, TriMesh};
 
 /// The capsules that make a torus. Their polygon is within 0.25% of the circle.
 const TORUS_PIECES: u32 = 32;
@@ -48,6 +49,8 @@ pub enum CollisionShape {
         half: Vec3,
     },
     Compound(Arc<Compound>),
+    /// Two-sided triangles of no thickness.
+    Deforming(Box<DeformingMesh>),
 }
 
 impl CollisionShape {
@@ -100,7 +103,7 @@ impl CollisionShape {
                 Some(Piece { core: Core::Segment([pose.origin - arm, pose.origin + arm]), radius })
             }
             Self::Box { half } => Some(Piece { core: Core::Box { pose: *pose, half }, radius: 0.0 }),
-            Self::Plane { .. } | Self::Compound(_) => None,
+            Self::Plane { .. } | Self::Compound(_) | Self::Deforming(_) => None,
         }
     }
 
@@ -111,17 +114,26 @@ impl CollisionShape {
                 let local = pose.inverse().transform_box(region).grown(margin);
                 compound.tree.overlapping(&local, |index| visit(&compound.pieces[index].transformed(pose)));
             }
+            Self::Deforming(mesh) => {
+                let local = pose.inverse().transform_box(region).grown(margin);
+                mesh.each_face_in(&local, |face| visit(&deforming_piece(mesh, face).transformed(pose)));
+            }
             _ => self.piece(pose).iter().for_each(visit),
         }
     }
 
     pub fn piece_count(&self) -> usize {
-        if let Self::Compound(compound) = self { compound.pieces.len() } else { 1 }
+        match self {
+            Self::Compound(compound) => compound.pieces.len(),
+            Self::Deforming(mesh) => mesh.topology.faces.len(),
+            _ => 1,
+        }
     }
 
     pub fn bounds(&self, pose: &Pose) -> Aabb {
         match self {
             Self::Compound(compound) => pose.transform_box(&compound.bounds),
+            Self::Deforming(mesh) => pose.transform_box(&mesh.bounds()),
             _ => self.piece(pose).map_or(Aabb::EVERYTHING, |piece| piece.bounds()),
         }
     }
@@ -131,6 +143,7 @@ impl CollisionShape {
     pub fn with_corners<T>(&self, read: impl FnOnce(&[Vec3], f32) -> T) -> T {
         match (self, self.piece(&Pose { axes: Mat3::IDENTITY, origin: Vec3::ZERO })) {
             (Self::Compound(compound), _) => read(&compound.corners, compound.pieces[0].radius),
+            (Self::Deforming(mesh), _) => read(&Vec::from_iter(mesh.vertices().iter().map(|at| at.truncate())), 0.0),
             (_, Some(piece)) => read(&piece.core.corners(), piece.radius),
             (_, None) => read(&[], f32::INFINITY),
         }
@@ -148,6 +161,16 @@ impl CollisionShape {
                     let hits = first.into_iter().chain(ray::cast(&compound.pieces[index], origin, direction));
                     first = hits.min_by(|a, b| a.distance.total_cmp(&b.distance));
                     first.map_or(max_distance, |hit| hit.distance.min(max_distance))
+                });
+                first.map(|hit| Hit { normal: pose.axes * hit.normal, ..hit })
+            }
+            Self::Deforming(mesh) => {
+                let origin = pose.axes.transpose_mul_vec3(origin - pose.origin);
+                let direction = pose.axes.transpose_mul_vec3(direction);
+                let mut first: Option<Hit> = None;
+                mesh.each_face_along(origin, direction, max_distance, |face| {
+                    let hits = first.into_iter().chain(ray::cast(&deforming_piece(mesh, face), origin, direction));
+                    first = hits.min_by(|a, b| a.distance.total_cmp(&b.distance));
                 });
                 first.map(|hit| Hit { normal: pose.axes * hit.normal, ..hit })
             }
@@ -172,6 +195,18 @@ impl CollisionShape {
         });
         first.filter(|hit| hit.distance <= max_distance)
     }
+}
+
+/// One face of a deforming mesh, as it now is.
+pub fn deforming_piece(mesh: &DeformingMesh, face: u32) -> Piece {
+    let (corners @ [a, b, c], far_corners) = (mesh.corners(face), mesh.far_corners(face));
+    let tangent = |side: usize| {
+        let [from, to] = sides(corners)[side];
+        far_corners[side].map_or(Vec3::ZERO, |far| (far - from).reject_from(to - from).normalize_or_zero())
+    };
+    let normal = (b - a).cross(c - a).normalize_or(Vec3::Y);
+    let face = Triangle { corners, normal, neighbour_tangents: [0, 1, 2].map(tangent), one_sided: false };
+    Piece { core: Core::Triangle(face), radius: 0.0 }
 }
 
 /// The triangles of a mesh, each with its neighbours across the edges that exactly two triangles share.

@@ -20,6 +20,30 @@ pub struct Rigid {
     pub vehicles: Vec<Vehicle>,
     /// In the order of their bodies.
     pub routes: Vec<Route>,
+    /// The bodies that are switched off.
+    pub waiting: Vec<Rank>,
+    pub switched_joints: Vec<SwitchedJoint>,
+    /// In the order of the bodies that deform.
+    pub deformations: Vec<Deformation>,
+}
+
+/// A joint that is off, or has been.
+#[derive(Serialize, Deserialize)]
+pub struct SwitchedJoint {
+    /// Its place among the joints.
+    pub joint: usize,
+    pub holds: bool,
+    /// On `b`, in that body's axes: the anchor from its centre of mass (m), the axis, and the direction of angle 0.
+    pub frame: [Vec3; 3],
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Deformation {
+    /// How far its clip has played (s).
+    pub time: f64,
+    /// If a program poses it: its vertices, and those that were given for the next step (m).
+    pub vertices: Vec<Vec3>,
+    pub next_vertices: Vec<Vec3>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -9,13 +9,23 @@ use crate::rigid::islands::Island;
 use crate::rigid::narrow::{MAX_POINTS, Manifold, ManifoldPoint};
 use crate::rigid::pair::{Move, Pair, StepMotion};
 use crate::rigid::route::Orbit;
-use crate::rigid::solver::Impulses;
-use crate::rigid::{Bodies, BodyId, Controls, Motion, WheelState};
+use crate::rigid::solver::{Impulses, JointFrame};
+use crate::rigid::{Bodies, BodyId, Controls, Deformation, Motion, WheelState};
 
 impl Bodies {
     /// Whether `saved` is a state that these bodies could be in.
     pub fn can_take(&self, saved: &records::Rigid) -> bool {
-        let records::Rigid { bodies, bounds, islands, joints, vehicles, routes } = saved;
+        let records::Rigid {
+            bodies,
+            bounds,
+            islands,
+            joints,
+            vehicles,
+            routes,
+            waiting,
+            switched_joints,
+            deformations,
+        } = saved;
         let motions: Vec<Motion> = self.store.values().map(|body| body.properties.def.motion()).collect();
         let counts = [motions.len(), motions.len(), self.joints.len(), self.vehicles.len(), self.route_followers.len()];
         let mut routes_fit = routes.iter().zip(self.route_followers.values());
@@ -23,10 +33,27 @@ impl Bodies {
         counts == [bodies.len(), bounds.len(), joints.len(), vehicles.len(), routes.len()]
             && bodies.iter().zip(&motions).all(|(body, &motion)| is_possible(body, motion))
             && are_possible(islands, bodies, &motions)
+            && waiting.iter().all(|&rank| rank < motions.len())
+            && switched_joints.iter().all(|own| own.joint < joints.len() && are_in_range(own.frame))
+            && deformations.len() == self.players.len()
+            && deformations.iter().zip(self.players.keys()).all(|(saved, &id)| self.can_be_posed(id, saved))
             && joints.iter().all(|joint| joint.angle.is_finite())
             && routes_fit.all(|(saved, follower)| saved.waypoint < follower.route.waypoints.len())
             && vehicles_fit
                 .all(|(saved, car)| saved.wheels.len() == car.wheels.len() && saved.planned <= car.def.plan.len())
+    }
+
+    fn can_be_posed(
+        &self,
+        id: BodyId,
+        records::Deformation { time, vertices, next_vertices }: &records::Deformation,
+    ) -> bool {
+        let body = &self.store[id];
+        let posed = body.deforming().filter(|_| body.properties.def.deformation == Some(Deformation::Program));
+        time.is_finite()
+            && vertices.len() == posed.map_or(0, |mesh| mesh.vertices().len())
+            && [0, vertices.len()].contains(&next_vertices.len())
+            && vertices.iter().chain(next_vertices).all(|&vertex| are_in_range([vertex]))
     }
 
     /// `saved` must be one that it [can take](Self::can_take).
@@ -36,6 +63,13 @@ impl Bodies {
             self.restore_body(id, body);
             self.step_motions[id] = step_motion(bounds);
         }
+        for ((&id, player), saved) in self.players.iter_mut().zip(saved.deformations) {
+            self.store[id].place_mesh(saved.time, &saved.vertices);
+            player.time = saved.time;
+            player.next = saved.next_vertices;
+        }
+        self.lightened.clear();
+        self.goals.clear();
         self.broad.restore(&self.store, saved.bounds.iter().map(|bounds| (aabb(bounds.fat_box), bounds.is_new)));
         self.restore_islands(saved.islands, &ids);
         for (joint, saved) in self.joints.values_mut().zip(saved.joints) {
@@ -55,6 +89,31 @@ impl Bodies {
             follower.orbit =
                 saved.orbit.map(|records::Orbit { start, axis, angle }| Orbit { start, axis, turned: angle });
         }
+        self.restore_switches(&ids, &saved.waiting, &saved.switched_joints);
+    }
+
+    /// Puts the switches as they were saved, and then throws those that the definitions have otherwise.
+    fn restore_switches(&mut self, ids: &[BodyId], waiting: &[Rank], switched: &[records::SwitchedJoint]) {
+        self.store.values_mut().for_each(|body| body.is_enabled = true);
+        waiting.iter().for_each(|&rank| self.store[ids[rank]].is_enabled = false);
+        let joint_ids = Vec::from_iter(self.joints.keys());
+        for &id in &joint_ids {
+            let joint = &mut self.joints[id];
+            joint.frames = joint.first_frames.take().unwrap_or(joint.frames);
+            self.set_holds(id, true);
+        }
+        for &records::SwitchedJoint { joint: index, holds, frame: [arm, axis, reference] } in switched {
+            let joint = &mut self.joints[joint_ids[index]];
+            joint.first_frames.get_or_insert(joint.frames);
+            joint.frames[0] = JointFrame { arm, axis, reference };
+            self.set_holds(joint_ids[index], holds);
+        }
+        for &id in ids {
+            if self.store[id].is_enabled != self.store[id].properties.def.enabled {
+                self.switch_body(id);
+            }
+        }
+        joint_ids.into_iter().for_each(|id| self.switch_joint(id));
     }
 
     /// It is left neither awake nor in an island.

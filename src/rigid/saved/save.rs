@@ -10,9 +10,9 @@ use crate::rigid::joint::Joint;
 use crate::rigid::narrow::{Manifold, ManifoldPoint};
 use crate::rigid::pair::{Move, Pair};
 use crate::rigid::route::{Orbit, RouteFollower};
-use crate::rigid::solver::Impulses;
+use crate::rigid::solver::{Impulses, JointFrame};
 use crate::rigid::vehicle::Vehicle;
-use crate::rigid::{Bodies, BodyId, WheelState};
+use crate::rigid::{Bodies, BodyId, Deformation, WheelState};
 
 impl Bodies {
     pub fn save(&self) -> records::Rigid {
@@ -23,7 +23,23 @@ impl Bodies {
             joints: self.joints.values().map(joint).collect(),
             vehicles: self.vehicles.values().map(vehicle).collect(),
             routes: self.route_followers.values().map(route).collect(),
+            waiting: self
+                .store
+                .values()
+                .enumerate()
+                .filter(|(_, body)| !body.is_enabled)
+                .map(|(rank, _)| rank)
+                .collect(),
+            switched_joints: self.joints.values().enumerate().filter_map(switched_joint).collect(),
+            deformations: self.players.keys().map(|&id| self.saved_deformation(id)).collect(),
         }
+    }
+
+    fn saved_deformation(&self, id: BodyId) -> records::Deformation {
+        let (body, player) = (&self.store[id], &self.players[&id]);
+        let posed = body.deforming().filter(|_| body.properties.def.deformation == Some(Deformation::Program));
+        let vertices = posed.into_iter().flat_map(|mesh| mesh.vertices()).map(|vertex| vertex.truncate()).collect();
+        records::Deformation { time: player.time, vertices, next_vertices: player.next.clone() }
     }
 
     fn saved_bounds(&self, id: BodyId) -> records::Bounds {
@@ -109,6 +125,15 @@ fn joint(joint: &Joint) -> records::Joint {
         motor_impulse: axial.z,
         angle: joint.angle,
     }
+}
+
+fn switched_joint((index, joint): (usize, &Joint)) -> Option<records::SwitchedJoint> {
+    let JointFrame { arm, axis, reference } = joint.frames[0];
+    joint.first_frames.map(|_| records::SwitchedJoint {
+        joint: index,
+        holds: joint.holds,
+        frame: [arm, axis, reference],
+    })
 }
 
 fn vehicle(vehicle: &Vehicle) -> records::Vehicle {

@@ -83,11 +83,11 @@ impl ColoredContacts {
         self.sources.clear();
     }
 
-    /// Colours the `count` manifolds of the pair numbered `pair`.
-    pub fn add(&mut self, pair: u32, count: usize, slots: [Slot; 2]) {
+    /// Colours some of the manifolds of the pair numbered `pair`.
+    pub fn add(&mut self, pair: u32, manifolds: std::ops::Range<usize>, slots: [Slot; 2]) {
         let used = &mut self.used;
         let [a, b] = slots.map(|slot| if (slot as usize) < used.len() { slot as usize } else { 0 });
-        for manifold_index in 0..count as u32 {
+        for manifold_index in manifolds.map(|index| index as u32) {
             // Contacts with static and kinematic bodies take the highest colours. They are solved last, so that other
             // contacts cannot push a body through a wall.
             let free = !(used[a] | used[b]);

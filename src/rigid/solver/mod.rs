@@ -224,8 +224,16 @@ impl Batch {
                 let manifolds = pair.manifolds.iter().map(|manifold| manifold.scaled(share)).collect();
                 self.turning.pairs.push(TurningPair { rank, ids: pair.ids, slots, manifolds, clearance: 0.0 });
                 self.states.track_inertias(slots);
+            } else if let Some(velocities) = &pair.surface_velocities {
+                let side = usize::from(context.bodies[pair.ids[0]].is_dynamic());
+                for (index, &velocity) in velocities[..pair.manifolds.len()].iter().enumerate() {
+                    let mut own = slots;
+                    own[side] = self.states.add(&context.bodies[pair.ids[side]]);
+                    self.states.velocities[own[side] as usize][0] += velocity.extend(0.0);
+                    self.steady.add(rank, index..index + 1, own);
+                }
             } else {
-                self.steady.add(rank, pair.manifolds.len(), slots);
+                self.steady.add(rank, 0..pair.manifolds.len(), slots);
             }
         }
         let pair_of = |rank: u32| &context.pairs[self.pairs[rank as usize] as usize];

@@ -117,7 +117,7 @@ impl Turning {
             self.pairs.iter_mut().for_each(|pair| pair.find(context, states, h, &mut self.scratch));
         }
         for (number, pair) in (0..).zip(&self.pairs) {
-            self.colored.add(number, pair.manifolds.len(), pair.slots);
+            self.colored.add(number, 0..pair.manifolds.len(), pair.slots);
         }
         let batch_settings = BatchSettings::new(context, h);
         let manifold_of = |[pair, index]: [u32; 2]| &self.pairs[pair as usize].manifolds[index as usize];

@@ -5,8 +5,10 @@
 use super::Context;
 use super::points::Points;
 use crate::collision::{
-    Ball, MovingPoint, NodeContacts, ProxyFilter, QueryFilter, Supports, collide_one_way, collide_with_support,
+    Ball, EXIT_SPEED, Exit, MovingPoint, NodeContacts, ProxyFilter, QueryFilter, Supports, collide_one_way,
+    collide_with_support, find_exit,
 };
+use crate::kernel::CpuStep;
 use crate::lanes::*;
 use crate::soft::records::{Body, COLLIDES, SOLID, TETHERED};
 use crate::soft::tethers::solve_tethers;
@@ -25,7 +27,33 @@ pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: V3<S>, tim
 fn ball<S: Simd>(simd: S, body: &Body) -> Ball<S> {
     let Body { layers, collides_with, thickness, sqrt_friction, restitution, .. } = *body;
     let query_filter = QueryFilter { layers, collides_with, proxies: ProxyFilter::WithoutProxy, own: 0 };
-    Ball { radius: F::splat(simd, thickness), sqrt_friction, restitution, query_filter }
+    Ball { radius: F::splat(simd, thickness), sqrt_friction, restitution, query_filter, passes_backs: true }
+}
+
+/// In the first substep, sends the points that are inside a deforming mesh toward its surface.
+#[inline(always)]
+fn leave_deforming<S: Simd>(
+    context: Context<'_>,
+    origin: V3<S>,
+    time: f32,
+    lanes: Mask<S>,
+    moving: &mut MovingPoint<S>,
+) {
+    let CpuStep { uniforms, colliders, .. } = context.step;
+    if uniforms.has_deforming == 0 || time > 0.0 {
+        return;
+    }
+    let (positions, query_filter) = (moving.position + origin, ball(origin.simd(), context.body).query_filter);
+    for lane in each_lane(lanes) {
+        if let Some(Exit { normal, velocity: carrying }) =
+            find_exit(colliders, uniforms.dt, &query_filter, positions.lane(lane))
+        {
+            let velocity = moving.velocity.lane(lane);
+            moving
+                .velocity
+                .set_lane(lane, velocity + normal * (EXIT_SPEED - (velocity - carrying).dot(normal)).max(0.0));
+        }
+    }
 }
 
 /// The rebound is added to the velocity, and its travel taken off the position, so that it only acts from the next
@@ -41,7 +69,9 @@ pub fn collide<S: Simd>(context: Context<'_>, origin: V3<S>, time: f32, points: 
     if context.body.flags & COLLIDES != 0 && !context.step.colliders.is_empty() {
         let ball = ball(origin.simd(), context.body);
         let mut moving = MovingPoint::new(points.position, points.velocity);
-        collide_one_way(context.step, &ball, origin, time, points.inverse_mass.simd_gt(0.0), &mut moving);
+        let lanes = points.inverse_mass.simd_gt(0.0);
+        leave_deforming(context, origin, time, lanes, &mut moving);
+        collide_one_way(context.step, &ball, origin, time, lanes, &mut moving);
         take_rebound(&moving, context.step.uniforms.h, points);
     }
 }
@@ -72,7 +102,7 @@ pub(super) fn end_substep_in_contact<S: Simd>(
             // any load, is held back again.
             let is_tethered = F::load_array_ref(simd, &contacts.is_pinned).simd_gt(0.0);
             let untethered = points.velocity;
-            solve_tethers(context.tethers, block, h, points);
+            solve_tethers(context, block, substep - 1, points);
             points.velocity = points.velocity.or(is_tethered, untethered);
         }
     }
@@ -81,6 +111,7 @@ pub(super) fn end_substep_in_contact<S: Simd>(
     if body.flags & (COLLIDES | SOLID) == COLLIDES {
         let times = if substep > 0 { [(substep - 1) as f32 * h, h] } else { [0.0; 2] };
         let lanes = points.inverse_mass.simd_gt(0.0);
+        leave_deforming(context, origin, times[0], lanes, &mut moving);
         supports = collide_with_support(context.step, &ball(simd, body), origin, times, lanes, &mut moving);
     }
     contacts.set_supports(&supports);

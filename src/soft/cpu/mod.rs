@@ -56,7 +56,7 @@ pub struct Context<'a> {
     /// Whether this substep takes the colours in reverse.
     pub backward: bool,
     forces: Forces<'a>,
-    tethers: &'a [Quad],
+    pub tethers: &'a [Quad],
     /// As `SoftContacts::sums`, from its first node on.
     contact_sums: &'a [Row],
 }
@@ -100,7 +100,7 @@ impl SoftBodies {
     ) -> Result<()> {
         let is_due = |soft_body: &SoftBody| {
             let is_in_contact = in_contact.get(soft_body.frames.start) == Some(&true);
-            !soft_body.is_asleep && is_in_contact == matches!(phase, Phase::InContact(_))
+            !soft_body.is_idle() && is_in_contact == matches!(phase, Phase::InContact(_))
         };
         let Some(layout) = self.layout.as_ref().filter(|layout| !layout.bodies.is_empty()) else { return Ok(()) };
         let (tables, frames) = (self.tables.table(), self.frames.host_mut()?);
@@ -122,7 +122,7 @@ impl SoftBodies {
                 body,
                 forces: Forces::new(tables, body.forces, step.customs, step.uniforms.step, step.uniforms.time),
                 topology: &soft_body.topology,
-                tethers: &soft_body.tethers,
+                tethers: &soft_body.tethers.records,
                 contact_sums: sums.get(soft_body.points.start..).unwrap_or_default(),
                 backward: false,
             };

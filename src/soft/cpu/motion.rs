@@ -95,6 +95,9 @@ pub fn fit_motion(body: &Body, sums: Mat4, uniforms: StepUniforms) -> RigidMotio
 #[inline(always)]
 pub fn begin_step<S: Simd>(body: &Body, motion: &RigidMotion, points: &mut Points<S>, burst_velocity: V3<S>) {
     if motion.has_diverged {
+        // A body whose every point is pinned comes here too, and its pins may move.
+        let is_carried = points.inverse_mass.simd_eq(0.0) & is_bounded(points.velocity.dot(points.velocity));
+        points.velocity = points.velocity.only(is_carried);
         points.inverse_mass = F::splat(burst_velocity.simd(), 0.0);
         points.position = points.position.only(is_bounded(points.position.dot(points.position)));
     }

@@ -60,7 +60,7 @@ impl<S: Simd> Points<S> {
     /// Sets the velocity of the points that are not pinned.
     #[inline(always)]
     pub fn set_velocity(&mut self, velocity: V3<S>) {
-        self.velocity = velocity.only(self.inverse_mass.simd_gt(0.0));
+        self.velocity = velocity.or(self.inverse_mass.simd_gt(0.0), self.velocity);
     }
 }
 

@@ -86,7 +86,7 @@ pub fn first_round<S: Simd>(
                         apply_support(context, support, block, &round.scratch.gradients[block], &mut points);
                     }
                     if is_tethered {
-                        solve_tethers(context.tethers, block, uniforms.h, &mut points);
+                        solve_tethers(context, block, round.substep - 1, &mut points);
                     }
                     collide_and_move(context, origin, (round.substep - 1) as f32 * uniforms.h, &mut points);
                 }
@@ -111,7 +111,7 @@ pub fn first_round<S: Simd>(
                 }
                 // Contacts must see what the tethers do.
                 if begins_substep && is_tethered {
-                    solve_tethers(context.tethers, block, uniforms.h, &mut points);
+                    solve_tethers(context, block, round.substep, &mut points);
                 }
                 points.store(rows);
             }

@@ -7,7 +7,7 @@ use crate::step::stage::{Contents, HostStage};
 
 pub const FIND_RIGID_CONTACTS: HostStage = HostStage {
     name: "find_rigid_contacts",
-    about: "finds all that will act on the rigid bodies, decides what sleeps, and engages the bodies that points may push",
+    about: "poses the meshes that deform, finds all that will act on the rigid bodies, decides what sleeps, and engages the bodies that points may push",
     is_needed: |_| true,
     run: |host| {
         let Systems { soft, particles, contacts, customs, .. } = &mut *host.systems;
@@ -49,9 +49,17 @@ pub const UPDATE_COLLIDERS: HostStage = HostStage {
     run: |host| {
         let (systems, bodies) = (&mut *host.systems, &*host.bodies);
         let contact_body = |id| systems.contacts.contact_body_of(bodies, id);
+        host.uniforms.has_deforming = bodies.deforming().next().is_some().into();
         host.uniforms.collider_end = systems.colliders.update(bodies, &host.environment, contact_body)?;
         Ok(())
     },
+};
+
+pub const CARRY_PINS: HostStage = HostStage {
+    name: "carry_pins",
+    about: "sets the points that are pinned to deforming meshes moving with those",
+    is_needed: |contents| contents.has_riding_pins,
+    run: |host| host.systems.soft.carry_pins(host.bodies, host.uniforms.dt),
 };
 
 pub const SCHEDULE_BIRTHS: HostStage = HostStage {

@@ -71,8 +71,8 @@ pub fn of(world: &World) -> impl Iterator<Item = (&str, u64)> {
         (body.name, hash(&body))
     });
     let emitters = world.systems.particles.emitters.values().map(|live| {
-        let def = &live.def;
-        let emitter = Emitter { name: &def.name, count: def.count, spawn_delay: def.spawn_delay, looping: def.looping };
+        let (def, (spawn_delay, looping)) = (&live.def, live.schedule);
+        let emitter = Emitter { name: &def.name, count: def.count, spawn_delay, looping };
         (emitter.name, hash(&emitter))
     });
     let soft_bodies = world.systems.soft.bodies.values().map(|live| {
@@ -81,7 +81,7 @@ pub fn of(world: &World) -> impl Iterator<Item = (&str, u64)> {
             outline: Outline::of(&live.def.shape),
             position: live.def.position,
             mass: live.def.mass,
-            pinned_nodes: live.pinned,
+            pinned_nodes: live.most_pinned,
             methods: live.def.support.iter().map(|support| support.method()).collect(),
         };
         (body.name, hash(&body))

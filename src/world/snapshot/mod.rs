@@ -1,11 +1,12 @@
 //! A world's state, as bytes that can be kept. docs/snapshots.md has the format, and what is promised of it.
 //!
-//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `soft`, `contacts` and
+//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `soft`, `holds`, `contacts` and
 //! `rigid::saved` convert between those records and the live world.
 
 mod contacts;
 mod file;
 mod fingerprints;
+mod holds;
 mod particles;
 mod sections;
 mod soft;
@@ -33,6 +34,8 @@ impl World {
             rigid: self.bodies.save(),
             emitters: particles::save_emitters(&self.systems.particles, &mut self.systems.hits)?,
             soft_bodies: soft::save_bodies(&mut self.systems.soft)?,
+            paces: particles::save_paces(&self.systems.particles),
+            holds: holds::save(&self.systems.soft),
             contacts: contacts::save(self)?,
         };
         let mut sections = Writer::default();
@@ -56,14 +59,18 @@ impl World {
 
         self.collect_hits()?;
         self.hits = Hits::default();
+        self.rewind_tracks(state.steps);
         self.steps = state.steps;
         self.bodies.restore(state.rigid);
         let systems = &mut self.systems;
         particles::restore(&mut systems.particles, &mut systems.hits, &state.emitters, &arrays.particles)?;
         soft::restore(&mut systems.soft, &state.soft_bodies, &arrays.soft_points);
+        particles::restore_paces(&mut systems.particles, &state.paces, self.def.step_rate);
+        holds::restore(&mut systems.soft, state.holds)?;
         let v2::Refinement { doublings, spare_time } = state.contacts.refinement;
         systems.contacts.refinement = crate::contact::Refinement { doublings, spare_time };
         self.bodies_change();
+        self.soft_bodies().into_iter().try_for_each(|id| self.switch_pins(id))?;
         self.prepare()?;
         self.systems.contacts.set_cache(cache);
         Ok(())
@@ -73,6 +80,8 @@ impl World {
         state.emitters.iter().map(|emitter| emitter.steps).chain([state.steps]).all(|steps| steps < LAST_STEP)
             && self.bodies.can_take(&state.rigid)
             && particles::can_take(&self.systems.particles, &state.emitters, &arrays.particles)
+            && particles::can_take_paces(&state.emitters, &state.paces)
+            && holds::can_take(&self.systems.soft, &self.bodies, &state.holds)
             && soft::can_take(&self.systems.soft, &state.soft_bodies, &arrays.soft_points)
     }
 }

@@ -8,7 +8,7 @@ use crate::base::Result;
 use crate::kernel::HitLog;
 use crate::lanes::LANES;
 use crate::particles::records::Block;
-use crate::particles::{Clock, Particles};
+use crate::particles::{Clock, Pace, Particles};
 
 /// What one block's particles take in a file.
 const BLOCK_BYTES: usize = LANES * size_of::<Particle>();
@@ -42,7 +42,7 @@ fn array_size(particles: &Particles) -> usize {
 
 pub fn save_emitters(particles: &Particles, hits: &mut HitLog) -> Result<Vec<Emitter>> {
     let emitters = particles.emitters.iter().map(|(id, emitter)| {
-        let Clock { steps, born, era, extra, fired_at } = emitter.clock;
+        let Clock { steps, born, era, extra, fired_at, pace: _ } = emitter.clock;
         Ok(Emitter {
             slots: (emitter.blocks.len() * LANES) as u64,
             steps,
@@ -85,6 +85,7 @@ pub fn restore(particles: &mut Particles, hits: &mut HitLog, emitters: &[Emitter
             era: saved.resets,
             extra: saved.unscheduled_births,
             fired_at: saved.last_demand,
+            pace: None,
         };
         let (own, rest) = array.split_at(emitter.blocks.len() * BLOCK_BYTES);
         let blocks = particles.pool.overwrite(emitter.blocks.clone());
@@ -96,4 +97,31 @@ pub fn restore(particles: &mut Particles, hits: &mut HitLog, emitters: &[Emitter
         }
     }
     Ok(())
+}
+
+pub fn save_paces(particles: &Particles) -> Vec<v2::Pace> {
+    let paces = particles.emitters.values().enumerate().filter_map(|(emitter, live)| {
+        live.clock.pace.map(|Pace { steps, due, last_birth }| v2::Pace { emitter, steps, due, last_birth })
+    });
+    paces.collect()
+}
+
+pub fn can_take_paces(emitters: &[Emitter], paces: &[v2::Pace]) -> bool {
+    paces.is_sorted_by(|a, b| a.emitter < b.emitter)
+        && paces.iter().all(|pace| {
+            let latest = pace.steps.max(pace.last_birth);
+            emitters.get(pace.emitter).is_some_and(|emitter| latest <= emitter.steps) && (0.0..1e30).contains(&pace.due)
+        })
+}
+
+/// To be called after [`restore`], with paces that it [can take](can_take_paces).
+pub fn restore_paces(particles: &mut Particles, paces: &[v2::Pace], step_rate: f64) {
+    let mut paces = paces.iter().peekable();
+    for (rank, emitter) in particles.emitters.values_mut().enumerate() {
+        let saved = paces.next_if(|pace| pace.emitter == rank);
+        emitter.clock.pace = saved.map(|&v2::Pace { steps, due, last_birth, .. }| Pace { steps, due, last_birth });
+        if !emitter.def.enabled || emitter.schedule != (emitter.def.spawn_delay, emitter.def.looping) {
+            emitter.clock.start_pacing(&emitter.def, step_rate);
+        }
+    }
 }

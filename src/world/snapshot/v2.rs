@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::Refusal;
@@ -24,7 +24,9 @@ pub struct State {
     pub fingerprints: Vec<u64>,
     pub rigid: Rigid,
     pub emitters: Vec<Emitter>,
+    pub paces: Vec<Pace>,
     pub soft_bodies: Vec<SoftBody>,
+    pub holds: Vec<Holds>,
     pub contacts: Contacts,
 }
 
@@ -52,6 +54,19 @@ pub struct Emitter {
     pub hits: u64,
 }
 
+/// The progress of an emitter whose births have paused, or whose schedule a track has changed.
+#[derive(Serialize, Deserialize)]
+pub struct Pace {
+    /// Its place among the emitters.
+    pub emitter: usize,
+    /// Those in which it was enabled.
+    pub steps: u64,
+    /// Since its last reset, the integral of its rate; or if it bears all at once, of its batches a second.
+    pub due: f64,
+    /// [`Emitter::steps`] at its last birth.
+    pub last_birth: u64,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Particle {
@@ -72,6 +87,32 @@ pub struct SoftBody {
     pub first_step: u64,
     /// Its own, and then those that its support methods keep: for each cluster, its pose and the correction due to that.
     pub poses: Vec<Pose>,
+}
+
+/// The pins of a soft body, any of which has let go or taken hold since the body was added.
+#[derive(Serialize, Deserialize)]
+pub struct Holds {
+    /// Its place among the soft bodies.
+    pub soft_body: usize,
+    pub pins: Vec<Hold>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Hold {
+    pub holds: bool,
+    /// For each node on a rigid body that can move: its place from that body's centre of mass, in its axes (m).
+    pub arms: Vec<Vec3>,
+    /// For each node on a mesh that deforms.
+    pub bindings: Vec<Binding>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Binding {
+    pub triangle: u32,
+    /// The barycentric weights of its second and its third corner.
+    pub weights: Vec2,
+    /// Along its first side, across that, and along its normal (m).
+    pub offset: Vec3,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -187,7 +228,7 @@ pub struct Refinement {
 impl State {
     /// Adds all sections but the two arrays.
     pub fn write<'a>(&'a self, file: &mut Writer<'a>) {
-        let Self { steps, fingerprints, rigid, emitters, soft_bodies, contacts } = self;
+        let Self { steps, fingerprints, rigid, emitters, paces, soft_bodies, holds, contacts } = self;
         file.records("steps", steps);
         file.records("fingerprints", fingerprints);
         file.records("bodies", &rigid.bodies);
@@ -196,8 +237,13 @@ impl State {
         file.records("vehicles", &rigid.vehicles);
         file.records("routes", &rigid.routes);
         file.records("body-bounds", &rigid.bounds);
+        file.records("waiting-bodies", &rigid.waiting);
+        file.records("switched-joints", &rigid.switched_joints);
+        file.records("deformations", &rigid.deformations);
         file.records("emitters", emitters);
+        file.records("paces", paces);
         file.records("soft-bodies", soft_bodies);
+        file.records("holds", holds);
         file.records("point-bounds", &contacts.bounds);
         file.records("point-rests", &contacts.rests);
         file.records("refinement", &contacts.refinement);
@@ -220,9 +266,14 @@ pub fn read(bytes: &[u8]) -> Result<(State, Arrays<'_>), Refusal> {
             vehicles: file.records("vehicles")?,
             routes: file.records("routes")?,
             bounds: file.records("body-bounds")?,
+            waiting: file.records("waiting-bodies")?,
+            switched_joints: file.records("switched-joints")?,
+            deformations: file.records("deformations")?,
         },
         emitters: file.records("emitters")?,
+        paces: file.records("paces")?,
         soft_bodies: file.records("soft-bodies")?,
+        holds: file.records("holds")?,
         contacts: Contacts {
             bounds: file.records("point-bounds")?,
             rests: file.records("point-rests")?,

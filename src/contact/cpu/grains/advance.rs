@@ -95,7 +95,13 @@ fn advance<S: Simd>(
         let mut moving = MovingPoint::new(position, velocity + impulse * inverse_mass);
         let proxies = if body.has(PUSHES) { ProxyFilter::WithoutProxy } else { ProxyFilter::Any };
         let query_filter = QueryFilter { layers: body.layers, collides_with: body.collides_with, proxies, own: 0 };
-        let ball = Ball { radius, sqrt_friction: body.sqrt_friction, restitution: body.restitution, query_filter };
+        let ball = Ball {
+            radius,
+            sqrt_friction: body.sqrt_friction,
+            restitution: body.restitution,
+            query_filter,
+            passes_backs: false,
+        };
         collide_one_way(step, &ball, V3::zero(simd), (substep - 1) as f32 * h, lanes, &mut moving);
         position = (moving.position + moving.velocity * span).or(lanes, position);
         contact_velocity = (moving.velocity + moving.rebound - velocity).or(lanes, contact_velocity);

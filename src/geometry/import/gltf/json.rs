@@ -27,6 +27,7 @@ objects! {
     Node => "nodes",
     Mesh => "meshes",
     Skin => "skins",
+    Animation => "animations",
     Accessor => "accessors",
     View => "bufferViews",
     Buffer => "buffers",
@@ -125,6 +126,36 @@ pub struct Primitive {
 pub struct Skin {
     pub joints: Vec<Index<Node>>,
     pub inverse_bind_matrices: Option<Index<Accessor>>,
+}
+
+/// Its lists are parsed only if it is the one that is played.
+#[derive(Deserialize)]
+pub struct Animation {
+    #[serde(default)]
+    pub name: Value,
+    #[serde(default)]
+    pub channels: Value,
+    #[serde(default)]
+    pub samplers: Value,
+}
+
+#[derive(Deserialize)]
+pub struct Channel {
+    pub sampler: usize,
+    pub target: Target,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    pub node: Option<Index<Node>>,
+    pub path: String,
+}
+
+#[derive(Deserialize)]
+pub struct Sampler {
+    pub input: Index<Accessor>,
+    pub output: Index<Accessor>,
+    pub interpolation: Option<String>,
 }
 
 #[derive(Deserialize)]

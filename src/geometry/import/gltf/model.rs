@@ -62,12 +62,12 @@ pub struct Influence {
 }
 
 /// One copy of one primitive.
-struct Part<'a> {
-    placement: &'a Placement,
-    instance: Mat4,
-    primitive: &'a Primitive,
+pub struct Part<'a> {
+    pub placement: &'a Placement,
+    pub instance: Mat4,
+    pub primitive: &'a Primitive,
     /// None too if the primitive names no joints.
-    skin: Option<&'a Skin>,
+    pub skin: Option<&'a Skin>,
 }
 
 impl Model {
@@ -127,7 +127,7 @@ impl Model {
         placed.fold(0, usize::saturating_add)
     }
 
-    fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
         self.placements.iter().flat_map(move |placement| {
             placement.instances.iter().flat_map(move |&instance| {
                 self.meshes[placement.mesh].iter().map(move |primitive| {

@@ -27,6 +27,9 @@ pub fn convert(old: Rigid) -> v2::Rigid {
         joints: each(old.joints, joint),
         vehicles: each(old.vehicles, vehicle),
         routes: each(old.routes, route),
+        waiting: Vec::new(),
+        switched_joints: Vec::new(),
+        deformations: Vec::new(),
     }
 }
 

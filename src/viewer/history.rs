@@ -20,7 +20,7 @@ pub struct Checkpoint {
     pub balls: usize,
 }
 
-pub struct Timeline {
+pub struct History {
     pub checkpoints: Vec<Checkpoint>,
     /// Bytes.
     pub budget: usize,
@@ -29,7 +29,7 @@ pub struct Timeline {
     next_allowed: Instant,
 }
 
-impl Timeline {
+impl History {
     pub fn new(budget: usize) -> Self {
         Self { checkpoints: Vec::new(), budget, interval: FIRST_INTERVAL, next_allowed: Instant::now() }
     }
@@ -76,12 +76,12 @@ impl Timeline {
 #[test]
 fn checkpoints_stay_within_the_budget_and_keep_the_start() {
     let mut world = crate::Scene::parse("emitter.count = 1000", &[]).unwrap().build().unwrap();
-    let mut timeline = Timeline::new(300_000);
+    let mut history = History::new(300_000);
     for _ in 0..600 {
-        timeline.next_allowed = Instant::now();
-        timeline.record(&mut world, 0).and_then(|()| world.step()).unwrap();
-        assert!(timeline.bytes() <= timeline.budget);
+        history.next_allowed = Instant::now();
+        history.record(&mut world, 0).and_then(|()| world.step()).unwrap();
+        assert!(history.bytes() <= history.budget);
     }
-    assert_eq!(timeline.checkpoints[0].time, 0.0);
-    assert!(timeline.checkpoints.len() >= 4 && timeline.checkpoints.last().unwrap().time > 7.0);
+    assert_eq!(history.checkpoints[0].time, 0.0);
+    assert!(history.checkpoints.len() >= 4 && history.checkpoints.last().unwrap().time > 7.0);
 }
