@@ -2,6 +2,7 @@
 //! run, and holds their ratio against a target. It exits with 1 if any target is missed.
 
 mod accuracy;
+mod animation;
 mod balloons;
 mod cloth;
 mod contact;
@@ -45,6 +46,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("spheres", spheres::run),
     ("counts", counts::run),
     ("edits", edits::run),
+    ("tracks", animation::tracks),
+    ("posing", animation::posing),
     ("scale", scale::tenfold),
     ("fifty", scale::fifty_million),
     ("start", scale::start_up),

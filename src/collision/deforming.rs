@@ -86,7 +86,7 @@ impl DeformingTrees {
 #[derive(Clone, Copy)]
 pub struct Face {
     /// At the start of the step, and at its end.
-    pub corners: [[Vec3; 3]; 2],
+    pub corners: [[Vec4; 3]; 2],
     pub is_one_sided: bool,
 }
 
@@ -94,18 +94,32 @@ impl Face {
     #[inline(always)]
     pub fn load(table: &[Quad], mesh: &Collider, index: u32) -> Self {
         let face: &UVec4 = Arena::get(table, mesh.faces + index);
-        let [a, b, c] =
-            [face.x, face.y, face.z].map(|vertex| Arena::get::<[Quad; 2]>(table, mesh.vertices + 2 * vertex));
-        Self { corners: [0, 1].map(|pose| [a[pose], b[pose], c[pose]].map(Vec4::truncate)), is_one_sided: face.w != 0 }
+        let (a, b, c): (&[Quad; 2], &[Quad; 2], &[Quad; 2]) = (
+            Arena::get(table, mesh.vertices + 2 * face.x),
+            Arena::get(table, mesh.vertices + 2 * face.y),
+            Arena::get(table, mesh.vertices + 2 * face.z),
+        );
+        Self { corners: [[a[0], b[0], c[0]], [a[1], b[1], c[1]]], is_one_sided: face.w != 0 }
+    }
+
+    /// The lowest and the highest corner of the box around both poses.
+    #[inline(always)]
+    pub fn bounds(&self) -> [Vec3; 2] {
+        let [[a, b, c], [d, e, f]] = self.corners;
+        [a.min(b).min(c).min(d.min(e).min(f)).truncate(), a.max(b).max(c).max(d.max(e).max(f)).truncate()]
     }
 
     /// In the world, for a step of `dt` in which the body makes this `turn`. Its corners follow the chords of their arcs.
     #[inline(always)]
     pub fn placed(&self, mesh: &Collider, turn: Quat, dt: f32) -> Triangle {
         let Collider { rounding, sqrt_friction, restitution, name, .. } = *mesh;
-        let [start, end] = self.corners.map(|corners| corners.map(|corner| mesh.origin + mesh.rotation * corner));
-        let velocities = [0, 1, 2].map(|corner| mesh.velocity + (turn * end[corner] - start[corner]) / dt);
-        Triangle { rounding, sqrt_friction, restitution, name, ..Triangle::default() }
-            .placed(start.map(|arm| mesh.position + arm), velocities)
+        let (mut positions, mut velocities) = ([Vec3::ZERO; 3], [Vec3::ZERO; 3]);
+        for corner in 0..3 {
+            let start = mesh.origin + mesh.rotation * self.corners[0][corner].truncate();
+            let end = mesh.origin + mesh.rotation * self.corners[1][corner].truncate();
+            positions[corner] = mesh.position + start;
+            velocities[corner] = mesh.velocity + (turn * end - start) / dt;
+        }
+        Triangle { rounding, sqrt_friction, restitution, name, ..Triangle::default() }.placed(positions, velocities)
     }
 }

@@ -3,7 +3,7 @@
 //! A line along each of the mesh's axes is followed both ways, to the first one-sided face. The point is inside if both ways meet
 //! one, and either meets it from behind. It leaves by the nearest such face.
 
-use glam::{Vec2, Vec3};
+use glam::{Vec3, Vec4};
 
 use super::QueryFilter;
 use super::deforming::Face;
@@ -52,22 +52,34 @@ fn leaves(
     })
 }
 
-/// The first crossing down `axis` from `point`, and the first up it.
-fn crossings(table: &[Quad], mesh: &Collider, point: Vec3, axis: usize) -> [Crossing; 2] {
+/// The first crossing down `AXIS` from `point`, and the first up it.
+fn crossings<const AXIS: usize>(table: &[Quad], mesh: &Collider, point: Vec3) -> [Crossing; 2] {
     let mut first = [Crossing { distance: NO_FACE, face: 0, is_from_behind: false }; 2];
-    let reach = Vec3::AXES[axis] * 1e30;
-    let near = leaves(table, [mesh.tree, mesh.tree_end], point - reach, point + reach);
-    for index in near.flat_map(|(node, _)| leaf_faces(node.leaf)) {
-        let face = Face::load(table, mesh, index);
-        let corners = face.corners[0].map(|corner| corner - point);
-        let [a, b, c] = corners.map(|corner| Vec2::new(corner[(axis + 1) % 3], corner[(axis + 2) % 3]));
-        let areas = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
-        let facing = areas.element_sum();
-        if face.is_one_sided && facing != 0.0 && (areas.min_element() >= 0.0 || areas.max_element() <= 0.0) {
-            let along = areas.dot(Vec3::from_array(corners.map(|corner| corner[axis]))) / facing;
-            let own = &mut first[usize::from(along > 0.0)];
-            if along.abs() < own.distance {
-                *own = Crossing { distance: along.abs(), face: index, is_from_behind: (along > 0.0) == (facing > 0.0) };
+    let reach = Vec3::AXES[AXIS] * 1e30;
+    // The point is the origin, and the line is z.
+    let seen = |corner: Vec4| {
+        Vec3::new(
+            corner[(AXIS + 1) % 3] - point[(AXIS + 1) % 3],
+            corner[(AXIS + 2) % 3] - point[(AXIS + 2) % 3],
+            corner[AXIS] - point[AXIS],
+        )
+    };
+    for (node, _) in leaves(table, [mesh.tree, mesh.tree_end], point - reach, point + reach) {
+        for index in leaf_faces(node.leaf) {
+            let Face { corners: [[a, b, c], _], is_one_sided } = Face::load(table, mesh, index);
+            let (a, b, c) = (seen(a), seen(b), seen(c));
+            let areas = Vec3::new(b.cross(c).z, c.cross(a).z, a.cross(b).z);
+            let facing = areas.element_sum();
+            if is_one_sided && facing != 0.0 && (areas.min_element() >= 0.0 || areas.max_element() <= 0.0) {
+                let along = areas.dot(Vec3::new(a.z, b.z, c.z)) / facing;
+                let own = &mut first[usize::from(along > 0.0)];
+                if along.abs() < own.distance {
+                    *own = Crossing {
+                        distance: along.abs(),
+                        face: index,
+                        is_from_behind: (along > 0.0) == (facing > 0.0),
+                    };
+                }
             }
         }
     }
@@ -84,7 +96,7 @@ pub fn find_exit(table: &[Quad], dt: f32, query_filter: &QueryFilter, position: 
             continue;
         }
         let point = mesh.rotation.conjugate() * (position - mesh.position - mesh.origin);
-        for [down, up] in (0..3).map(|axis| crossings(table, mesh, point, axis)) {
+        for [down, up] in [crossings::<0>, crossings::<1>, crossings::<2>].map(|along| along(table, mesh, point)) {
             for own in [down, up] {
                 if own.is_from_behind && own.distance < least && down.distance.max(up.distance) < NO_FACE {
                     let triangle = Face::load(table, mesh, own.face).placed(mesh, displacement_by(mesh.spin * dt), dt);

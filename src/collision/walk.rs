@@ -143,7 +143,7 @@ fn visit_deforming<S: Simd>(
     while let Some((address, _)) = query.next_leaf(table, &mut cursor, mesh.tree_end) {
         for index in leaf_faces(Arena::get::<Node>(table, address - quads::<Node>()).leaf) {
             let face = Face::load(table, mesh, index);
-            let Aabb { min, max } = Aabb::of(face.corners.into_iter().flatten());
+            let [min, max] = face.bounds();
             let near = query.meets(min, max);
             if near.any_true() {
                 let piece = Piece { contact_body: 0, index, is_triangle: true, is_one_sided: face.is_one_sided };

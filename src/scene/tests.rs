@@ -204,14 +204,18 @@ fn a_track_drives_every_look_and_strength_and_no_structure() {
         let [first, last] = samples(&key.form);
         let is_routed = path == "tourist.position";
         if key.class == EditClass::Structure || key.name == "name" || is_routed {
-            let Err(Error::Invalid(invalid)) = world.add_track(TrackDef::new(&path, [(0.0, last)])) else { panic!("{path} is taken") };
+            let Err(Error::Invalid(invalid)) = world.add_track(TrackDef::new(&path, [(0.0, last)])) else {
+                panic!("{path} is taken")
+            };
             assert_eq!(invalid.key, "path", "{invalid}");
             continue;
         }
         // A rule between two keys may refuse one of the samples.
         let values = Vec::from_iter([first, last].into_iter().filter(takes));
         let last = values.last().unwrap().clone();
-        world.add_track(TrackDef::new(&path, [0.02, 0.06].into_iter().zip(values))).unwrap_or_else(|error| panic!("{path}: {error}"));
+        world
+            .add_track(TrackDef::new(&path, [0.02, 0.06].into_iter().zip(values)))
+            .unwrap_or_else(|error| panic!("{path}: {error}"));
         (0..4).for_each(|_| world.step().unwrap());
         assert!(!world.warnings().iter().any(|warning| warning.contains("its track")), "{:?}", world.warnings());
         // A dynamic body moves on from what it was given.

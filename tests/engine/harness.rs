@@ -83,6 +83,11 @@ pub fn body(name: &str, shape: &str, keys: &str) -> String {
     format!("[[body]]\nname = '{name}'\nshape = {shape}\n{}", keys.replace(';', "\n"))
 }
 
+/// An `[[animate]]`. Its `times` and `values` are what stands between their brackets.
+pub fn track(path: &str, times: &str, values: &str) -> String {
+    format!("[[animate]]\npath = '{path}'\ntimes = [{times}]\nvalues = [{values}]\n")
+}
+
 /// The scene of the parts, on the CPU path.
 pub fn rigid(parts: &[&str]) -> World {
     start(&Backend::CPU, parts)

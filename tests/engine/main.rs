@@ -6,6 +6,7 @@
 mod harness;
 
 mod assemblies;
+mod characters;
 mod cloth;
 mod commands;
 mod contact;
@@ -34,6 +35,8 @@ mod space;
 mod stacks;
 mod strict;
 mod support;
+mod switches;
+mod tracks;
 mod turning;
 mod vehicles;
 mod window;
@@ -68,6 +71,9 @@ fn main() -> std::process::ExitCode {
         window::tests,
         embedding::tests,
         edits::tests,
+        tracks::tests,
+        switches::tests,
+        characters::tests,
         laboratory::tests,
         random::tests,
         snapshots::tests,

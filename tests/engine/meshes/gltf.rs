@@ -1,8 +1,8 @@
 //! What shapes a glTF model, and what does not.
 
 use base64::Engine;
-use pliant::TriMesh;
 use pliant::glam::{Mat4, Vec3};
+use pliant::{Clip, TriMesh};
 use serde_json::{Value, json};
 
 use super::{FACES, POINTS, assert_is_octahedron, assert_is_refused, load};
@@ -94,6 +94,31 @@ impl File {
         self.with("buffers", json!([{ "byteLength": self.bytes.len(), "uri": uri }, missing])).json.to_string()
     }
 
+    /// With one animation, `wave`, of one channel whose keys are at 1 s and 3 s.
+    fn animated<T: bytemuck::Pod>(
+        &self,
+        (node, path): (u32, &str),
+        interpolation: &str,
+        shape: &str,
+        rows: &[T],
+    ) -> Self {
+        let mut file = self.clone();
+        let (input, output) = (file.accessor(&[1.0f32, 3.0], "SCALAR", FLOAT), file.accessor(rows, shape, FLOAT));
+        let samplers = json!([{ "input": input, "output": output, "interpolation": interpolation }]);
+        let channels = json!([{ "sampler": 0, "target": { "node": node, "path": path } }]);
+        file.with("animations", json!([{ "name": "wave", "samplers": samplers, "channels": channels }]))
+    }
+
+    fn clip(&self, name: &str) -> pliant::Result<Clip> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("m.gltf"), self.text()).unwrap();
+        Clip::load(folder.path().join("m.gltf"), name)
+    }
+
+    fn top_at(&self, time: f64) -> Vec3 {
+        self.clip("wave").unwrap_or_else(|error| panic!("{error}")).vertices_at(time)[TOP]
+    }
+
     fn mesh(&self) -> TriMesh {
         load("m.gltf", self.text()).unwrap_or_else(|error| panic!("{error}"))
     }
@@ -147,6 +172,51 @@ tests!(
             near(file.mesh().vertices()[TOP], [3.0, 6.0, 4.0], 1e-5);
             near(file.with("nodes.0.weights", [0.25, 0.0, 0.0]).mesh().vertices()[TOP], [5.0, 6.0, 2.0], 1e-5);
             assert_is_refused("m.gltf", file.with("nodes.0.weights", [0, 0, 1]).text(), "accessors[99]");
+        }
+
+        fn a_node_moves_by_each_interpolation_and_its_clip_loops() {
+            let along = |x: f32| [x, 0.0, 0.0];
+            let moving = |interpolation, xs: &[f32]| {
+                File::octahedron().animated(
+                    (0, "translation"),
+                    interpolation,
+                    "VEC3",
+                    &Vec::from_iter(xs.iter().map(|&x| along(x))),
+                )
+            };
+            for (time, x) in [(0.5, 4.0), (1.5, 5.0), (4.5, 5.0)] {
+                near(moving("LINEAR", &[4.0, 8.0]).top_at(time), [x, 2.0, 0.0], 1e-5);
+            }
+            near(moving("STEP", &[4.0, 8.0]).top_at(2.9).x, 4.0, 0.0);
+            // Halfway, a Hermite curve is at the mean, plus an eighth of its length times the difference of its slopes.
+            near(moving("CUBICSPLINE", &[9.0, 4.0, 3.0, -1.0, 8.0, 9.0]).top_at(2.0).x, 7.0, 1e-5);
+            let quarter = (-pliant::glam::Quat::from_rotation_z(90f32.to_radians())).to_array();
+            let turning =
+                File::octahedron().animated((0, "rotation"), "LINEAR", "VEC4", &[[0.0, 0.0, 0.0, 1.0], quarter]);
+            near(turning.top_at(1.0 + 2.0 / 3.0), [-1.0, 3f64.sqrt(), 0.0], 1e-5);
+        }
+
+        fn a_clip_moves_joints_and_morph_targets() {
+            let rising =
+                skinned().animated((2, "translation"), "LINEAR", "VEC3", &[[0.0f32, 6.0, 0.0], [0.0, 14.0, 0.0]]);
+            near(rising.top_at(2.0), [5.0, 4.0, 0.0], 1e-5);
+            let mut file = File::octahedron();
+            let target = file.accessor(&[[0.0f32, 0.0, 2.0]; 6], "VEC3", FLOAT);
+            file.set("meshes.0.primitives.0.targets", json!([{ "POSITION": target }]));
+            near(file.animated((0, "weights"), "LINEAR", "SCALAR", &[0.0f32, 1.0]).top_at(2.5), [0.0, 2.0, 1.5], 1e-5);
+        }
+
+        fn a_clip_that_is_missing_or_damaged_is_refused() {
+            let good = File::octahedron().animated((0, "scale"), "LINEAR", "VEC3", &[[1.0f32; 3]; 2]);
+            assert!(good.clip("wvae").unwrap_err().to_string().contains("`wave`") && good.clip("wave").is_ok());
+            for (path, value) in [
+                ("animations.0.channels.0.sampler", json!(7)),
+                ("animations.0.samplers.0.output", json!(0)),
+                ("animations.0.samplers.0.input", json!(99)),
+                ("animations.0.samplers.0.interpolation", json!("CUBICSPLINE")),
+            ] {
+                assert!(good.with(path, value).clip("wave").is_err_and(|error| error.is_bad_input()), "{path}");
+            }
         }
 
         fn each_instance_is_placed_within_its_node() {

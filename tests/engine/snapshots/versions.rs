@@ -11,8 +11,17 @@ use super::FIXTURES;
 use crate::harness::*;
 
 /// Each is its scene's name, a dot, and more.
-pub const FILES: [&str; 8] =
-    ["contacts.1", "contacts.1-gpu", "mechanisms.1", "methods.1", "contacts.2", "mechanisms.2", "methods.2", "sleep.2"];
+pub const FILES: [&str; 9] = [
+    "contacts.1",
+    "contacts.1-gpu",
+    "mechanisms.1",
+    "methods.1",
+    "contacts.2",
+    "mechanisms.2",
+    "methods.2",
+    "sleep.2",
+    "animation.2",
+];
 
 /// Whose points friction holds on what, in the scene `contacts`.
 const GRIPPING_PAIRS: [(&str, &str); 11] = [
@@ -52,6 +61,12 @@ fn record(world: &mut World) -> Value {
     let report = world.report().unwrap();
     let mut record = json!({ "step": world.steps() });
     report.bodies.iter().for_each(|(name, body)| record["bodies"][name] = json!(body));
+    for ((name, _), (id, _)) in report.bodies.iter().zip(world.bodies()) {
+        if let Some(bounds) = world.body_bounds(id).unwrap() {
+            record["bodies"][name]["min"] = json!(bounds.min);
+            record["bodies"][name]["max"] = json!(bounds.max);
+        }
+    }
     report.vehicles.iter().for_each(|(name, vehicle)| record["vehicles"][name] = json!(vehicle));
     let with_points = |mut summary: Value, (positions, velocities): (Vec<Vec3>, Vec<Vec3>)| {
         summary["positions"] = json!(positions);
