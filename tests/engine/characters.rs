@@ -67,14 +67,14 @@ tests!(
             near(world.body_bounds(id).unwrap().unwrap().max, Vec3::new(1.0, 0.0, 1.0) + shift(0.75), 1e-6);
         }
 
-        /// Two open boxes close on a hanging cloth until they overlap by 6 cm, and part again.
+        /// Two limbs, each open at one end, close on a hanging cloth until they overlap by 6 cm, and part again.
         fn a_pinched_cloth_comes_out_again_and_does_not_explode(backend: &Backend) {
             let cloth = "[soft]\nshape = { kind = 'sheet', size = 0.6, resolution = 13 }\nrotation = [0, 0, 90]\nmass = 0.1\ndrag = 3
                          pins = { min = [-1, 0.29, -1], max = [1, 1, 1] }";
             let mut world = start(backend, &[cloth]);
             let pose = |time: f32| {
                 let gap = 0.1 - 0.13 * (time * std::f32::consts::PI).min(std::f32::consts::PI).sin();
-                let jaw = |x: f32| corners(Vec3::new(x, -0.15, -0.12), Vec3::new(x + 0.2, 0.1, 0.12));
+                let jaw = |x: f32| corners(Vec3::new(x, -0.15, -1.2), Vec3::new(x + 0.2, 0.1, 0.12));
                 [jaw(gap), jaw(-gap - 0.2)].concat()
             };
             let faces = [0, 8].map(|first| FACES[2..].iter().map(move |face| face.map(|corner| corner + first)));
@@ -133,7 +133,7 @@ tests!(
                 "[soft]\nname = 's'\nshape = { kind = 'box', size = 0.4 }\ncolor = '#ff0000'\nposition = [-3, 0, 0]
                          repeat = { count = [3, 1, 1], spacing = [0.5, 0, 0] }\ncollides = false";
             let mut world = rigid(&[WEIGHTLESS, balls]);
-            let pose = |right: f32| corners(Vec3::new(0.0, -1.0, 0.0), Vec3::new(right, 1.0, 1.0));
+            let pose = |right: f32| corners(Vec3::new(0.0, -1.0, -1.0), Vec3::new(right, 1.0, 0.0));
             let id = world.add_body(posed(&pose(1.0), &FACES)).unwrap();
             world.set("posed.color", "#ff0000").and_then(|()| world.set("s#1.enabled", false)).unwrap();
             world

@@ -178,7 +178,7 @@ tests!(
 
         fn substeps_do_not_change_as_a_body_stiffens() {
             let ball = format!("[soft]\nname = 's'\nshape = {BALL}\nstiffness = 1");
-            let mut world = rigid(&[&ball, &track("s.stiffness", "0, 0.2", "1, 500")]);
+            let mut world = rigid(&[&ball, &track("s.stiffness", "0, 0.2", "1, 2e4")]);
             let counts = world.trace(0.3, |world| world.substeps());
             assert!(
                 counts[0] > rigid(&[&ball]).substeps() && counts.iter().all(|&count| count == counts[0]),
