@@ -65,7 +65,7 @@ pub use rigid::{
     Mass, Motion, Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,
 };
 pub use scene::{Camera, Override, Scene, Shot};
-pub use soft::{Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support, support};
+pub use soft::{Blade, Cut, Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support, Tear, support};
 pub use world::{
     Backend, Ease, EmitterReport, Energy, ForceId, ForceRef, Hit, Hits, ParticleBuffer, PathChoice, Reading, Report,
     Snapshot, SoftBuffers, SoftReport, Struck, TrackDef, TrackId, World, WorldDef,

@@ -18,7 +18,7 @@ fn measure_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let point = load_point(body, slot);
     var external_forces = gravity_only(body);
     if has(body, FIELDS) && slot < body.slot_count {
-        external_forces = sample_external(body, frames[body.frame].origin, slot, point);
+        external_forces = sample_external(body, load_origin(body.frame), slot, point);
         store_external(body, slot, external_forces);
     }
     let sums = sum_over_workgroup(
@@ -38,7 +38,7 @@ fn reduce_motion(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     let sums = sum_over_workgroup(thread, gather_sums(body, thread), 0u, 4u);
     if thread == 0u {
         let motion = fit_motion(body, sums);
-        frames[body.frame].origin += motion.shift;
+        store_origin(body.frame, load_origin(body.frame) + motion.shift);
         let compensation = motion.spin_compensation;
         let fit = mat4x4f(
             vec4f(motion.center, compensation.x),
@@ -108,10 +108,10 @@ fn measure_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
     if has(body, GAS) && slot < body.slot_count {
         scratch[slot_scratch(body, GRADIENT_ROW, slot)] = vec4f(gradient, 0.0);
     }
-    let value = support_terms(frames[body.frame].rotation, load_rest(body, slot), gradient, point);
+    let value = support_terms(load_rotation(body.frame), load_rest(body, slot), gradient, point);
     let sums = sum_support(body, thread, value);
     if slot == 0u {
-        scratch[body.scratch + SUPPORT_FIT * SUM_QUADS] = frames[body.frame].rotation;
+        scratch[body.scratch + SUPPORT_FIT * SUM_QUADS] = load_rotation(body.frame);
     }
     if thread == 0u {
         store_matrix(body, FIRST_PATCH_SUMS + job.index, sums);
@@ -126,8 +126,8 @@ fn reduce_support(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let body = load_body(this_job(group).body);
     let sums = sum_support(body, thread, gather_sums(body, thread));
     if thread == 0u {
-        let support = fit_support(body, frames[body.frame].rotation, sums);
-        frames[body.frame].rotation = rotation_after(support);
+        let support = fit_support(body, load_rotation(body.frame), sums);
+        store_rotation(body.frame, rotation_after(support));
         store_matrix(
             body,
             SUPPORT_FIT,
@@ -149,7 +149,7 @@ fn fit_and_apply_support(@builtin(workgroup_id) group: vec3u, @builtin(local_inv
     let sums = sum_support(body, thread, gather_sums(body, thread));
     let support = fit_support(body, scratch[body.scratch + SUPPORT_FIT * SUM_QUADS], sums);
     if slot == 0u {
-        frames[body.frame].rotation = rotation_after(support);
+        store_rotation(body.frame, rotation_after(support));
     }
     let gradient = scratch[slot_scratch(body, GRADIENT_ROW, min(slot, body.slot_count - 1u))].xyz;
     store_point(body, slot, apply_support(body, support, load_rest(body, slot), gradient, load_point(body, slot)));

@@ -73,9 +73,10 @@ fn fit_motion(body: Body, sums: mat4x4f) -> RigidMotion {
     let shift = select(vec3f(), floor(center / ORIGIN_GRID + 0.5) * ORIGIN_GRID, has(body, FREE) & !has_diverged);
     // Constraints act along predicted positions, so a spinning body loses h²·(ω·L)·ω of L in a substep. A pinned body
     // is not compensated: its pins take an unknown share of those forces, and too much compensation would spin it up.
-    let needs_compensation = has(body, FREE) && !has(body, ATTACHED) && has(body, SPRINGS | MATCHING | HAS_PASSES)
+    let needs_compensation = has(body, FREE) && !has(body, ATTACHED | IN_PIECES) && has(body, SPRINGS | MATCHING | HAS_PASSES)
         && length(spin) * uniforms.dt < 1.0;
-    let lost = select(vec3f(), spin * (dot(spin, momentum) * uniforms.h * uniforms.dt), needs_compensation);
+    let lookahead = uniforms.h * body.lookahead;
+    let lost = select(vec3f(), spin * (dot(spin, momentum) * lookahead * uniforms.dt), needs_compensation);
     let spin_compensation = solve_symmetric(element_sum(squares) - squares, -products, lost, vec3f());
     return RigidMotion(center, velocity, spin, shift, spin_compensation, has_diverged);
 }
@@ -90,9 +91,10 @@ fn begin_step(body: Body, motion: RigidMotion, point: Point, burst_velocity: vec
     }
     let arm = point.position - motion.center;
     let rigid = cross(motion.spin, arm) + motion.velocity;
+    let damping = select(body.damping, 0.0, has(body, IN_PIECES));
     var begun = with_velocity(
         point,
-        point.velocity + ((rigid - point.velocity) * body.damping + cross(motion.spin_compensation, arm) + burst_velocity),
+        point.velocity + ((rigid - point.velocity) * damping + cross(motion.spin_compensation, arm) + burst_velocity),
     );
     begun.position -= select(vec3f(), motion.shift, point.inverse_mass > 0.0);
     return begun;

@@ -59,7 +59,7 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     let this_patch = load_patch(job.address);
     let rest = load_rest(body, thread);
     let end = select(launch.substep + opaque(launch.substeps), 0u, in_contact);
-    var frame = frames[body.frame];
+    var frame = load_frame(body.frame);
     var rotation = frame.rotation;
     var point = load_point(body, thread);
     var external_forces: ExternalForces;
@@ -78,7 +78,7 @@ fn step_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
     // Every thread has read the frame before it is replaced.
     storageBarrier();
     if thread == 0u {
-        frames[body.frame] = frame;
+        store_frame(body.frame, frame);
     }
 }
 
@@ -95,7 +95,7 @@ fn advance_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     }
     let job = load_job(launch.first_job + listed);
     let body = load_body(job.body);
-    var rotation = frames[body.frame].rotation;
+    var rotation = load_rotation(body.frame);
     var point = begin_substep(body, thread, load_external(body, thread), load_point(body, thread));
     if launch.substep < opaque(uniforms.substeps) {
         point = solve_small(body, load_patch(job.address), launch.substep, thread, load_rest(body, thread), &rotation, point);
@@ -104,6 +104,6 @@ fn advance_small(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
     // Every thread has read the rotation before it is replaced.
     storageBarrier();
     if thread == 0u {
-        frames[body.frame].rotation = rotation;
+        store_rotation(body.frame, rotation);
     }
 }

@@ -38,7 +38,7 @@ fn end_substep(body: Body, slot: u32, before: Point) -> Point {
     }
     let time = f32(max(launch.substep, 1u) - 1u) * uniforms.h;
     let lookahead = select(uniforms.h, 0.0, is_first);
-    let moving = meet_colliders(body, frames[body.frame].origin, time, lookahead, point, collides & (in_contact | !is_first));
+    let moving = meet_colliders(body, load_origin(body.frame), time, lookahead, point, collides & (in_contact | !is_first));
     if in_contact {
         store_support(support_address(node), moving.support);
     }

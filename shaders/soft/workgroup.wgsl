@@ -2,7 +2,6 @@
 // past the patch's end hold a point whose inverse mass is 0.
 
 @group(0) @binding(6) var<storage, read_write> points: array<Point>;
-@group(0) @binding(7) var<storage, read_write> frames: array<Frame>;
 @group(0) @binding(8) var<storage, read> topology: array<vec4u>;
 
 // Position and inverse mass.

@@ -20,7 +20,7 @@ pub const MAGNITUDE: f32 = 1e7;
 pub const SMALLEST_LENGTH: f32 = 1e-6;
 /// Points of a body with `springs-all-pairs`: 200 million springs.
 pub const ALL_PAIRS_POINTS: usize = 20_000;
-/// Cells along the longest side of a body with `tetrahedra`.
+/// Cells along the longest side of a body with `tetrahedra` or `hexahedra`.
 pub const LATTICE_CELLS: u32 = 128;
 /// Slots of particles that push or pile up, in one world.
 pub const GRAINS: u64 = 10_000_000;

@@ -57,9 +57,22 @@ pub struct ContactCache {
     pub rests: Vec<(Owner, Rest)>,
 }
 
+/// A soft body that has parted keeps the numbers of its vertices, and of its triangles and their sides. Its edges and a rope's segments
+/// are numbered anew, and nothing is inside it any more.
+pub struct Parted {
+    pub owner: Owner,
+    pub vertex_count: u32,
+    pub piece_end: u32,
+}
+
 impl ContactCache {
     /// What still holds of a cache from `old` in the layout `new`.
-    pub(super) fn converted(mut self, old: &Layout, new: &Layout) -> Self {
+    pub(super) fn converted(mut self, old: &Layout, new: &Layout, parted: &[Parted]) -> Self {
+        for &Parted { owner, vertex_count, piece_end } in parted {
+            self.contacts.retain(|own| {
+                (own.owner != owner || own.point < vertex_count) && (own.other != owner || own.piece < piece_end)
+            });
+        }
         // Probes are numbered anew when their spacing changes.
         if old.needs.spacing != new.needs.spacing {
             self.contacts.retain(|contact| !matches!(contact.owner, Owner::Rigid(_)));

@@ -51,7 +51,7 @@ use crate::gpu::{Address, Arena, Mirror, Quad};
 use crate::kernel::BufferOffsets;
 use crate::particles::Particles;
 use crate::rigid::{Bodies, BodyId, ProxyImpulse};
-use crate::soft::SoftBodies;
+use crate::soft::{SoftBodies, SoftId, Topology};
 
 /// On the device each proxy has up to this many copies of its sums, so that its contacts do not all fight over one; and fewer if all
 /// proxies would have more than `PROXY_SUMS`.
@@ -101,6 +101,8 @@ pub struct Contacts {
     separation: Separation,
     /// What the next step is to start from, if that is not what its own path has kept.
     warm_start: Option<WarmStart>,
+    /// The soft bodies that have parted since the tables were made.
+    parted: Vec<cache::Parted>,
     cpu: cpu::State,
     gpu: Option<gpu::State>,
     pub losses: losses::Ledger,
@@ -126,6 +128,7 @@ impl Default for Contacts {
             marked_near: Vec::new(),
             separation: Separation::default(),
             warm_start: None,
+            parted: Vec::new(),
             cpu: cpu::State::default(),
             gpu: None,
             losses: losses::Ledger::default(),
@@ -138,6 +141,16 @@ impl Contacts {
     pub fn invalidate(&mut self) {
         self.needs = None;
         self.is_stale = true;
+    }
+
+    /// The same, for a soft body that had the topology `old`, and has parted.
+    pub fn invalidate_parted(&mut self, id: SoftId, old: &Topology) {
+        self.parted.push(cache::Parted {
+            owner: Owner::Soft(id),
+            vertex_count: old.node_count as u32,
+            piece_end: 3 * old.triangles.len() as u32,
+        });
+        self.invalidate();
     }
 
     pub fn set_strictness(&mut self, strictness: Strictness) {
@@ -179,7 +192,7 @@ impl Contacts {
             colliders.admit_meshes(things.bodies);
         }
         let (layout, tables) = Layout::new(things, colliders, needs, environment);
-        let cache = cache.converted(&self.layout, &layout);
+        let cache = cache.converted(&self.layout, &layout, &std::mem::take(&mut self.parted));
         self.tables.replace(tables);
         self.layout = layout;
         self.sleep.relay(&self.layout);

@@ -35,6 +35,13 @@ impl Edges {
         self.sides.chunk_by(|a, b| a.ends == b.ends)
     }
 
+    /// The sides between two vertices, in either order.
+    pub fn sides_of(&self, [a, b]: [u32; 2]) -> &[Side] {
+        let ends = [a.min(b), a.max(b)];
+        let from = &self.sides[self.sides.partition_point(|side| side.ends < ends)..];
+        &from[..from.iter().take_while(|side| side.ends == ends).count()]
+    }
+
     /// The sides of each non-manifold edge, where more than two triangles meet.
     pub fn non_manifold(&self) -> impl Iterator<Item = &[Side]> {
         self.iter().filter(|edge| edge.len() > 2)

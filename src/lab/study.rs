@@ -190,6 +190,7 @@ impl Blend {
             "pressure-axes" => 0x2f6fe4,
             "pressure-gas" => 0x35c2d1,
             "tetrahedra" => 0xf58a3a,
+            "hexahedra" => 0xa8572a,
             other => xxhash_rust::xxh3::xxh3_64(other.as_bytes()) as u32 & 0x7f7f7f | 0x404040,
         };
         let [_, red, green, blue] = u32::to_be_bytes(hex);

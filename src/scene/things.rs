@@ -108,6 +108,7 @@ impl Def {
                         *region = Aabb { min: region.min + offset, max: region.max + offset };
                     }
                 }
+                def.cuts.iter_mut().for_each(|cut| cut.position += offset);
                 world.add_soft(SoftDef { name, position: def.position + offset, ..def }).map(drop)
             }
         }

@@ -5,19 +5,22 @@ use std::sync::Arc;
 
 use glam::{UVec4, Vec4};
 
+use super::inelastic::{ELONGATION_AT_BREAK, Inelastic, strength};
 use super::pins::{Attachment, Pins};
 use super::records::{
-    ALTERNATES, ASLEEP, ATTACHED, Body, COLLIDES, FIELDS, FREE, Frame, HAS_PASSES, MOVING_TETHERS, Point, SMALL, SOLID,
-    SPRINGS, TETHERED,
+    ALTERNATES, ASLEEP, ATTACHED, Body, COLLIDES, FIELDS, FREE, Frame, HAS_PASSES, IN_PIECES, MOVING_TETHERS, Point,
+    SMALL, SOLID, SPRINGS, TEARS, TETHERED, YIELDS,
 };
 use super::substeps::{Underresolved, Vibration};
-use super::support::method::{self, Action, MethodInstance};
+use super::support::method::{self, Action, BodyInfo, MethodInstance};
+use super::tearing::Tearing;
 use super::tethers::{Tethers, UNTIED};
 use super::topology::Topology;
 use super::{SoftDef, SubstepPolicy, Substeps, Support, parts};
 use crate::base::{Color, Invalid};
 use crate::forces::{Environment, STANDARD_GRAVITY};
 use crate::geometry::{Aabb, Shape};
+use crate::lanes::LANES;
 use crate::rigid::{Bodies, BodyId};
 
 /// The default mass of a closed body (kg/m³), an open surface (kg/m²), and a rope or network (kg/m of its diagonal).
@@ -30,15 +33,22 @@ const FACE_DRAG_COEFFICIENT: f32 = 1.0;
 const NO_BOUNCE: f32 = -1.0;
 pub const DEFAULT_COLOR: Color = Color([0x35, 0xb5, 0x9b]);
 
+#[derive(Clone)]
 pub struct SoftBody {
     pub def: SoftDef,
     pub topology: Arc<Topology>,
+    /// The same until it tears.
+    pub intact: Arc<Topology>,
+    pub inelastic: Inelastic,
+    pub tearing: Tearing,
+    /// How many of its frames are poses while it is intact.
+    pub pose_count: usize,
     /// kg.
     pub mass: f32,
     /// N/m.
     pub stiffness: f32,
     /// The mean inverse mass at the ends of its springs (1/kg).
-    spring_inverse_mass: f32,
+    pub spring_inverse_mass: f32,
     pub pins: Pins,
     /// How many of its nodes are pinned to the world or to a deforming mesh; and how many are with every pin enabled.
     pub pinned: usize,
@@ -57,7 +67,7 @@ pub struct SoftBody {
     /// What acts on it besides its springs, in the order of a substep. Copies of a body share them.
     pub methods: Arc<[MethodInstance]>,
     pub points: Range<usize>,
-    /// Its own, and then those of its methods.
+    /// Its own, then those of its methods, and then its springs' words.
     pub frames: Range<usize>,
 }
 
@@ -80,20 +90,16 @@ impl SoftBody {
         let spring_inverse_mass =
             inverse_masses.map(f64::from).sum::<f64>() / (2 * topology.springs.len()).max(1) as f64;
         let spring_inverse_mass = spring_inverse_mass as f32;
-        let loads = parts::loads(&def.loads, &topology, origin, &points)?;
         let pins = Pins::new(&def.pins, &topology, origin, &mut points, bodies)?;
         let start = Aabb::of(points.iter().map(|point| origin + point.position));
-        let tethered = is_tethered(&def, &topology, stiffness, pins.fixed().next().is_some());
-        let tethers = if tethered { Tethers::new(&topology, pins.any_rides()) } else { Tethers::default() };
-        let methods = match last.filter(|last| last.has_methods_for(&def, mass, &topology)) {
-            Some(last) => Arc::clone(&last.methods),
-            None => method::all(&def, &topology, mass, loads)?.into(),
-        };
         let own = Frame { origin, spare: 0.0, rotation: def.rotation };
-        let frames = [own].into_iter().chain(methods.iter().flat_map(|method| method.frames.iter().copied())).collect();
         let pinned = points[..topology.node_count].iter().filter(|point| point.inverse_mass == 0.0).count();
         let mut soft_body = Self {
+            inelastic: Inelastic::default().and(&def),
+            tearing: Tearing::default(),
+            pose_count: 0,
             def,
+            intact: Arc::clone(&topology),
             topology,
             mass,
             stiffness,
@@ -107,45 +113,83 @@ impl SoftBody {
             first_step: 0,
             is_asleep: false,
             reserved_rate: 0.0,
-            tethers,
-            methods,
+            tethers: Tethers::default(),
+            methods: Arc::default(),
             points: 0..0,
             frames: 0..0,
         };
-        soft_body.follow_pins();
+        soft_body.equip(last)?;
+        soft_body.pose_count = soft_body.pose_frames().count();
         soft_body.note_holders(origin, &points, bodies);
+        let frames = soft_body.first_frames(own);
         Ok((soft_body, frames, points))
     }
 
-    /// Whether its methods are just what a body of this definition, mass and topology would make.
-    pub fn has_methods_for(&self, def: &SoftDef, mass: f32, topology: &Arc<Topology>) -> bool {
-        let is_alike = (self.mass, self.def.rotation, self.def.bending) == (mass, def.rotation, def.bending);
-        let is_unloaded = def.loads.is_empty() && self.def.loads.is_empty();
-        is_alike && is_unloaded && self.def.support == def.support && Arc::ptr_eq(&self.topology, topology)
+    /// Makes its tethers and methods for its definition and its topology. It shares what it can with the `last` body made.
+    pub fn equip(&mut self, last: Option<&Self>) -> Result<(), Invalid> {
+        self.stiffness = spring_stiffness(&self.def, &self.intact, self.mass);
+        self.methods = match last.filter(|last| last.has_methods_of(self)) {
+            Some(last) => Arc::clone(&last.methods),
+            None => method::all(self.info(&self.def), self.loads(&self.def)?)?.into(),
+        };
+        let is_tethered = self.is_tethered(&self.def);
+        self.tethers =
+            if is_tethered { Tethers::new(&self.topology, self.pins.any_rides()) } else { Tethers::default() };
+        self.follow_pins();
+        Ok(())
     }
 
-    /// Whether its tethers and its methods' tables serve for `def`, which has the same points and list of methods.
+    fn info<'a>(&'a self, def: &'a SoftDef) -> BodyInfo<'a> {
+        BodyInfo { topology: &self.topology, mass: self.mass, def, inelastic: self.inelastic, springs: Vec::new() }
+    }
+
+    /// The force (N) on each slot; empty if `def` has no loads. The nodes that tearing has added bear none.
+    fn loads(&self, def: &SoftDef) -> Result<Vec<Vec4>, Invalid> {
+        if def.loads.is_empty() {
+            return Ok(Vec::new());
+        }
+        let origin = def.position + def.rotation * self.intact.center;
+        let mut loads = parts::loads(&def.loads, &self.intact, origin, &place(def, &self.intact, self.mass))?;
+        loads.resize(self.topology.slot_count(), Vec4::ZERO);
+        Ok(loads)
+    }
+
+    fn is_tethered(&self, def: &SoftDef) -> bool {
+        let is_rigid = spring_stiffness(def, &self.intact, self.mass) == f32::INFINITY && !self.inelastic.any();
+        def.tethers && is_rigid && self.most_pinned > 0 && !self.topology.springs.is_empty()
+    }
+
+    /// Whether its methods are just what `other` would make.
+    pub fn has_methods_of(&self, other: &Self) -> bool {
+        let is_unloaded = other.def.loads.is_empty() && self.def.loads.is_empty();
+        let is_alike =
+            (self.mass, self.def.rotation, self.inelastic) == (other.mass, other.def.rotation, other.inelastic);
+        is_alike
+            && is_unloaded
+            && method_strengths(&self.def) == method_strengths(&other.def)
+            && Arc::ptr_eq(&self.topology, &other.topology)
+    }
+
+    /// Whether its tethers, its words and its methods' tables serve for `def`, which has the same points and list of methods.
     pub fn has_tables_for(&self, def: &SoftDef) -> bool {
-        let stiffness = spring_stiffness(def, &self.topology, self.mass);
         let bends = |def: &SoftDef| def.bending.is_some_and(|stiffness| stiffness > 0.0);
-        is_tethered(def, &self.topology, stiffness, self.most_pinned > 0) != self.tethers.records.is_empty()
+        self.is_tethered(def) != self.tethers.records.is_empty()
+            && self.inelastic.and(def) == self.inelastic
             && bends(def) == bends(&self.def)
             && def.loads.is_empty() == self.def.loads.is_empty()
+            && def.cuts.is_empty() == self.def.cuts.is_empty()
             && def.support.iter().map(Support::part_count).eq(self.def.support.iter().map(Support::part_count))
     }
 
     /// Takes a definition that it [has the tables for](Self::has_tables_for). If that fails, nothing has changed.
     pub fn set_strengths(&mut self, def: SoftDef) -> Result<(), Invalid> {
-        let (topology, mass) = (&*self.topology, self.mass);
-        let origin = def.position + def.rotation * topology.center;
-        let loads = match def.loads == self.def.loads {
-            true => None,
-            false => Some(parts::loads(&def.loads, topology, origin, &place(&def, topology, mass))?),
-        };
-        if loads.is_some() || def.bending != self.def.bending || def.support != self.def.support {
-            method::set_strengths(Arc::make_mut(&mut self.methods), &def, topology, mass, loads);
+        let loads = (def.loads != self.def.loads).then(|| self.loads(&def)).transpose()?;
+        if loads.is_some() || method_strengths(&def) != method_strengths(&self.def) {
+            let mut methods = std::mem::take(&mut self.methods);
+            method::set_strengths(Arc::make_mut(&mut methods), &self.info(&def), loads);
+            self.methods = methods;
         }
-        self.stiffness = spring_stiffness(&def, topology, mass);
+        self.stiffness = spring_stiffness(&def, &self.intact, self.mass);
         self.def = def;
         Ok(())
     }
@@ -180,7 +224,7 @@ impl SoftBody {
 
     /// What the substeps must resolve. Springs that do not stretch vibrate infinitely fast.
     pub fn vibrations(&self) -> impl Iterator<Item = Vibration> {
-        let springs = (!self.topology.springs.is_empty()).then(|| Vibration {
+        let springs = (!self.intact.springs.is_empty()).then(|| Vibration {
             omega_squared: self.stiffness * self.spring_inverse_mass,
             key: "stiffness",
             underresolved: Underresolved::Softens { chosen: self.def.stiffness.is_some() },
@@ -206,11 +250,12 @@ impl SoftBody {
         let topology = &self.topology;
         (topology.hole_count > 0).then(|| {
             format!(
-                "`{}` has {} with {}, and `tetrahedra` fills it as if it were closed: \
+                "`{}` has {} with {}, and `{}` fills it as if it were closed: \
                  close the mesh if that is not its shape",
                 self.def.name,
                 counted(topology.hole_count, "hole"),
-                counted(topology.open_edges, "open edge")
+                counted(topology.open_edges, "open edge"),
+                self.def.support.iter().find(|support| support.lattice().is_some()).map_or("", Support::method)
             )
         })
     }
@@ -223,7 +268,7 @@ impl SoftBody {
 
     /// How far it keeps from what it touches, on each side (m).
     pub fn thickness(&self) -> f32 {
-        self.def.thickness.unwrap_or((0.01 * self.topology.diagonal).min(0.01))
+        self.def.thickness(&self.topology)
     }
 
     /// Its record for substeps of `h` seconds, with these lists of forces. Its other addresses are left 0.
@@ -231,7 +276,9 @@ impl SoftBody {
         let (def, topology) = (&self.def, &self.topology);
         let sides = if topology.triangles.is_empty() { 0.0 } else { 1.0 / (1.0 + f32::from(topology.is_closed())) };
         let face_drag = environment.drag_pressure(&def.material, FACE_DRAG_COEFFICIENT) * sides;
-        let thickness = self.thickness();
+        let ([widths, lengths], first_word) = (self.spring_ranges(), self.frames.start * LANES);
+        let (yield_impulse, tear_impulse) = (strength(def.yield_strength, h), strength(def.tear_strength, h));
+        let hardens = def.yield_strength.is_some() && def.tear_strength.is_some();
         let flags = [
             (SPRINGS, self.stiffness > 0.0 && !topology.springs.is_empty()),
             (FIELDS, forces.y + forces.w > 0 || face_drag > 0.0),
@@ -240,7 +287,10 @@ impl SoftBody {
             (ATTACHED, self.holding().next().is_some()),
             (TETHERED, !self.tethers.records.is_empty()),
             (MOVING_TETHERS, self.tethers.can_move()),
-            (ALTERNATES, def.support.iter().any(|support| support.needs_closed_surface())),
+            (TEARS, !widths.is_empty()),
+            (YIELDS, !lengths.is_empty()),
+            (IN_PIECES, topology.torn.is_some() && topology.piece_count() > 1),
+            (ALTERNATES, topology.is_closed() && def.support.iter().any(|support| support.needs_closed_surface())),
             (ASLEEP, self.is_idle()),
             (SOLID, topology.solid.is_some()),
         ];
@@ -258,14 +308,20 @@ impl SoftBody {
             drag: environment.linear_drag(&def.material),
             drag_gain: environment.drag_gain(&def.material, h),
             face_drag,
-            thickness,
+            thickness: self.thickness(),
             sqrt_friction: environment.sqrt_friction(&def.material),
             restitution: if topology.solid.is_some() { NO_BOUNCE } else { def.material.restitution },
             rest_volume: topology.hull_volume,
-            line_radius: thickness.max(0.002 * topology.size()),
+            line_radius: def.radius(topology),
             color: def.color.unwrap_or(DEFAULT_COLOR).linear(),
             layers: def.layers.0,
             collides_with: def.collides_with.0,
+            widths: (first_word + widths.start) as u32,
+            lengths: (first_word + lengths.start) as u32,
+            yield_impulse,
+            tear_impulse,
+            hardening: if hardens { (tear_impulse - yield_impulse).max(0.0) / ELONGATION_AT_BREAK } else { 0.0 },
+            lookahead: self.methods.iter().map(|method| (method.lookahead)(method, h)).fold(1.0, f32::min),
             ..Body::default()
         };
         for method in self.methods.iter() {
@@ -289,8 +345,9 @@ fn spring_stiffness(def: &SoftDef, topology: &Topology, mass: f32) -> f32 {
     })
 }
 
-fn is_tethered(def: &SoftDef, topology: &Topology, stiffness: f32, is_pinned: bool) -> bool {
-    def.tethers && stiffness == f32::INFINITY && is_pinned && !topology.springs.is_empty()
+/// All of a definition that its methods' strengths follow, but for its loads. Only creases depend on its thickness.
+fn method_strengths(def: &SoftDef) -> impl PartialEq {
+    (def.bending, &def.support, def.yield_strength, def.yield_strength.and(def.thickness))
 }
 
 fn check_closed(def: &SoftDef, topology: &Topology) -> Result<(), Invalid> {

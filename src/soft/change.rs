@@ -1,7 +1,5 @@
 //! Giving a soft body another definition, at the cost of what differs.
 
-use std::sync::Arc;
-
 use super::body::SoftBody;
 use super::records::{Body, HAS_PASSES, MethodRecord, SMALL, SPRINGS};
 use super::support::method::Action;
@@ -10,7 +8,6 @@ use crate::base::check::{self, Checked};
 use crate::base::{Change, Editor, Error, Result};
 use crate::forces::{Environment, ForceDef, ForceList, ForceListShape, Owner};
 use crate::gpu::Arena;
-use crate::rigid::Bodies;
 
 /// What decides which other things a body can meet.
 fn filter(def: &SoftDef) -> impl PartialEq + use<> {
@@ -22,6 +19,9 @@ fn strengths(def: &SoftDef) -> impl PartialEq {
     let SoftDef {
         stiffness,
         bending,
+        yield_strength,
+        tear_strength,
+        cuts,
         tethers,
         damping,
         thickness,
@@ -49,7 +49,19 @@ fn strengths(def: &SoftDef) -> impl PartialEq {
         spin: _,
         _growth,
     } = def;
-    (stiffness, bending, tethers, damping, thickness, support, loads, forces, material, enabled, pins)
+    (
+        (stiffness, bending, yield_strength, tear_strength),
+        cuts,
+        tethers,
+        damping,
+        thickness,
+        support,
+        loads,
+        forces,
+        material,
+        enabled,
+        pins,
+    )
 }
 
 /// Fails if the points of a body of `old` could not go on as those of a body of `new`, which has the same shape.
@@ -68,20 +80,13 @@ fn check_same_points(old: &SoftDef, new: &SoftDef) -> Checked {
 
 impl SoftBodies {
     /// Gives a body another definition. Its points stay as they are.
-    pub fn change(
-        &mut self,
-        id: SoftId,
-        def: SoftDef,
-        bodies: &Bodies,
-        environment: &Environment,
-        editor: Editor,
-    ) -> Result<Change> {
+    pub fn change(&mut self, id: SoftId, def: SoftDef, environment: &Environment, editor: Editor) -> Result<Change> {
         let body = self.bodies.get_mut(id).ok_or(Error::StaleHandle)?;
         check::kept("shape", def.shape.is_same_as(&body.def.shape))?;
         if editor == Editor::Track { def.validate_rules() } else { def.validate_values() }?;
         check_same_points(&body.def, &def)?;
         if !body.has_tables_for(&def) {
-            return self.rebuild(id, def, bodies).map(|()| Change::Rebuild);
+            return self.rebuild(id, def).map(|()| Change::Rebuild);
         }
 
         let is_refiltered = filter(&def) != filter(&body.def);
@@ -105,22 +110,23 @@ impl SoftBodies {
     }
 
     /// Makes a body's tethers and methods again, around the points that it has.
-    fn rebuild(&mut self, id: SoftId, def: SoftDef, bodies: &Bodies) -> Result<()> {
-        let topology = Arc::clone(&self.bodies[id].topology);
-        let (mut body, frames, _) = SoftBody::new(def, topology, bodies, self.bodies.get(self.latest))?;
-        let old = &mut self.bodies[id];
-        check::kept("support", frames.len() == old.frames.len())?;
-        body.points = old.points.clone();
-        body.frames = old.frames.clone();
-        body.first_step = old.first_step;
-        body.reserved_rate = old.reserved_rate;
-        body.attachments = std::mem::take(&mut old.attachments);
-        body.pins = std::mem::take(&mut old.pins);
-        body.holders = std::mem::take(&mut old.holders);
-        body.follow_pins();
-        *old = body;
+    fn rebuild(&mut self, id: SoftId, def: SoftDef) -> Result<()> {
+        let old = &self.bodies[id];
+        let mut body = SoftBody { inelastic: old.inelastic.and(&def), def, is_asleep: false, ..old.clone() };
+        body.equip(self.bodies.get(self.latest))?;
+        check::kept(
+            "support",
+            body.def.support.iter().map(Support::part_count).eq(old.def.support.iter().map(Support::part_count))
+                || (old.topology.torn.is_none() && body.pose_frames().count() == old.pose_count),
+        )?;
+        if body.has_material_state() || old.has_material_state() {
+            let state = old.material_state(&self.frames.host()?[old.frames.clone()]);
+            self.replace(id, body, &state)?;
+        } else {
+            self.bodies[id] = body;
+            self.invalidate();
+        }
         self.latest = id;
-        self.invalidate();
         Ok(())
     }
 

@@ -2,13 +2,15 @@
 
 use glam::{Quat, Vec3};
 
-use super::topology::Structure;
+use super::topology::{Structure, Topology};
 use super::{SOFT, Support};
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Growth, Invalid, Material};
 use crate::forces::ForceDef;
 use crate::geometry::{Aabb, Shape};
 use crate::rigid::{BodyId, Layers};
+
+pub(super) const SOLIDS_DO_NOT_PART: &str = "is for a rope, a network or a surface, and not for a solid";
 
 /// Some of a soft body's points.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +61,27 @@ pub struct Load {
     pub _growth: Growth,
 }
 
+/// A cut along a plane, at a set time. [`World::cut`](crate::World::cut) makes one at once.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cut {
+    /// It is made at the start of the step that this world time falls in (s).
+    pub time: f64,
+    /// A point of the plane, in the world (m).
+    pub position: Vec3,
+    /// Across the plane.
+    pub normal: Vec3,
+    /// How far from `position` it reaches (m). By default it has no end.
+    pub range: Option<f32>,
+    #[doc(hidden)]
+    pub _growth: Growth,
+}
+
+impl Default for Cut {
+    fn default() -> Self {
+        Self { time: 0.0, position: Vec3::ZERO, normal: Vec3::X, range: None, _growth: Growth }
+    }
+}
+
 /// A network of point masses and springs, and what holds it up.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SoftDef {
@@ -81,10 +104,17 @@ pub struct SoftDef {
     /// The stiffness of each spring (N/m), from 0 to infinity. By default sheets and ropes do not stretch, and
     /// anything else is stiff enough for its weight.
     pub stiffness: Option<f32>,
-    /// The bending stiffness of a sheet (N·m) or a rope (N·m²); 0 is none. By default a rope has none, and a sheet
-    /// has springs past each point, which resist only sharp folds.
+    /// The bending stiffness of a surface about its angles at rest (N·m), or of a rope (N·m²); 0 is none. By default there is none, but
+    /// that a sheet has springs past each point, which resist only sharp folds.
     pub bending: Option<f32>,
-    /// Whether, if its springs do not stretch, each point is also kept within its rest distance of the nearest pin.
+    /// Past this it flows, and keeps the change: N in a rope or a network, N/m in a surface, and Pa (von Mises) in a solid.
+    pub yield_strength: Option<f32>,
+    /// Past this it tears: N in a rope or a network, and N/m in a surface. A solid cannot have one.
+    pub tear_strength: Option<f32>,
+    /// When and where it is cut.
+    pub cuts: Vec<Cut>,
+    /// Whether, if its springs do not stretch, each point is also kept within its rest distance of the nearest pin. A body that
+    /// can flow or tear has none, since they would bear its load.
     pub tethers: bool,
     /// The rate (1/s) at which each point's velocity is pulled toward the body's rigid motion.
     pub damping: f32,
@@ -127,6 +157,9 @@ impl Default for SoftDef {
             mass: None,
             stiffness: None,
             bending: None,
+            yield_strength: None,
+            tear_strength: None,
+            cuts: Vec::new(),
             tethers: true,
             damping: 2.0,
             thickness: None,
@@ -160,9 +193,20 @@ impl SoftDef {
 
     /// The checks between keys.
     pub(super) fn validate_rules(&self) -> Checked {
-        let bends =
-            self.bending.unwrap_or(0.0) == 0.0 || matches!(self.shape, Shape::Sheet { .. } | Shape::Rope { .. });
-        check::that(bends, "bending", "is for a `sheet` or a `rope`; give any other shape a `support`")?;
+        let is_solid = self.support.iter().any(|support| support.lattice().is_some());
+        let bends = self.bending.unwrap_or(0.0) != 0.0;
+        check::that(!bends || !matches!(self.shape, Shape::Points { .. }), "bending", "is for a surface or a `rope`")?;
+        check::that(!bends || !is_solid, "bending", "is for a surface or a `rope`; a solid bends by its `young`")?;
+        check::that(self.tear_strength.is_none() || !is_solid, "tear_strength", SOLIDS_DO_NOT_PART)?;
+        check::that(self.cuts.is_empty() || !is_solid, "cuts", SOLIDS_DO_NOT_PART)?;
+        if let Some((second, _)) = self.support.iter().enumerate().filter(|(_, own)| own.lattice().is_some()).nth(1)
+            && self.support[..second].iter().all(|earlier| earlier.method() != self.support[second].method())
+        {
+            return Err(Invalid::new(
+                format!("support.{second}"),
+                "a body is of `tetrahedra` or of `hexahedra`, and not of both",
+            ));
+        }
         for (index, support) in self.support.iter().enumerate() {
             let first = self.support[..index].iter().all(|earlier| earlier.method() != support.method());
             if !first {
@@ -175,6 +219,16 @@ impl SoftDef {
         let point_count = self.shape.point_count();
         check::each("pins", &self.pins, |pin| pin.part.check_indices(point_count))?;
         check::each("loads", &self.loads, |load| load.part.check_indices(point_count))
+    }
+
+    /// How far a body of it keeps from what it touches, on each side (m).
+    pub(super) fn thickness(&self, topology: &Topology) -> f32 {
+        self.thickness.unwrap_or((0.01 * topology.diagonal).min(0.01))
+    }
+
+    /// That, but never so little that it cannot be seen or would have no strength.
+    pub(super) fn radius(&self, topology: &Topology) -> f32 {
+        self.thickness(topology).max(0.002 * topology.size())
     }
 
     pub(super) fn structure(&self) -> Structure {

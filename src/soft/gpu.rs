@@ -13,7 +13,7 @@ use super::cpu::motion;
 use super::layout::{SLOT_QUADS, SUM_QUADS};
 use super::records::{
     self, ATTACHED, COLLIDES, FIELDS, FREE, GAS, HAS_PASSES, Job, MATCHING, MethodRecord, Patch, SOLID, SPRINGS,
-    SpringBatch, TETHERED,
+    SpringBatch, SpringColor, TETHERED, TearJob,
 };
 use super::support::method::Kernel;
 use super::support::{matching, sparse};
@@ -32,6 +32,12 @@ fn common_shader(name: &'static str, customs: &Customs) -> Shader {
         .with(records::declare)
         .record::<Job>("tables")
         .record::<Patch>("topology")
+        .record::<SpringColor>("topology")
+        .constant("TEARS", records::TEARS)
+        .constant("YIELDS", records::YIELDS)
+        .constant("IN_PIECES", records::IN_PIECES)
+        .constant("BROKEN", super::inelastic::BROKEN)
+        .constant("SMALLEST_LENGTH", crate::base::limits::SMALLEST_LENGTH)
         .constant("SPRINGS", SPRINGS)
         .constant("FIELDS", FIELDS)
         .constant("COLLIDES", COLLIDES)
@@ -52,10 +58,10 @@ fn common_shader(name: &'static str, customs: &Customs) -> Shader {
         .constant("SUM_QUADS", SUM_QUADS)
         .constant("SLOT_QUADS", SLOT_QUADS)
         .file(wgsl!("soft/workgroup.wgsl"))
+        .file(wgsl!("soft/frames.wgsl"))
         .file(wgsl!("soft/scratch.wgsl"))
         .file(wgsl!("soft/motion.wgsl"))
         .file(wgsl!("soft/external.wgsl"))
-        .file(wgsl!("soft/springs.wgsl"))
         .file(wgsl!("soft/support/gas.wgsl"))
         .file(wgsl!("soft/support/matching.wgsl"))
         .file(wgsl!("soft/support_fit.wgsl"))
@@ -63,8 +69,11 @@ fn common_shader(name: &'static str, customs: &Customs) -> Shader {
         .file(wgsl!("soft/contact.wgsl"))
 }
 
-fn stepping_shader(name: &'static str, customs: &Customs) -> Shader {
-    common_shader(name, customs).file(wgsl!("soft/substep.wgsl"))
+fn stepping_shader(name: &'static str, customs: &Customs, any_inelastic: bool) -> Shader {
+    common_shader(name, customs)
+        .constant("ANY_INELASTIC", u32::from(any_inelastic))
+        .file(wgsl!("soft/springs.wgsl"))
+        .file(wgsl!("soft/substep.wgsl"))
 }
 
 /// A method's shader, with an entry point `run_NAME` around each of its passes.
@@ -92,6 +101,7 @@ fn run_{entry}(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 pub enum Source {
     Small,
     Large,
+    Notes,
     Method(&'static Kernel),
 }
 
@@ -100,16 +110,21 @@ impl Source {
         match self {
             Self::Small => "small",
             Self::Large => "large",
+            Self::Notes => "notes",
             Self::Method(kernel) => kernel.name,
         }
     }
 
-    fn shader(self, customs: &Customs) -> Shader {
+    fn shader(self, customs: &Customs, any_inelastic: bool) -> Shader {
         match self {
-            Self::Small => stepping_shader("small soft bodies", customs).file(wgsl!("soft/small.wgsl")),
-            Self::Large => stepping_shader("large soft bodies", customs)
+            Self::Small => stepping_shader("small soft bodies", customs, any_inelastic).file(wgsl!("soft/small.wgsl")),
+            Self::Large => stepping_shader("large soft bodies", customs, any_inelastic)
                 .file(wgsl!("soft/pool.wgsl"))
                 .file(wgsl!("soft/large.wgsl")),
+            Self::Notes => common_shader("tears", &Customs::default())
+                .record::<TearJob>("tables")
+                .file(wgsl!("soft/pool.wgsl"))
+                .file(wgsl!("soft/tearing/notes.wgsl")),
             Self::Method(kernel) => method_shader(kernel),
         }
     }
@@ -118,21 +133,20 @@ impl Source {
 /// Every shader of the soft bodies.
 #[cfg(test)]
 pub fn shaders() -> Vec<Shader> {
-    let methods =
-        super::Support::all().into_iter().filter_map(|support| support.kernel()).chain([&super::bending::KERNEL]);
-    [Source::Small, Source::Large]
-        .into_iter()
-        .chain(methods.map(Source::Method))
-        .map(|source| source.shader(&Customs::default()))
-        .collect()
+    use super::bending::{hinges, quadratic};
+    let methods = super::Support::all().into_iter().flat_map(|support| support.kernels()).copied();
+    let methods = methods.chain([&quadratic::KERNEL, &hinges::KERNEL, &super::pieces::KERNEL]).map(Source::Method);
+    let plain = [Source::Small, Source::Large, Source::Notes].into_iter().chain(methods).map(|source| (source, false));
+    let all = plain.chain([(Source::Small, true), (Source::Large, true)]);
+    all.map(|(source, any_inelastic)| source.shader(&Customs::default(), any_inelastic)).collect()
 }
 
 pub struct Passes {
     gpu: Gpu,
     customs: Customs,
     bindings: Bindings,
-    /// By the name of the shader.
-    kernels: FxHashMap<&'static str, Kernels>,
+    /// By the name of the shader, whether its points are coherent, and whether its springs can flow and break.
+    kernels: FxHashMap<(&'static str, bool, bool), Kernels>,
     scratch: wgpu::Buffer,
 }
 
@@ -175,14 +189,15 @@ impl SoftBodies {
     }
 
     pub fn pipeline(&mut self, source: Source, entry: &str) -> Pipeline {
+        let any_inelastic = matches!(source, Source::Small | Source::Large) && self.layout().any_inelastic;
+        // The threads of a solid's sweeps hand the nodes to each other.
+        let is_coherent = matches!(entry, "run_sweep_all" | "run_collide_all");
         let Passes { gpu, customs, bindings, kernels, .. } = self.passes();
-        let compile = || match source.shader(customs) {
-            // The threads of a solid's sweeps hand the nodes to each other.
-            shader if entry == "run_sweep_all" => Kernels::new(gpu, &shader.with_coherent("points", gpu), bindings),
+        let compile = || match source.shader(customs, any_inelastic) {
+            shader if is_coherent => Kernels::new(gpu, &shader.with_coherent("points", gpu), bindings),
             shader => Kernels::new(gpu, &shader, bindings),
         };
-        let name = if entry == "run_sweep_all" { "sweep_all" } else { source.name() };
-        kernels.entry(name).or_insert_with(compile).get(gpu, entry)
+        kernels.entry((source.name(), is_coherent, any_inelastic)).or_insert_with(compile).get(gpu, entry)
     }
 
     /// The buffer of every topology. It is filled again only when the set of them changes.

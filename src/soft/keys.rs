@@ -5,15 +5,18 @@ use std::sync::LazyLock;
 use glam::Vec3;
 
 use super::support::SUPPORT;
-use super::{Load, Part, Pin, SoftDef, Support};
+use super::{Cut, Load, Part, Pin, SoftDef, Support};
 use crate::base::check::{self, Checked};
 use crate::base::setting::{
-    Codec, Field, Form, INDEX, List, MASS, NOT_NEGATIVE, Nested, Number, Optional, Rotation, STRENGTH, Setting, Slider,
-    Switch, Table, field, triple, vector,
+    Codec, Field, Form, INDEX, LENGTH, List, MASS, NOT_NEGATIVE, Nested, Number, Optional, OrInfinite, Rotation,
+    STRENGTH, Setting, Slider, Switch, TIME, Table, direction, field, triple, vector,
 };
 use crate::forces::own_forces;
 use crate::geometry::{Aabb, RECIPE};
 use crate::rigid::keys::SharedFields;
+
+/// A strength at which a material gives.
+const FAILURE: Number<f32> = Number(1e-6..=1e12);
 
 pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
     type SoftSetting = Setting<SoftDef>;
@@ -56,11 +59,19 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
             .slider(Slider::Logarithmic(100.0))
             .doc("of each spring"),
         SoftSetting::strength("bending", field!(bending), Optional(STRENGTH)).doc(
-            "N·m for a sheet, N·m² for a rope; 0 is none. Left out, a rope has none, and a sheet has springs past \
-             each point, which resist only sharp folds",
+            "[resists any change of its curvature](materials.md#bending): N·m for a surface, N·m² for a rope; 0 is none. Left \
+             out, only a sheet has any: springs past each point, which resist only sharp folds",
         ),
+        SoftSetting::strength("yield_strength", field!(yield_strength), OrInfinite(FAILURE))
+            .slider(Slider::Logarithmic(100.0))
+            .doc("past this it [flows, and keeps the change](materials.md#flow): N in a rope or network, N/m in a surface, Pa in a solid"),
+        SoftSetting::strength("tear_strength", field!(tear_strength), OrInfinite(FAILURE))
+            .slider(Slider::Logarithmic(100.0))
+            .doc("past this it [tears](materials.md#tearing): N in a rope or network, N/m in a surface"),
+        SoftSetting::structure("cuts", field!(cuts), List::of(Nested(&CUT))).doc("[cuts](materials.md#cutting) at set times"),
         SoftSetting::strength("tethers", field!(tethers), Switch).doc(
-            "with `inf` springs, no point gets farther from its nearest fixed pin than it is along the rest shape",
+            "with `inf` springs, no point gets farther from its nearest fixed pin than it is along the rest shape. A body \
+             that can flow or tear has none",
         ),
         SoftSetting::structure("support", field!(support), support)
             .default_value("none")
@@ -95,6 +106,23 @@ static LOAD: LazyLock<Table<Load>> = LazyLock::new(|| {
         .required()
         .doc("in all; the points share it by mass");
     part_table::<Load>("load", field!(part), vec![force]).rules(|load| check_region(&load.part))
+});
+
+static CUT: LazyLock<Table<Cut>> = LazyLock::new(|| {
+    type CutSetting = Setting<Cut>;
+    let settings = [
+        CutSetting::structure("time", field!(time), TIME)
+            .unit("s")
+            .doc("it is made at the start of the step that this falls in"),
+        CutSetting::structure("position", field!(position), vector())
+            .unit("m")
+            .doc("a point of its plane, in the world"),
+        CutSetting::structure("normal", field!(normal), direction()).doc("across its plane"),
+        CutSetting::structure("range", field!(range), OrInfinite(LENGTH))
+            .unit("m")
+            .doc("how far from `position` it reaches"),
+    ];
+    Table::new("cut", Cut::default(), settings)
 });
 
 /// A table of the keys that choose some of a body's points, and of some `others`.

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::body::SoftBody;
 use super::records::{Body, GAS, Job, MATCHING, MethodRecord, Patch, SMALL, SPRINGS};
 use super::support::method::{Action, Kernel, MethodInstance, When};
+use super::tearing;
 use super::topology::Topology;
 use super::{SoftId, SubstepPolicy, Substeps};
 use crate::forces::{Environment, ForceDef, ForceList, ForceListShape, Owner};
@@ -67,6 +68,13 @@ pub struct Layout {
     pub bodies: Vec<(SoftId, Address)>,
     /// The bodies that are pinned to a deforming mesh.
     pub riding: Vec<SoftId>,
+    /// The bodies that have `cuts`.
+    pub cutting: Vec<SoftId>,
+    /// Each is a `TearJob`, for the body at the same place in `noted`.
+    pub tear_jobs: Launch,
+    pub noted: Arc<[SoftId]>,
+    /// Whether the springs of any can flow or break.
+    pub any_inelastic: bool,
     /// The bodies that are one patch, and have no passes.
     pub small: Launch,
     /// All the others.
@@ -90,6 +98,7 @@ impl Layout {
         environment: &Environment,
         policy: SubstepPolicy,
         world_forces: impl IntoIterator<Item = &'a ForceDef>,
+        first_note: u32,
     ) -> (Self, Vec<Quad>) {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
         let substeps = policy.count(bodies.values(), environment.step_rate);
@@ -128,9 +137,14 @@ impl Layout {
         let with =
             |flags: u32| large.iter().copied().filter(|(_, body, _)| body.flags & flags != 0).collect::<Vec<_>>();
         let (supported, sprung) = (with(GAS | MATCHING), with(SPRINGS));
-        let rounds = sprung.iter().map(|(_, _, topology)| topology.rounds.len()).max().unwrap_or(0);
+        let rounds = sprung.iter().map(|(_, _, topology)| topology.round_count()).max().unwrap_or(0);
         let mut addresses = SecondaryMap::with_capacity(bodies.capacity());
+        let (tear_jobs, noted) = tearing::push_jobs(&mut arena, bodies, first_note);
         let layout = Self {
+            tear_jobs,
+            noted,
+            cutting: bodies.iter().filter(|(_, body)| !body.def.cuts.is_empty()).map(|(id, _)| id).collect(),
+            any_inelastic: bodies.values().any(|body| body.spring_rows()[0] > 0),
             serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             is_small_and_unforced: only_wind && small.len() == order.len(),
             policy,
@@ -138,7 +152,7 @@ impl Layout {
             limiting_bodies: is_limited.then(|| limiting.count()),
             world_forces: world,
             topology_groups,
-            method_passes: push_method_passes(&mut arena, bodies, &order, &mut addresses),
+            method_passes: push_method_passes(&mut arena, bodies, &order, &mut addresses, &mut scratch_quads),
             addresses,
             bodies: order,
             riding: bodies.iter().filter(|(_, body)| body.pins.any_rides()).map(|(id, _)| id).collect(),
@@ -172,6 +186,7 @@ fn push_method_passes(
     bodies: &SlotMap<SoftId, SoftBody>,
     records: &[(SoftId, Address)],
     addresses: &mut SecondaryMap<SoftId, BodyAddresses>,
+    scratch_quads: &mut u32,
 ) -> Vec<MethodPass> {
     let (mut written, mut method_passes) = (FxHashMap::default(), BTreeMap::new());
     for &(id, body) in records {
@@ -184,19 +199,31 @@ fn push_method_passes(
                 true => arena.extend(&method.data),
                 false => *written.entry(std::ptr::from_ref(method)).or_insert_with(|| arena.extend(&method.data)),
             };
-            let MethodInstance { list, count, params, more_params, .. } = *method;
+            let MethodInstance { list, count, params, more_params, corner_lists, .. } = *method;
+            let (scratch, spare) = (*scratch_quads, glam::Vec2::ZERO);
+            *scratch_quads += method.scratch_quads;
             let first_frame = (bodies[id].frames.start + frames.start) as u32;
-            let address = arena.push(MethodRecord { data, list, count, first_frame, params, more_params });
+            let address = arena.push(MethodRecord {
+                data,
+                list,
+                count,
+                first_frame,
+                params,
+                more_params,
+                scratch,
+                corner_lists,
+                spare,
+            });
             own.methods.push(address);
             for (number, pass) in (0..).zip(passes) {
-                let key = (pass.when, method.rank, number, pass.entry);
+                let key = (pass.when, method.rank, number, pass.entry, kernel.name);
                 let (_, jobs) = method_passes.entry(key).or_insert((*kernel, Vec::new()));
                 jobs.extend((0..pass.groups).map(|index| Job { body, address, index, pass_index: number }));
             }
         }
         addresses.insert(id, own);
     }
-    let method_pass = |((when, _, _, entry), (kernel, jobs)): (_, (_, Vec<Job>))| MethodPass {
+    let method_pass = |((when, _, _, entry, _), (kernel, jobs)): (_, (_, Vec<Job>))| MethodPass {
         kernel,
         entry,
         when,
@@ -222,7 +249,7 @@ fn topology_groups(bodies: &SlotMap<SoftId, SoftBody>) -> Vec<TopologyGroup> {
 fn push_jobs(arena: &mut Arena, bodies: &[Placed<'_>], round: usize, most: usize) -> Launch {
     let first = arena.end();
     for &(body, ref record, topology) in bodies {
-        let patches = topology.rounds.get(round).cloned().unwrap_or_default().step_by(quads::<Patch>() as usize);
+        let patches = topology.tables.rounds.get(round).cloned().unwrap_or_default().step_by(quads::<Patch>() as usize);
         for (index, patch) in (0..).zip(patches.take(most)) {
             arena.push(Job { body, address: record.topology + patch, index, pass_index: 0 });
         }

@@ -13,26 +13,32 @@ mod cpu;
 mod def;
 pub(crate) mod gpu;
 mod holders;
+mod inelastic;
 mod keys;
 mod layout;
 mod network;
 mod parts;
 mod patches;
+mod pieces;
 mod pins;
 mod read;
 pub(crate) mod records;
 mod rings;
+mod spring_tables;
 mod substeps;
 pub mod support;
+mod tearing;
 mod tethers;
 mod topology;
+mod widths;
 
 use std::sync::{Arc, Weak};
 
 pub(crate) use body::{DEFAULT_COLOR, SoftBody};
 pub(crate) use collision_mesh::{EmbeddedVertex, FEATURE_SIDE, OWNS_SIDE, in_compact_order};
 pub(crate) use cpu::Phase;
-pub use def::{Load, Part, Pin, SoftDef};
+pub use def::{Cut, Load, Part, Pin, SoftDef};
+pub(crate) use inelastic::{Inelastic, MaterialState};
 pub(crate) use keys::SOFT;
 pub(crate) use layout::Layout;
 pub(crate) use pins::{Attachment, Hold, Holder, PinChange};
@@ -42,8 +48,9 @@ use slotmap::{SecondaryMap, SlotMap};
 pub(crate) use substeps::SubstepPolicy;
 pub use substeps::Substeps;
 pub use support::Support;
+pub use tearing::{Blade, Tear};
 use topology::Structure;
-pub(crate) use topology::Topology;
+pub(crate) use topology::{Topology, Torn};
 
 use crate::base::check::{self, Checked};
 use crate::base::{Error, Result, limits, memory};
@@ -89,6 +96,7 @@ pub(crate) struct SoftBodies {
     pub slots: u64,
     scratch: SecondaryMap<SoftId, cpu::Scratch>,
     passes: Option<gpu::Passes>,
+    notes: tearing::Notes,
 }
 
 impl Default for SoftBodies {
@@ -108,6 +116,7 @@ impl Default for SoftBodies {
             slots: 0,
             scratch: SecondaryMap::new(),
             passes: None,
+            notes: tearing::Notes::default(),
         }
     }
 }
@@ -132,6 +141,7 @@ impl SoftBodies {
         self.invalidate();
         let written =
             self.points.write(soft_body.points.start, &points).and(self.frames.write(soft_body.frames.start, &frames));
+        let written = written.and(self.notes.add(&soft_body, &mut self.frame_ranges, &mut self.frames));
         self.latest = self.bodies.insert(soft_body);
         written.map(|()| self.latest).inspect_err(|_| drop(self.remove(self.latest)))
     }
@@ -189,11 +199,52 @@ impl SoftBodies {
     pub fn remove(&mut self, id: SoftId) -> Result<()> {
         let soft_body = self.bodies.remove(id).ok_or(Error::StaleHandle)?;
         self.scratch.remove(id);
+        self.notes.remove(&soft_body);
         self.slots -= soft_body.points.len() as u64;
         self.point_ranges.free(soft_body.points);
         self.frame_ranges.free(soft_body.frames);
         self.invalidate();
         Ok(())
+    }
+
+    /// Puts `body` in the place of an earlier form of itself, with frames that hold `state`. Its poses stay, and so do its points if it
+    /// has as many slots as before. If not, the caller writes them.
+    fn replace(&mut self, id: SoftId, mut body: SoftBody, state: &MaterialState) -> Result<()> {
+        let old = &self.bodies[id];
+        let old_frames = &self.frames.host()?[old.frames.clone()];
+        let mut frames = body.first_frames(old_frames[0]);
+        body.pose_frames().zip(old.pose_frames()).for_each(|(new, old)| frames[new] = old_frames[old]);
+        body.frames = self.frame_ranges.allocate(frames.len());
+        body.write_material_state(state, &mut frames);
+        self.frames.write(body.frames.start, &frames)?;
+        self.notes.add(&body, &mut self.frame_ranges, &mut self.frames)?;
+        if body.topology.rest().len() != old.points.len() {
+            body.points = self.point_ranges.allocate(body.topology.rest().len());
+            self.points.zero(body.points.clone())?;
+            self.slots = self.slots + body.points.len() as u64 - old.points.len() as u64;
+            self.point_ranges.free(old.points.clone());
+        }
+        self.frame_ranges.free(old.frames.clone());
+        self.notes.remove(old);
+        self.bodies[id] = body;
+        self.invalidate();
+        Ok(())
+    }
+
+    /// Gives a body the form and the state that a snapshot has of it. Its points and poses are left to be written.
+    pub fn restore_material(
+        &mut self,
+        id: SoftId,
+        inelastic: Inelastic,
+        torn: Option<Torn>,
+        state: &MaterialState,
+    ) -> Result<()> {
+        let old = &self.bodies[id];
+        let topology = torn.map_or_else(|| Arc::clone(&old.intact), |torn| Arc::new(old.intact.torn(torn)));
+        let mut body = SoftBody { inelastic: inelastic.and(&old.def), topology, ..old.clone() };
+        body.forget_nodes_past(body.topology.node_count as u32);
+        body.equip(Some(old))?;
+        self.replace(id, body, state)
     }
 
     /// Has the next `prepare` make the tables again. An edit that cannot be written in place calls this.
@@ -209,7 +260,7 @@ impl SoftBodies {
         forces: impl IntoIterator<Item = &'a ForceDef>,
     ) {
         if self.layout.as_ref().is_none_or(|layout| layout.policy != policy) {
-            let (layout, tables) = Layout::new(&self.bodies, environment, policy, forces);
+            let (layout, tables) = Layout::new(&self.bodies, environment, policy, forces, self.notes.first_word());
             self.tables.replace(tables);
             self.layout = Some(layout);
         }
@@ -223,18 +274,23 @@ impl SoftBodies {
         let (substeps, step_rate) = (self.layout().substeps, environment.step_rate);
         // Copies of one body would all say the same.
         let firsts = self.bodies.values().scan(None, |last: &mut Option<&SoftBody>, body| {
-            let alike = |last: &SoftBody| {
-                last.stiffness == body.stiffness && last.has_methods_for(&body.def, body.mass, &body.topology)
-            };
+            let alike = |last: &SoftBody| last.stiffness == body.stiffness && last.has_methods_of(body);
             Some((!last.replace(body).is_some_and(alike)).then_some(body))
         });
-        firsts.flatten().flat_map(move |body| substeps::warnings(body, substeps, step_rate).chain(body.hole_warning()))
+        let each = move |body| substeps::warnings(body, substeps, step_rate).chain(SoftBody::hole_warning(body));
+        firsts.flatten().flat_map(each).chain(self.bodies.values().filter_map(SoftBody::room_warning))
     }
 
     pub fn hash(&mut self, hasher: &mut xxhash_rust::xxh3::Xxh3) -> Result<()> {
+        self.receive_notes(u64::MAX)?;
         let (points, frames) = (self.points.host()?, self.frames.host()?);
         for soft_body in self.bodies.values() {
-            hasher.update(bytemuck::cast_slice(&frames[soft_body.frames.clone()]));
+            let own = &frames[soft_body.frames.clone()];
+            soft_body.pose_frames().for_each(|frame| hasher.update(bytemuck::bytes_of(&own[frame])));
+            let MaterialState { lengths, broken, hinges, cells } = soft_body.material_state(own);
+            [lengths, hinges, cells].iter().for_each(|numbers| hasher.update(bytemuck::cast_slice(numbers)));
+            hasher.update(bytemuck::cast_slice(&broken));
+            hasher.update(bytemuck::cast_slice(soft_body.tearing.parts_at.as_slice()));
             hasher.update(bytemuck::cast_slice(&points[soft_body.points.clone()]));
         }
         Ok(())

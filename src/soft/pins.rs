@@ -212,6 +212,17 @@ impl SoftBody {
         self.tethers.tie(&self.topology, &self.pins);
     }
 
+    /// Lets go of the nodes from this slot on, which a program may have attached after tearing made them.
+    pub(super) fn forget_nodes_past(&mut self, end: u32) {
+        self.attachments.retain(|attachment| attachment.slot < end);
+        self.holders
+            .iter_mut()
+            .for_each(|(_, inside)| inside.retain(|&vertex| vertex < end || self.topology.solid.is_some()));
+        for pin in self.pins.each.iter_mut().filter(|pin| pin.slots.iter().any(|&slot| slot >= end)) {
+            *pin = PinState { slots: Vec::new(), hold: Hold::default(), points: Vec::new(), is_detached: true, ..*pin };
+        }
+    }
+
     fn should_hold(&self, index: usize) -> bool {
         !self.pins.each[index].is_detached && self.def.pins.get(index).is_none_or(|pin| pin.enabled)
     }

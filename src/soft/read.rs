@@ -40,9 +40,30 @@ impl<'a> SoftView<'a> {
         self.soft_body.mass
     }
 
-    /// The number of its springs, those of its support included.
+    /// The springs of its shape that have broken or been cut.
+    pub fn broken(&self) -> u64 {
+        let (body, [widths, _]) = (self.soft_body, self.soft_body.spring_ranges());
+        let widths = bytemuck::cast_slice::<Frame, f32>(self.frames)[widths].iter();
+        body.topology.torn.as_ref().map_or(0, |torn| torn.broken) + widths.filter(|&&width| width < 0.0).count() as u64
+    }
+
+    /// The parts of it that its own springs or cells connect. A tear counts once the body has parted there.
+    pub fn pieces(&self) -> usize {
+        self.soft_body.topology.piece_count()
+    }
+
+    /// For each of its points, the point of its shape that it is, or that tearing has split it from.
+    pub fn sources(&self) -> Vec<u32> {
+        let (topology, count) = (&self.soft_body.topology, self.soft_body.intact.slots.len() as u32);
+        let points = topology.points_by_slot();
+        (0..count)
+            .chain(topology.torn.iter().flat_map(|torn| &torn.sources).map(|&slot| points[slot as usize]))
+            .collect()
+    }
+
+    /// The number of springs that its shape was made with, and those of its support.
     pub fn spring_count(&self) -> usize {
-        self.soft_body.topology.springs.len()
+        self.soft_body.intact.springs.len()
             + self.soft_body.methods.iter().map(|method| method.spring_count).sum::<usize>()
     }
 
@@ -66,7 +87,7 @@ impl<'a> SoftView<'a> {
         size_of_val(self.points) + size_of_val(self.frames) + tables * size_of::<crate::gpu::Quad>()
     }
 
-    /// Its points, in the order of its shape. Those of a solid are interpolated from its nodes, and are reported with a
+    /// Its points, in the order of its shape, and then any that tearing has added. Those of a solid are interpolated from its nodes, and are reported with a
     /// share of its mass by area.
     pub fn points(&self) -> impl ExactSizeIterator<Item = SoftPoint> + use<'a> {
         let view = *self;
@@ -145,10 +166,13 @@ impl<'a> SoftView<'a> {
     pub fn elastic_energy(&self) -> f64 {
         let soft_body = self.soft_body;
         let rest = |slot: u32| soft_body.topology.rest()[slot as usize].truncate().as_dvec3();
-        let stretch = |&[a, b]: &[u32; 2]| self.local(a).distance(self.local(b)) - rest(a).distance(rest(b));
+        let states = soft_body.spring_states(self.frames).chain(std::iter::repeat((false, None)));
+        let stretches = soft_body.topology.springs.iter().zip(states).filter(|(_, (is_broken, _))| !is_broken);
+        let stretches = stretches.map(|(&[a, b], (_, length))| {
+            self.local(a).distance(self.local(b)) - length.map_or_else(|| rest(a).distance(rest(b)), f64::from)
+        });
         let stiffness = if soft_body.stiffness.is_finite() { f64::from(soft_body.stiffness) } else { 0.0 };
-        let springs =
-            0.5 * stiffness * soft_body.topology.springs.iter().map(|ends| stretch(ends).powi(2)).sum::<f64>();
+        let springs = 0.5 * stiffness * stretches.map(|stretch| stretch.powi(2)).sum::<f64>();
         springs + self.method_views().map(|view| (view.method.energy)(&view)).sum::<f64>()
     }
 
@@ -164,7 +188,7 @@ impl Topology {
         SoftPoint { position: origin + position, velocity, mass: self.rest()[slot].w * mass }
     }
 
-    fn points_by_slot(&self) -> Vec<u32> {
+    pub(super) fn points_by_slot(&self) -> Vec<u32> {
         let mut points = vec![0; self.rest().len()];
         (0..).zip(&self.slots).for_each(|(point, &slot)| points[slot as usize] = point);
         points

@@ -22,7 +22,7 @@ shared! {
 }
 
 shared! {
-    /// A body's local frame. Clustered shape matching also keeps two for each cluster.
+    /// A body's local frame. Clustered shape matching also keeps two for each cluster. The pool of them holds [`Words`] too.
     pub struct Frame {
         /// Follows a free body, so that its points stay near zero where `f32` is fine (m).
         pub origin: Vec3,
@@ -31,6 +31,9 @@ shared! {
         pub rotation: Quat,
     }
 }
+
+/// A frame's room, used for eight numbers that a material remembers. A *word* is one of those.
+pub type Words = [f32; 8];
 
 /// Flags of a `Body`. It has springs, and their stiffness is not 0.
 pub const SPRINGS: u32 = 1;
@@ -46,7 +49,7 @@ pub const MATCHING: u32 = 32;
 pub const TETHERED: u32 = 64;
 /// It has a method with passes of its own.
 pub const HAS_PASSES: u32 = 128;
-/// It is a lattice of tetrahedra. Its surface is embedded in the cells, and collides in place of the nodes.
+/// It is a lattice of cells. Its surface is embedded in the cells, and collides in place of the nodes.
 pub const SOLID: u32 = 256;
 /// It is one patch with no passes, so one workgroup runs its whole step unless it is in two-way contact.
 pub const SMALL: u32 = 512;
@@ -59,6 +62,12 @@ pub const ATTACHED: u32 = 2048;
 pub const ASLEEP: u32 = 4096;
 /// Its tethers are followed by their anchors' velocities.
 pub const MOVING_TETHERS: u32 = 8192;
+/// Its springs have `widths`, and can break.
+pub const TEARS: u32 = 16384;
+/// They have `lengths` too, and can flow.
+pub const YIELDS: u32 = 32768;
+/// It has torn apart, so each piece is damped by itself.
+pub const IN_PIECES: u32 = 65536;
 
 shared! {
     /// A body's constants. Addresses count quads.
@@ -110,18 +119,50 @@ shared! {
         pub tethers: Address,
         pub layers: u32,
         pub collides_with: u32,
-        pub spare: Vec2,
+        /// The first word of its springs' widths, and of their lengths at rest. See `inelastic.rs`.
+        pub widths: u32,
+        pub lengths: u32,
+        /// The impulses in a substep at which a spring of width 1 flows, and breaks (N·s).
+        pub yield_impulse: f32,
+        pub tear_impulse: f32,
+        /// What a plastic strain of 1 adds to the first (N·s).
+        pub hardening: f32,
+        /// Its explicit forces are evaluated this share of a substep ahead. See `support/explicit.rs`.
+        pub lookahead: f32,
     }
 }
 
 shared! {
     /// See `patches.rs`. Addresses count from the start of the topology.
     pub struct Patch {
-        /// A `Span` of springs for each colour.
+        /// A `SpringColor` for each colour.
         pub colors: Address,
         pub color_count: u32,
         pub slots: Address,
         pub slot_count: u32,
+    }
+}
+
+shared! {
+    /// The springs of one colour of a patch.
+    pub struct SpringColor {
+        /// Of their `SpringBatch`es.
+        pub address: Address,
+        pub count: u32,
+        /// Among the words that a body keeps for its springs, spring i has `first_word` + i · `stride`.
+        pub first_word: u32,
+        pub stride: u32,
+    }
+}
+
+shared! {
+    /// The widths that one workgroup looks through for a broken spring.
+    pub struct TearJob {
+        pub first_word: u32,
+        pub word_count: u32,
+        /// The word that it sets to 1 if it finds one, and else to 0.
+        pub note: u32,
+        pub spare: u32,
     }
 }
 
@@ -162,6 +203,11 @@ shared! {
         pub first_frame: u32,
         pub params: Vec4,
         pub more_params: Vec4,
+        /// Where its own scratch starts.
+        pub scratch: Address,
+        /// Of its `CornerLists` in `data`.
+        pub corner_lists: Address,
+        pub spare: Vec2,
     }
 }
 

@@ -74,11 +74,10 @@ impl Tethers {
 }
 
 /// For each slot, the place in `pins` of the nearest, and the distance to that along the rest shape. Sheets and ropes are flat, so
-/// there it is the straight distance.
+/// there it is the straight distance until they are cut.
 fn nearest_pins(topology: &Topology, pins: &[u32]) -> Vec<Option<(u32, f32)>> {
-    let rest_distance =
-        |a: u32, b: u32| topology.rest()[a as usize].truncate().distance(topology.rest()[b as usize].truncate());
-    let flat = matches!(topology.shape, Shape::Sheet { .. } | Shape::Rope { .. });
+    let rest_distance = |a: u32, b: u32| topology.rest_distance([a, b]);
+    let flat = topology.torn.is_none() && matches!(topology.shape, Shape::Sheet { .. } | Shape::Rope { .. });
     let edges = sort::both_ways(&topology.springs);
 
     // Dijkstra's algorithm from all the pins at once. Non-negative floats sort as their bits do.

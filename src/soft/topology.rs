@@ -2,22 +2,22 @@
 //!
 //! Points are renumbered, and a point's new index is its *slot*. Each patch of the first round is one run of slots. A
 //! *node* is a point that has mass. In a solid the nodes are the lattice's and take the first slots, and the points of
-//! the embedded surface follow.
+//! the embedded surface follow. A body that has torn has a topology of its own, in which the new nodes follow the old.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use glam::{DVec3, UVec2, Vec3, Vec4};
 
 use super::collision_mesh::CollisionMesh;
 use super::network::Network;
-use super::patches::{self, PATCH_POINTS, Patch as ColoredPatch};
-use super::records::{Patch, Span, SpringBatch};
+use super::patches;
 use super::rings::push_rings;
+use super::spring_tables::SpringTables;
 use crate::geometry::holes::Capped;
 use crate::geometry::lattice::{CoarseSurface, Lattice};
+use crate::geometry::sets::DisjointSets;
 use crate::geometry::{Aabb, Shape, TriMesh};
-use crate::gpu::{Address, Arena, Quad, quads};
+use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::LANES;
 
 /// How a shape is discretised.
@@ -39,19 +39,37 @@ pub struct Solid {
     pub coarse_surface: CoarseSurface,
 }
 
+/// What tearing has left of a shape. Indices are slots.
+#[derive(Clone)]
+pub struct Torn {
+    /// For each new node, the node of the intact shape that it was split from.
+    pub sources: Vec<u32>,
+    /// Each node's share of the mass.
+    pub shares: Vec<f32>,
+    pub springs: Vec<[u32; 2]>,
+    /// The intact shape's, in the same order.
+    pub triangles: Vec<[u32; 3]>,
+    /// The springs that have broken so far.
+    pub broken: u64,
+}
+
 pub struct Topology {
     pub shape: Shape,
     pub structure: Structure,
     pub solid: Option<Solid>,
+    pub torn: Option<Torn>,
     collision_mesh: OnceLock<CollisionMesh>,
+    spring_words: OnceLock<Vec<u32>>,
+    piece_count: OnceLock<usize>,
     /// The points that have mass. They take the first slots.
     pub node_count: usize,
-    /// The slot of each of the shape's points.
+    /// The slot of each of the shape's points, and then of each that tearing has added.
     pub slots: Vec<u32>,
     /// The rest shape's centre of mass, about the shape's origin (m).
     pub center: Vec3,
     pub springs: Vec<[u32; 2]>,
     pub triangles: Vec<[u32; 3]>,
+    /// Those of the intact shape.
     pub open_edges: usize,
     /// The holes in a solid's surface, and the triangles that close them.
     pub hole_count: usize,
@@ -68,38 +86,7 @@ pub struct Topology {
     pub quads: Vec<Quad>,
     /// A `Span` for each eight slots, which lists their one-rings.
     pub rings: Address,
-    /// Where each round's `Patch` records are.
-    pub rounds: Vec<Range<Address>>,
-    /// The leading patches of the first round, in groups of eight that have identical springs. A closed surface has
-    /// none, because a batch cannot be solved in reverse order.
-    pub patch_batches: Vec<PatchBatch>,
-}
-
-/// Eight full patches whose springs join the same indices, which the CPU solves with a patch in each lane.
-pub struct PatchBatch {
-    /// The two ends of each spring, in order of colour.
-    pub ends: Vec<[u8; 2]>,
-    /// Each spring's length at rest in each patch (m).
-    pub lengths: Vec<[f32; LANES]>,
-}
-
-impl PatchBatch {
-    fn new(rest: &[Vec4], colored_patches: &[ColoredPatch; LANES]) -> Option<Self> {
-        let alike = colored_patches
-            .iter()
-            .all(|colored| colored.slots.len() == PATCH_POINTS && colored.colors == colored_patches[0].colors);
-        let ends = alike.then(|| colored_patches[0].colors.concat())?;
-        let lengths = ends
-            .iter()
-            .map(|&ends| colored_patches.each_ref().map(|colored| rest_length(rest, colored, ends)))
-            .collect();
-        Some(Self { ends, lengths })
-    }
-}
-
-fn rest_length(rest: &[Vec4], colored: &ColoredPatch, ends: [u8; 2]) -> f32 {
-    let [a, b] = ends.map(|end| rest[colored.slots[usize::from(end)] as usize].truncate());
-    a.distance(b)
+    pub tables: SpringTables,
 }
 
 impl Topology {
@@ -152,7 +139,10 @@ impl Topology {
         Self {
             shape: shape.clone(),
             structure,
+            torn: None,
             collision_mesh: OnceLock::new(),
+            spring_words: OnceLock::new(),
+            piece_count: OnceLock::new(),
             node_count: order.len(),
             center: center.as_vec3(),
             open_edges,
@@ -165,18 +155,40 @@ impl Topology {
                 .map_or(volume, |lattice_nodes| enclosed(lattice_nodes.surface.as_ref())),
             diagonal: Aabb::of(own.positions.iter().copied()).size().length(),
             rings: push_rings(&mut arena, rest.len(), &[&triangles, hull].concat()),
-            rounds: colored_patches.iter().map(|round| push_round(&mut arena, &rest, round)).collect(),
-            patch_batches: colored_patches[0]
-                .as_chunks()
-                .0
-                .iter()
-                .map_while(|eight| PatchBatch::new(&rest, eight).filter(|_| volume == 0.0))
-                .collect(),
+            tables: SpringTables::push(&mut arena, &rest, &colored_patches, volume > 0.0),
             quads: arena.0,
             slots,
             springs,
             triangles,
             solid,
+        }
+    }
+
+    /// What is left of this intact one. It encloses nothing.
+    pub fn torn(&self, torn: Torn) -> Self {
+        let node_count = torn.shares.len();
+        let places = (0..self.node_count as u32).chain(torn.sources.iter().copied());
+        let mut rest = Vec::from_iter(places.zip(&torn.shares).map(|(slot, &share)| self.at_rest(slot).extend(share)));
+        rest.resize(node_count.next_multiple_of(LANES), Vec4::ZERO);
+        let mut arena = Arena(rest.clone());
+        Self {
+            shape: self.shape.clone(),
+            solid: None,
+            collision_mesh: OnceLock::new(),
+            spring_words: OnceLock::new(),
+            piece_count: OnceLock::new(),
+            node_count,
+            slots: self.slots.iter().copied().chain(self.node_count as u32..node_count as u32).collect(),
+            springs: torn.springs.clone(),
+            triangles: torn.triangles.clone(),
+            caps: Vec::new(),
+            volume: 0.0,
+            hull_volume: 0.0,
+            rings: push_rings(&mut arena, rest.len(), &torn.triangles),
+            tables: SpringTables::push(&mut arena, &rest, &patches::rounds(rest.len(), &torn.springs), false),
+            quads: arena.0,
+            torn: Some(torn),
+            ..*self
         }
     }
 
@@ -215,9 +227,33 @@ impl Topology {
         if self.area > 0.0 { (self.area / std::f32::consts::PI).sqrt() } else { self.diagonal.max(1e-3) }
     }
 
-    pub fn patches(&self, round: usize) -> &[Patch] {
-        let range = &self.rounds[round];
-        Arena::slice(&self.quads, range.start, range.len() as u32 / quads::<Patch>())
+    /// Where a slot is at rest, from the centre of mass (m).
+    pub fn at_rest(&self, slot: u32) -> Vec3 {
+        self.rest()[slot as usize].truncate()
+    }
+
+    /// Between two slots (m).
+    pub fn rest_distance(&self, [a, b]: [u32; 2]) -> f32 {
+        self.at_rest(a).distance(self.at_rest(b))
+    }
+
+    /// For each of `springs`, its place among the words that a body keeps for them.
+    pub fn spring_words(&self) -> &[u32] {
+        self.spring_words.get_or_init(|| self.find_spring_words())
+    }
+
+    /// The slots of each set of nodes that its own springs or cells connect.
+    pub fn pieces(&self) -> Vec<Vec<u32>> {
+        let mut sets = DisjointSets::new(self.node_count);
+        self.springs.iter().for_each(|&[a, b]| sets.join(a, b));
+        for cell in self.solid.iter().flat_map(|solid| &solid.lattice.cells) {
+            cell.corners.iter().for_each(|&corner| sets.join(cell.corners[0], corner));
+        }
+        sets.groups()
+    }
+
+    pub fn piece_count(&self) -> usize {
+        *self.piece_count.get_or_init(|| self.pieces().len())
     }
 }
 
@@ -226,28 +262,4 @@ fn cap_holes(surface: &mut TriMesh) -> Option<Capped> {
     let capped = Capped::new(surface)?;
     surface.triangles.copy_from_slice(capped.surface());
     Some(capped)
-}
-
-fn push_round(arena: &mut Arena, rest: &[Vec4], round: &[ColoredPatch]) -> Range<Address> {
-    let patches: Vec<Patch> = round.iter().map(|colored| push_patch(arena, rest, colored)).collect();
-    arena.extend(&patches)..arena.end()
-}
-
-fn push_patch(arena: &mut Arena, rest: &[Vec4], colored: &ColoredPatch) -> Patch {
-    let mut colors = Vec::new();
-    for springs in &colored.colors {
-        colors.push(Span::new(arena.end(), springs.len()));
-        for springs in springs.chunks(LANES) {
-            // A short batch is filled with its last spring, so that every lane has points to read.
-            let lanes: [[u8; 2]; LANES] = std::array::from_fn(|lane| springs[lane.min(springs.len() - 1)]);
-            let length = lanes.map(|ends| rest_length(rest, colored, ends));
-            arena.push(SpringBatch { a: lanes.map(|ends| ends[0]), b: lanes.map(|ends| ends[1]), length });
-        }
-    }
-    Patch {
-        colors: arena.extend(&colors),
-        color_count: colors.len() as u32,
-        slots: arena.extend(&colored.slots),
-        slot_count: colored.slots.len() as u32,
-    }
 }

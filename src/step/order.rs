@@ -25,7 +25,7 @@ pub const EACH_SUBSTEP: &[Stage] = &[
 
 /// These see the substep as one past the final one, which the two `FINISH` stages end.
 pub const AFTER_SUBSTEPS: &[Stage] =
-    &[FINISH_SOFT_BODIES, FINISH_GRAINS_AND_PROXIES, PREVENT_FINAL_CROSSINGS, REFIT_BEHIND, STEP_PARTICLES];
+    &[FINISH_SOFT_BODIES, FINISH_GRAINS_AND_PROXIES, PREVENT_FINAL_CROSSINGS, REFIT_BEHIND, STEP_PARTICLES, NOTE_TEARS];
 
 /// On the CPU, in `World::finish_step`.
 pub const FINISH: &[HostStage] = &[SOLVE_RIGID_BODIES];

@@ -65,6 +65,8 @@ pub struct Contents {
     pub has_soft_bodies: bool,
     /// Whether any is pinned to a mesh that deforms.
     pub has_riding_pins: bool,
+    /// Whether any has springs that can break.
+    pub can_tear: bool,
     /// Whether any contact or pin of the world can push both ways.
     pub is_coupled: bool,
     /// Whether there can be any such contact but those between grains.
@@ -91,6 +93,7 @@ impl Contents {
             has_grains: particles.layout().grain_count > 0,
             has_soft_bodies: !soft.bodies.is_empty(),
             has_riding_pins: !soft.layout().riding.is_empty(),
+            can_tear: !soft.layout().noted.is_empty(),
             is_coupled: contacts.layout().is_coupled(),
             has_obstacles: contacts.layout().needs.has_obstacles,
             crowd: contacts.crowd(),

@@ -21,6 +21,7 @@ pub struct Sizes {
     /// The nodes and springs of the soft bodies that take their whole step at once, and of the others.
     pub lone: SoftSizes,
     pub stepped: SoftSizes,
+    pub breakable_springs: u64,
     /// The nodes that are in contact.
     pub accumulated_nodes: u64,
     pub triangles: u64,
@@ -73,12 +74,14 @@ pub fn stage_bytes(systems: &mut Systems, step: u64) -> Result<Vec<(&'static str
     for (id, body) in systems.soft.bodies.iter().filter(|(_, body)| !body.is_asleep) {
         let (topology, passes) = (&body.topology, body.methods().count() as u64);
         let nodes = topology.node_count as u64;
-        let is_lone = topology.rounds.len() < 2 && topology.solid.is_none() && !census.touching.contains(&id);
+        let is_lone = topology.round_count() < 2 && topology.solid.is_none() && !census.touching.contains(&id);
         let own = if is_lone { &mut sizes.lone } else { &mut sizes.stepped };
         own.nodes += nodes;
         own.springs += topology.springs.len() as u64;
         // The later rounds hold about as many points as the first.
-        own.node_passes += if topology.rounds.len() > 1 || topology.solid.is_some() { nodes * (passes + 1) } else { 0 };
+        own.node_passes +=
+            if topology.round_count() > 1 || topology.solid.is_some() { nodes * (passes + 1) } else { 0 };
+        sizes.breakable_springs += if body.inelastic.tears { topology.springs.len() as u64 } else { 0 };
         sizes.accumulated_nodes += if census.touching.contains(&id) { nodes } else { 0 };
         if contents.is_coupled || contents.particles_land {
             sizes.triangles += topology.collision_mesh().triangles.len() as u64;

@@ -70,7 +70,8 @@ impl World {
         Ok(SoftBuffers { points: soft.points.buffer(gpu)?, frames: soft.frames.buffer(gpu)?, frame, first_point })
     }
 
-    /// For each point of a soft body's shape, its place in the buffer after [`SoftBuffers::first_point`]. These never change.
+    /// For each point of a soft body, its place in the buffer after [`SoftBuffers::first_point`]. These never change, but a body that
+    /// tears or is cut gets more of them, and other triangles.
     pub fn soft_slots(&self, id: SoftId) -> Result<&[u32]> {
         self.systems.soft.bodies.get(id).map(|body| &body.topology.slots[..]).ok_or(Error::StaleHandle)
     }

@@ -133,7 +133,7 @@ impl World {
         let old = self.soft_def(id)?;
         let are_customs_new = Customs::differ(&old.forces, &def.forces);
         let switched_to = (def.enabled != old.enabled).then_some(def.enabled);
-        let change = self.systems.soft.change(id, def, &self.bodies, &self.def.environment(), editor)?;
+        let change = self.systems.soft.change(id, def, &self.def.environment(), editor)?;
         self.customs_are_stale |= are_customs_new;
         self.follow_change(Owner::Soft(id), change);
         if let Some(is_enabled) = switched_to {
@@ -223,7 +223,7 @@ impl World {
     }
 
     /// Wakes a soft body or an emitter, and all that may rest on it or holds its pins.
-    fn wake_around(&mut self, owner: Owner) {
+    pub(super) fn wake_around(&mut self, owner: Owner) {
         let (Systems { soft, contacts, .. }, environment) = (&mut self.systems, self.def.environment());
         if let Some(bounds) = contacts.wake(owner, &environment) {
             contacts.disturb(&bounds, &environment);

@@ -15,6 +15,7 @@ mod reading;
 mod report;
 mod settings;
 mod snapshot;
+mod tears;
 mod timeline;
 
 pub use backend::{Backend, PathChoice};
@@ -174,11 +175,12 @@ impl World {
         }
         self.prepare()?;
         self.check_path(&self.backend)?;
+        self.part_soft_bodies()?;
         self.wake_for_changing_forces();
         let (runner, mut host) = self.host();
         self.dispatches = runner.begin_step(&mut host)?;
         self.stepping = true;
-        Ok(())
+        self.systems.soft.request_notes(self.steps)
     }
 
     /// Ends the step that was begun, if there is one.

@@ -70,6 +70,10 @@ pub struct SoftReport {
     pub volume: f64,
     /// Whether it sleeps. Its points keep the small velocities that they had.
     pub asleep: bool,
+    /// The springs that have broken or been cut.
+    pub broken: u64,
+    /// The parts of it that are connected.
+    pub pieces: u64,
 }
 
 /// A world in a few numbers for each thing, beside its name.
@@ -182,7 +186,21 @@ impl World {
             report.energy.elastic += view.elastic_energy();
             let (springs, mass, volume) = (view.spring_count() as u64, view.mass(), view.volume());
             let asleep = view.def().enabled && self.systems.contacts.is_asleep(Owner::Soft(id));
-            let soft = SoftReport { points, springs, mass, center, velocity, min, max, max_speed, volume, asleep };
+            let (broken, pieces) = (view.broken(), view.pieces() as u64);
+            let soft = SoftReport {
+                points,
+                springs,
+                mass,
+                center,
+                velocity,
+                min,
+                max,
+                max_speed,
+                volume,
+                asleep,
+                broken,
+                pieces,
+            };
             report.soft.push((view.def().name.clone(), soft));
         }
         Ok(report)

@@ -12,8 +12,8 @@ fn cluster_of(solver: MethodSolver, number: u32) -> Cluster {
 fn fit_cluster(solver: MethodSolver, thread: u32) {
     let cluster = cluster_of(solver, solver.group);
     let first = solver.method.first_frame + 2u * solver.group;
-    let origin = frames[first].origin + frames[first + 1u].origin;
-    let rotation = normalize(compose(frames[first + 1u].rotation, frames[first].rotation));
+    let origin = load_origin(first) + load_origin(first + 1u);
+    let rotation = normalize(compose(load_rotation(first + 1u), load_rotation(first)));
     var own = mat4x4f();
     for (var member = thread / 8u; member < cluster.member_count; member += WORKGROUP_SIZE / 8u) {
         let slot = data_word(solver, cluster.members, 2u * member) * 8u + thread % 8u;
@@ -28,9 +28,9 @@ fn fit_cluster(solver: MethodSolver, thread: u32) {
     // Every thread has read the frames before they are replaced.
     storageBarrier();
     if thread == 0u {
-        frames[first] = Frame(origin, 0.0, rotation);
+        store_frame(first, Frame(origin, 0.0, rotation));
         let offset = vec3f(sums[0].w, sums[1].w, sums[2].w);
-        frames[first + 1u] = Frame(offset, 0.0, extract_rotation(mat3x3f(sums[0].xyz, sums[1].xyz, sums[2].xyz)));
+        store_frame(first + 1u, Frame(offset, 0.0, extract_rotation(mat3x3f(sums[0].xyz, sums[1].xyz, sums[2].xyz))));
     }
 }
 
@@ -42,8 +42,8 @@ fn pull_to_clusters(solver: MethodSolver, thread: u32) {
     var sum = vec3f();
     for (var column = 0u; column < columns.y; column++) {
         let entry = load_entry(solver, columns.x, column, slot);
-        let pose = frames[solver.method.first_frame + 2u * entry.other];
-        let fit = frames[solver.method.first_frame + 2u * entry.other + 1u];
+        let pose = load_frame(solver.method.first_frame + 2u * entry.other);
+        let fit = load_frame(solver.method.first_frame + 2u * entry.other + 1u);
         let goal = rotate(pose.rotation, rest - cluster_of(solver, entry.other).center);
         let error = goal_error(Point(point.position - pose.origin, 0.0, point.velocity, 0.0), goal) - fit.origin;
         sum += (displacement(fit.rotation, goal) - error) * entry.mass;

@@ -34,6 +34,10 @@ fn data_word(solver: MethodSolver, address: u32, index: u32) -> u32 {
     return tables[solver.method.data + address + index / 4u][index % 4u];
 }
 
+fn data_float(solver: MethodSolver, address: u32, index: u32) -> f32 {
+    return bitcast<f32>(data_word(solver, address, index));
+}
+
 // An entry of the sparse matrix of `src/soft/support/sparse.rs`.
 struct SparseEntry {
     other: u32,

@@ -361,7 +361,7 @@ impl Layout {
             pin.accumulator = builder.accumulator_count as u32;
             builder.accumulator_count += 1;
         }
-        let frame_count = soft.values().map(|soft_body| soft_body.frames.end).max().unwrap_or(0);
+        let frame_count = soft.values().map(|soft_body| soft_body.frames.start + 1).max().unwrap_or(0);
         let mut offsets = BufferOffsets {
             coupled: coupled.into(),
             pins: builder.arena.extend(&builder.pins),

@@ -8,14 +8,16 @@ use glam::{Mat4, Quat, UVec4, Vec3, Vec4};
 use super::contact::collide_and_move;
 use super::external::{ExternalForces, apply_external};
 use super::motion::begin_step;
-use super::patch_batch::{impulse_per_length, predicted_delta, pull_together};
+use super::patch_batch::{inverse_mass, predicted_delta, pull_together};
 use super::points::{Points, Sums, rows, rows_mut};
+use super::spring_law::{SpringLaw, SpringWords, with_law};
 use super::support_fit::{SupportFit, fit_support, gas_terms, goal_error, matching_terms};
 use super::{Context, Task};
 use crate::gpu::Arena;
 use crate::lanes::*;
+use crate::soft::inelastic::has_broken;
 use crate::soft::patches::PATCH_POINTS;
-use crate::soft::records::{Body, FIELDS, GAS, MATCHING, SMALL, SPRINGS, Span, SpringBatch, TETHERED};
+use crate::soft::records::{Body, FIELDS, GAS, MATCHING, SMALL, SPRINGS, Span, TETHERED, Words};
 
 /// With fewer bodies, too many lanes are idle for this to pay.
 pub const MIN_BODIES: usize = 3;
@@ -27,6 +29,8 @@ pub(super) fn are_alike(a: &Task<'_>, b: &Task<'_>) -> bool {
         frame: 0,
         scratch: 0,
         tethers: 0,
+        widths: 0,
+        lengths: 0,
         forces: UVec4::ZERO,
         color: Vec3::ZERO,
         ..*task.context.body
@@ -39,6 +43,21 @@ pub(super) fn are_alike(a: &Task<'_>, b: &Task<'_>) -> bool {
 #[inline(always)]
 fn gather_lanes<S: Simd>(simd: S, each: [Vec4; LANES]) -> (V3<S>, F<S>) {
     gather(simd, each.each_ref().map(AsRef::as_ref))
+}
+
+/// A row for each of the bodies' words, with a body in each lane.
+#[inline(always)]
+fn side_by_side<S: Simd>(simd: S, each: [&[Words]; LANES]) -> Vec<Words> {
+    let mut rows = Vec::with_capacity(each[0].len() * LANES);
+    for half in 0..2 * each[0].len() {
+        let (xyz, w) = gather(simd, each.map(|own| &bytemuck::cast_slice::<Words, Row>(own)[half]));
+        rows.extend([xyz.x, xyz.y, xyz.z, w].map(|row| row.to_array()));
+    }
+    rows
+}
+
+fn take_lane(own: &mut [Words], rows: &[Words], lane: usize) {
+    own.as_flattened_mut().iter_mut().zip(rows).for_each(|(word, row)| *word = row[lane]);
 }
 
 #[inline(always)]
@@ -69,6 +88,8 @@ pub(super) fn step_body_batch<S: Simd>(simd: S, tasks: &mut [Task<'_>]) {
         ExternalForces::from_lanes(each.map(|task| &task.scratch.external_forces[slot / LANES]), slot % LANES)
     };
     let externals = (0..count).take_while(|_| body.flags & FIELDS != 0).map(external_of).collect::<Vec<_>>();
+    let mut widths = side_by_side(simd, each.map(|task| &*task.springs.widths));
+    let mut lengths = side_by_side(simd, each.map(|task| &*task.springs.lengths));
     let none = ExternalForces::default();
     let (mut predictions, mut gradients) = ([zero; PATCH_POINTS], [zero; PATCH_POINTS]);
 
@@ -78,7 +99,8 @@ pub(super) fn step_body_batch<S: Simd>(simd: S, tasks: &mut [Task<'_>]) {
             apply_external(body, externals.get(slot).unwrap_or(&none), uniforms.h, points);
         }
         if body.flags & SPRINGS != 0 {
-            vectorized!(simd, solve_springs(simd, context, &mut tile));
+            let words = SpringWords { widths: &mut widths, lengths: &mut lengths };
+            with_law!(context, law => vectorized!(simd, solve_springs(simd, context, law, &mut tile, words)));
         }
         if body.flags & (GAS | MATCHING) != 0 {
             let sums = vectorized!(
@@ -95,7 +117,12 @@ pub(super) fn step_body_batch<S: Simd>(simd: S, tasks: &mut [Task<'_>]) {
         }
     }
 
+    let any_is_broken = has_broken(widths.as_flattened());
     for (lane, task) in tasks.iter_mut().enumerate() {
+        if any_is_broken {
+            take_lane(task.springs.widths, &widths, lane);
+        }
+        take_lane(task.springs.lengths, &lengths, lane);
         task.frame.rotation = rotations[lane];
         for (point, all) in task.points.iter_mut().zip(&tile[..count]) {
             point.position = all.position.lane(lane);
@@ -105,14 +132,18 @@ pub(super) fn step_body_batch<S: Simd>(simd: S, tasks: &mut [Task<'_>]) {
 }
 
 #[inline(always)]
-fn solve_springs<S: Simd>(simd: S, context: Context<'_>, tile: &mut [Points<S>; PATCH_POINTS]) {
-    let (quads, patch) = (&context.topology.quads, &context.topology.patches(0)[0]);
-    let (scaled_compliance, h) = (context.body.scaled_compliance, context.step.uniforms.h);
+fn solve_springs<S: Simd, const FLAGS: u32>(
+    simd: S,
+    context: Context<'_>,
+    law: SpringLaw<FLAGS>,
+    tile: &mut [Points<S>; PATCH_POINTS],
+    mut words: SpringWords<'_>,
+) {
+    let (topology, h) = (context.topology, law.h);
     let (mut deltas, mut scales) = ([V3::zero(simd); LANES], [F::splat(simd, 0.0); LANES]);
-    let mut colors = Arena::slice::<Span>(quads, patch.colors, patch.color_count).iter();
+    let mut colors = topology.colors(&topology.patches(0)[0]).iter();
     while let Some(color) = if context.backward { colors.next_back() } else { colors.next() } {
-        let batches: &[SpringBatch] = Arena::slice(quads, color.address, color.count.div_ceil(LANES as u32));
-        for (number, batch) in batches.iter().enumerate() {
+        for (number, batch) in topology.batches(color).iter().enumerate() {
             let count = (color.count as usize - number * LANES).min(LANES);
             // The springs of a colour share no point. Taking them through each phase together overlaps the square roots and divisions.
             for place in 0..count {
@@ -121,7 +152,13 @@ fn solve_springs<S: Simd>(simd: S, context: Context<'_>, tile: &mut [Points<S>; 
             }
             for (place, scale) in scales[..count].iter_mut().enumerate() {
                 let lengths = [*scale, F::splat(simd, batch.length[place])];
-                *scale = impulse_per_length(tile, [batch.a[place], batch.b[place]], lengths, scaled_compliance, h);
+                let row = color.first_word as usize + number * LANES + place;
+                *scale = law.impulse_per_length(
+                    &mut words,
+                    row,
+                    lengths,
+                    inverse_mass(tile, [batch.a[place], batch.b[place]]),
+                );
             }
             for place in 0..count {
                 pull_together(tile, [batch.a[place], batch.b[place]], deltas[place] * scales[place]);

@@ -14,7 +14,7 @@ use crate::soft::records::{Body, COLLIDES, SOLID, TETHERED};
 use crate::soft::tethers::solve_tethers;
 
 /// Collides, and integrates positions over the substep that began `time` seconds into the step. A solid's nodes do not
-/// collide: its surface has done so in `tetrahedra`.
+/// collide: its surface has done so through its cells.
 #[inline(always)]
 pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: V3<S>, time: f32, points: &mut Points<S>) {
     if context.body.flags & SOLID == 0 {

@@ -9,6 +9,7 @@ mod patch_batch;
 pub(super) mod points;
 mod rounds;
 pub(super) mod solver;
+mod spring_law;
 mod springs;
 pub(super) mod support_fit;
 
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 use self::external::ExternalForces;
 use self::rounds::Before;
 use self::solver::MethodSolver;
+use self::spring_law::SpringWords;
 use self::support_fit::Gradient;
 use super::SoftBodies;
 use super::body::SoftBody;
@@ -43,8 +45,8 @@ pub struct Scratch {
     external_forces: Vec<ExternalForces>,
     gradients: Vec<Gradient>,
     sums: Vec<Mat4>,
-    frames: Vec<Frame>,
-    corners: Vec<[[points::Rows; LANES]; 8]>,
+    /// A method's, within a substep.
+    rows: Vec<Row>,
 }
 
 /// What every kernel knows about the body that it works on.
@@ -75,6 +77,9 @@ struct Task<'a> {
     context: Context<'a>,
     soft_body: &'a SoftBody,
     frame: Frame,
+    /// Its own, which `frame` is written back to, and those of its methods.
+    frames: &'a mut [Frame],
+    springs: SpringWords<'a>,
     points: &'a mut [Point],
     embedded: &'a mut [Point],
     /// For each block of `points`, if the body is in contact.
@@ -126,11 +131,23 @@ impl SoftBodies {
                 contact_sums: sums.get(soft_body.points.start..).unwrap_or_default(),
                 backward: false,
             };
-            let mut scratch = self.scratch.remove(id).unwrap_or_default();
-            frames[soft_body.frames.clone()].clone_into(&mut scratch.frames);
+            let scratch = self.scratch.remove(id).unwrap_or_default();
             let (points, embedded) = points.split_at_mut(body.slot_count as usize);
-            tasks.push(Task { id, context, soft_body, frame: scratch.frames[0], points, embedded, contacts, scratch });
+            let (frame, springs) = (frames[soft_body.frames.start], SpringWords::default());
+            tasks.push(Task {
+                id,
+                context,
+                soft_body,
+                frame,
+                frames: &mut [],
+                springs,
+                points,
+                embedded,
+                contacts,
+                scratch,
+            });
         }
+        lend_frames(&mut tasks, frames);
         let run = |tasks: &mut [Task<'_>]| match phase {
             Phase::Alone if tasks.len() >= body_batch::MIN_BODIES => {
                 with_simd!(step.level, simd => body_batch::step_body_batch(simd, tasks))
@@ -151,11 +168,28 @@ impl SoftBodies {
             rayon::scope(|_| groups.collect::<Vec<_>>().into_par_iter().for_each(run));
         }
         for task in tasks {
-            frames[task.soft_body.frames.clone()].copy_from_slice(&task.scratch.frames);
-            frames[task.soft_body.frames.start] = task.frame;
+            task.frames[0] = task.frame;
             self.scratch.insert(task.id, task.scratch);
         }
         Ok(())
+    }
+}
+
+/// Gives each task its part of the pool.
+fn lend_frames<'a>(tasks: &mut [Task<'a>], mut pool: &'a mut [Frame]) {
+    let mut in_order = Vec::from_iter(tasks);
+    in_order.sort_unstable_by_key(|task| task.soft_body.frames.start);
+    let mut taken = 0;
+    for task in in_order {
+        let body = task.soft_body;
+        let own;
+        (own, pool) = pool[body.frames.start - taken..].split_at_mut(body.frames.len());
+        taken = body.frames.end;
+        let [width_rows, length_rows] = body.spring_rows();
+        let (frames, words) = own.split_at_mut(own.len() - width_rows - length_rows);
+        let (widths, lengths) = bytemuck::cast_slice_mut(words).split_at_mut(width_rows);
+        task.frames = frames;
+        task.springs = SpringWords { widths, lengths };
     }
 }
 
@@ -196,13 +230,16 @@ impl Task<'_> {
     fn substep(&mut self, before: &Before, substep: u32) -> Option<support_fit::SupportFit> {
         let Context { step, body, topology, .. } = self.context;
         self.context.backward = self.context.is_backward(substep);
-        self.first_round(before, substep);
+        let first_rows = self.first_round(before, substep);
         if substep == step.uniforms.substeps {
             self.run_passes(When::AfterStep, substep);
             return None;
         }
         if body.flags & SPRINGS != 0 {
-            (1..topology.rounds.len()).for_each(|round| rounds::later_round(self.context, round, self.points));
+            let mut words = self.springs.reborrow();
+            words.split_off(|| first_rows);
+            (1..topology.round_count())
+                .for_each(|round| rounds::later_round(self.context, round, self.points, &mut words));
         }
         self.run_passes(When::Substep, substep);
         (body.flags & (GAS | MATCHING) != 0).then(|| {
@@ -223,9 +260,9 @@ impl Task<'_> {
                 time: substep as f32 * self.context.step.uniforms.h,
                 points: self.points,
                 embedded: self.embedded,
-                frames: &mut self.scratch.frames[own],
+                frames: &mut self.frames[own],
                 forces: &mut self.scratch.gradients,
-                corners: &mut self.scratch.corners,
+                scratch: &mut self.scratch.rows,
             });
         }
     }
@@ -248,32 +285,36 @@ impl Task<'_> {
         )
     }
 
-    /// Runs `rounds::first_round` on every patch.
-    fn first_round(&mut self, before: &Before, substep: u32) {
+    /// Runs `rounds::first_round` on every patch. Gives the rows of words that those have.
+    fn first_round(&mut self, before: &Before, substep: u32) -> usize {
         let (context, scratch) = (self.context, &self.scratch);
         let round = rounds::FirstRound { before, substep, origin: self.frame.origin, scratch };
-        let solve = |(patch, points, contacts): (usize, &mut [Point], &mut [NodeContacts])| {
-            with_simd!(context.step.level, simd => rounds::first_round(simd, context, &round, patch, points, contacts));
+        let solve = |(patch, points, contacts, words): (usize, &mut [Point], &mut [NodeContacts], SpringWords<'_>)| {
+            with_simd!(context.step.level, simd => rounds::first_round(simd, context, &round, patch, points, contacts, words));
         };
-        let is_small = self.points.len() < 2 * TASK_PATCHES * PATCH_POINTS;
-        let batched = if is_small { 0 } else { context.topology.patch_batches.len() * LANES };
+        let (is_small, topology) = (self.points.len() < 2 * TASK_PATCHES * PATCH_POINTS, context.topology);
+        let batched = topology.tables.patch_batches.len() * LANES;
         let (mut points, mut contacts, mut patch) = (&mut *self.points, &mut *self.contacts, 0);
+        let (all_rows, mut words) = (self.springs.widths.len(), self.springs.reborrow());
         // Each is one patch, or a batch of eight.
         let runs = std::iter::from_fn(|| {
             let (first, count) = (patch, if patch < batched { LANES } else { 1 });
             patch += count;
             let own = points.split_off_mut(..points.len().min(count * PATCH_POINTS)).filter(|own| !own.is_empty())?;
-            Some((first, own, contacts.split_off_mut(..contacts.len().min(count * PATCH_BLOCKS))?))
+            let contacts = contacts.split_off_mut(..contacts.len().min(count * PATCH_BLOCKS))?;
+            Some((first, own, contacts, words.split_off(|| topology.rows_of(&topology.patches(0)[first]))))
         });
         if is_small {
-            return runs.for_each(solve);
+            runs.for_each(solve);
+        } else {
+            let mut patch_batches: Vec<_> = runs.collect();
+            let singles = patch_batches.split_off(batched / LANES);
+            rayon::join(
+                || patch_batches.into_par_iter().for_each(solve),
+                || singles.into_par_iter().with_min_len(TASK_PATCHES).for_each(solve),
+            );
         }
-        let mut patch_batches: Vec<_> = runs.collect();
-        let singles = patch_batches.split_off(batched / LANES);
-        rayon::join(
-            || patch_batches.into_par_iter().for_each(solve),
-            || singles.into_par_iter().with_min_len(TASK_PATCHES).for_each(solve),
-        );
+        all_rows - words.widths.len()
     }
 }
 

@@ -12,7 +12,7 @@ use super::points::{Points, Sums};
 use crate::base::limits::RUNAWAY;
 use crate::kernel::StepUniforms;
 use crate::lanes::*;
-use crate::soft::records::{ATTACHED, Body, FREE, HAS_PASSES, MATCHING, SPRINGS};
+use crate::soft::records::{ATTACHED, Body, FREE, HAS_PASSES, IN_PIECES, MATCHING, SPRINGS};
 
 /// The origin moves by whole multiples of this (m), so that the shift is exact in `f32`.
 pub const ORIGIN_GRID: f32 = 1.0 / 1024.0;
@@ -83,10 +83,11 @@ pub fn fit_motion(body: &Body, sums: Mat4, uniforms: StepUniforms) -> RigidMotio
     };
     // Constraints act along predicted positions, so a spinning body loses h²·(ω·L)·ω of L in a substep. A pinned body
     // is not compensated: its pins take an unknown share of those forces, and too much compensation would spin it up.
-    let needs_compensation = body.flags & (FREE | ATTACHED) == FREE
+    let needs_compensation = body.flags & (FREE | ATTACHED | IN_PIECES) == FREE
         && body.flags & (SPRINGS | MATCHING | HAS_PASSES) != 0
         && spin.length() * uniforms.dt < 1.0;
-    let lost = if needs_compensation { spin * (spin.dot(momentum) * uniforms.h * uniforms.dt) } else { Vec3::ZERO };
+    let lookahead = uniforms.h * body.lookahead;
+    let lost = if needs_compensation { spin * (spin.dot(momentum) * lookahead * uniforms.dt) } else { Vec3::ZERO };
     let spin_compensation = solve_symmetric(squares.element_sum() - squares, -products, lost).unwrap_or_default();
     RigidMotion { center, velocity, spin, shift, spin_compensation, has_diverged }
 }
@@ -105,6 +106,7 @@ pub fn begin_step<S: Simd>(body: &Body, motion: &RigidMotion, points: &mut Point
     let arm = points.position - motion.center;
     let rigid = spin.cross(arm) + motion.velocity;
     let compensation = V3::splat(burst_velocity.simd(), motion.spin_compensation).cross(arm);
-    points.set_velocity(points.velocity + ((rigid - points.velocity) * body.damping + compensation + burst_velocity));
+    let damping = if body.flags & IN_PIECES == 0 { body.damping } else { 0.0 };
+    points.set_velocity(points.velocity + ((rigid - points.velocity) * damping + compensation + burst_velocity));
     points.position -= V3::splat(burst_velocity.simd(), motion.shift).only(points.inverse_mass.simd_gt(0.0));
 }

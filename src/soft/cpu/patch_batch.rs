@@ -3,29 +3,29 @@
 //! A spring then needs no gather, which is several times as fast as `springs.rs`. The arithmetic and its order are the
 //! same.
 
-use super::Context;
 use super::points::{Points, Rows};
+use super::spring_law::{SpringLaw, SpringWords};
 use crate::lanes::*;
 use crate::soft::patches::PATCH_POINTS;
-use crate::soft::topology::PatchBatch;
+use crate::soft::spring_tables::PatchBatch;
 
 #[inline(always)]
-pub fn solve_patch_batch<S: Simd>(
+pub fn solve_patch_batch<S: Simd, const FLAGS: u32>(
     simd: S,
-    context: Context<'_>,
-    patch_batches: &PatchBatch,
+    law: SpringLaw<FLAGS>,
+    batch: &PatchBatch,
     patches: &mut [[Rows; PATCH_POINTS]; LANES],
+    mut words: SpringWords<'_>,
 ) {
-    let (scaled_compliance, h) = (context.body.scaled_compliance, context.step.uniforms.h);
     let zero = V3::zero(simd);
     let mut tile = [Points { position: zero, inverse_mass: zero.x, velocity: zero }; PATCH_POINTS];
     for (place, points) in tile.iter_mut().enumerate() {
         *points = Points::gather(simd, patches.each_ref().map(|patch| &patch[place]));
     }
-    for (&ends, rest) in patch_batches.ends.iter().zip(&patch_batches.lengths) {
-        let delta = predicted_delta(&tile, ends, h);
-        let scale =
-            impulse_per_length(&tile, ends, [delta.length(), F::load_array_ref(simd, rest)], scaled_compliance, h);
+    for (row, (&ends, made)) in batch.ends.iter().zip(&batch.lengths).enumerate() {
+        let delta = predicted_delta(&tile, ends, law.h);
+        let lengths = [delta.length(), F::load_array_ref(simd, made)];
+        let scale = law.impulse_per_length(&mut words, row, lengths, inverse_mass(&tile, ends));
         pull_together(&mut tile, ends, delta * scale);
     }
     for (place, Points { velocity, .. }) in tile.iter().enumerate() {
@@ -42,17 +42,10 @@ pub fn predicted_delta<S: Simd>(tile: &[Points<S>; PATCH_POINTS], ends: [u8; 2],
     (a.position - b.position) + (a.velocity - b.velocity) * h
 }
 
-/// The XPBD update of `springs.rs`, as the impulse over the `length` (kg/s).
+/// The sum over both ends.
 #[inline(always)]
-pub fn impulse_per_length<S: Simd>(
-    tile: &[Points<S>; PATCH_POINTS],
-    ends: [u8; 2],
-    [length, rest]: [F<S>; 2],
-    scaled_compliance: f32,
-    h: f32,
-) -> F<S> {
-    let inverse_mass = tile[usize::from(ends[0])].inverse_mass + tile[usize::from(ends[1])].inverse_mass;
-    (length - rest) / ((inverse_mass + scaled_compliance) * length * h + TINY)
+pub fn inverse_mass<S: Simd>(tile: &[Points<S>; PATCH_POINTS], ends: [u8; 2]) -> F<S> {
+    tile[usize::from(ends[0])].inverse_mass + tile[usize::from(ends[1])].inverse_mass
 }
 
 #[inline(always)]

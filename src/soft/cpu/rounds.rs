@@ -8,6 +8,7 @@ use super::external::{ExternalForces, apply_external, sample_external};
 use super::motion::{RigidMotion, begin_step, motion_terms};
 use super::patch_batch::solve_patch_batch;
 use super::points::{Points, Rows, Sums, load_rest, rows, rows_mut};
+use super::spring_law::{SpringWords, with_law};
 use super::springs::solve_springs;
 use super::support_fit::{SupportFit, apply_support};
 use super::{Context, PATCH_BLOCKS, Scratch, TASK_PATCHES};
@@ -59,7 +60,7 @@ pub fn measure_motion<S: Simd>(
 
 /// Ends substep n − 1, applies the external forces of substep n, and solves the springs within the patch. With n =
 /// `substeps` it only ends. `points` are those of one patch, or of a batch of eight that starts at `patch`.
-/// `contacts` are theirs, and are empty unless the body is in contact.
+/// `words` are theirs, and so are `contacts`, which are empty unless the body is in contact.
 #[inline(always)]
 pub fn first_round<S: Simd>(
     simd: S,
@@ -68,6 +69,7 @@ pub fn first_round<S: Simd>(
     patch: usize,
     points: &mut [Point],
     contacts: &mut [NodeContacts],
+    mut words: SpringWords<'_>,
 ) {
     let (body, uniforms, points) = (context.body, context.step.uniforms, rows_mut(points));
     let (begins_substep, is_tethered) = (round.substep < uniforms.substeps, body.flags & TETHERED != 0);
@@ -119,11 +121,11 @@ pub fn first_round<S: Simd>(
     }
     if begins_substep && body.flags & SPRINGS != 0 {
         match points.as_chunks_mut().0.try_into() {
-            Ok(eight) => vectorized!(
-                simd,
-                solve_patch_batch(simd, context, &context.topology.patch_batches[patch / LANES], eight)
-            ),
-            Err(_) => solve_springs(simd, context, &context.topology.patches(0)[patch], points),
+            Ok(eight) => {
+                let batch = &context.topology.tables.patch_batches[patch / LANES];
+                with_law!(context, law => vectorized!(simd, solve_patch_batch(simd, law, batch, eight, words)))
+            }
+            Err(_) => solve_springs(simd, context, &context.topology.patches(0)[patch], points, &mut words),
         }
     }
 }
@@ -138,22 +140,28 @@ struct SharedPoints {
 unsafe impl Sync for SharedPoints {}
 
 /// Solves the springs of a round after the first. Its patches are not contiguous, so they are gathered and scattered.
-pub fn later_round(context: Context<'_>, round: usize, points: &mut [Point]) {
+/// Their words are taken off the front of `words`.
+pub fn later_round(context: Context<'_>, round: usize, points: &mut [Point], words: &mut SpringWords<'_>) {
     let (patches, points) = (context.topology.patches(round), rows_mut(points));
     let points = SharedPoints { first: points.as_mut_ptr(), len: points.len() };
-    let solve = |patches: &[Patch]| {
+    let solve = |patches: &[Patch], words: &mut SpringWords<'_>| {
         let mut tile = [Point::default(); PATCH_POINTS];
         for patch in patches {
+            let mut own = words.split_off(|| context.topology.rows_of(patch));
             // SAFETY: the points are borrowed mutably for this whole call, and no two patches of a round share a slot
             // (`patches::rounds` makes them so, and its test checks it). Solving these rounds on one thread instead
             // makes the `cloth` benchmark take 1.17 times as long on two.
-            unsafe { solve_scattered(context, patch, &points, rows_mut(&mut tile)) };
+            unsafe { solve_scattered(context, patch, &points, rows_mut(&mut tile), &mut own) };
         }
     };
     if patches.len() < 2 * TASK_PATCHES {
-        solve(patches);
+        solve(patches, words);
+    } else if words.widths.is_empty() {
+        patches.par_chunks(TASK_PATCHES).for_each(|patches| solve(patches, &mut SpringWords::default()));
     } else {
-        patches.par_chunks(TASK_PATCHES).for_each(solve);
+        let rows = |patches: &[Patch]| patches.iter().map(|patch| context.topology.rows_of(patch)).sum();
+        let shares = Vec::from_iter(patches.chunks(TASK_PATCHES).map(|patches| words.split_off(|| rows(patches))));
+        patches.par_chunks(TASK_PATCHES).zip(shares).for_each(|(patches, mut words)| solve(patches, &mut words));
     }
 }
 
@@ -161,14 +169,20 @@ pub fn later_round(context: Context<'_>, round: usize, points: &mut [Point]) {
 ///
 /// # Safety
 /// `points` must be alive, and no other thread may touch the patch's slots meanwhile.
-unsafe fn solve_scattered(context: Context<'_>, patch: &Patch, points: &SharedPoints, tile: &mut [Rows]) {
+unsafe fn solve_scattered(
+    context: Context<'_>,
+    patch: &Patch,
+    points: &SharedPoints,
+    tile: &mut [Rows],
+    words: &mut SpringWords<'_>,
+) {
     let slots: &[u32] = Arena::slice(&context.topology.quads, patch.slots, patch.slot_count);
     for (local, &slot) in tile.iter_mut().zip(slots) {
         assert!((slot as usize) < points.len);
         // SAFETY: the slot is in bounds, and this thread's alone.
         *local = unsafe { *points.first.add(slot as usize) };
     }
-    with_simd!(context.step.level, simd => solve_springs(simd, context, patch, tile));
+    with_simd!(context.step.level, simd => solve_springs(simd, context, patch, tile, words));
     for (local, &slot) in tile.iter().zip(slots) {
         // SAFETY: the same slots as above.
         unsafe { (*points.first.add(slot as usize))[1] = local[1] };

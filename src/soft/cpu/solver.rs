@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::points::{Points, Rows, rows, rows_mut};
+use super::points::{Points, rows, rows_mut};
 use super::support_fit::Gradient;
 use super::{Context, PATCH_BLOCKS, TASK_PATCHES};
 use crate::base::tasks::in_tasks;
@@ -34,8 +34,8 @@ pub struct MethodSolver<'a> {
     pub frames: &'a mut [Frame],
     /// What `gather` stored, for each block.
     pub forces: &'a mut [Gradient],
-    /// Scratch for the solved corners of one colour of a solid's cells.
-    pub corners: &'a mut Vec<[[Rows; LANES]; 8]>,
+    /// Its own to use, within the call.
+    pub scratch: &'a mut Vec<Row>,
 }
 
 impl MethodSolver<'_> {

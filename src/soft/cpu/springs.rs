@@ -1,17 +1,13 @@
-//! Solves a patch's springs as XPBD distance constraints (Macklin et al. 2016, "XPBD"), a colour at a time.
-//!
-//! There is one iteration a substep (Macklin et al. 2019, "Small Steps in Physics Simulation"), so λ starts at 0 and Δλ
-//! = −C / (w_a + w_b + α/h²). C is the stretch at the predicted positions (m), w an inverse mass (1/kg), α the
-//! compliance (m/N) and h the substep (s). The correction is applied to the velocities, as the impulse Δλ/h.
+//! Solves a patch's springs, a colour at a time.
 //!
 //! The twin of `shaders/soft/springs.wgsl`.
 
 use super::Context;
 use super::points::Rows;
-use crate::gpu::Arena;
+use super::spring_law::{SpringLaw, SpringWords, with_law};
 use crate::lanes::*;
 use crate::soft::patches::PATCH_POINTS;
-use crate::soft::records::{Patch, Span, SpringBatch};
+use crate::soft::records::{Patch, SpringBatch};
 
 /// The springs of a colour share no point, so there are at most half as many as points.
 const COLOR_BATCHES: usize = PATCH_POINTS / 2 / LANES;
@@ -25,29 +21,42 @@ struct Correction<S: Simd> {
     impulses: F<S>,
 }
 
+/// `words` are the patch's own.
 #[inline(always)]
-pub fn solve_springs<S: Simd>(simd: S, context: Context<'_>, patch: &Patch, points: &mut [Rows]) {
+pub fn solve_springs<S: Simd>(
+    simd: S,
+    context: Context<'_>,
+    patch: &Patch,
+    points: &mut [Rows],
+    words: &mut SpringWords<'_>,
+) {
     // A byte cannot index past a full patch, so the first copy of the loop has no bounds checks.
-    match <&mut [Rows; PATCH_POINTS]>::try_from(&mut *points) {
-        Ok(full) => vectorized!(simd, solve_colors(simd, context, patch, full)),
-        Err(_) => vectorized!(simd, solve_colors(simd, context, patch, points)),
-    }
+    with_law!(context, law => match <&mut [Rows; PATCH_POINTS]>::try_from(&mut *points) {
+        Ok(full) => vectorized!(simd, solve_colors(simd, context, law, patch, full, words)),
+        Err(_) => vectorized!(simd, solve_colors(simd, context, law, patch, points, words)),
+    })
 }
 
 /// A whole colour is measured before any of it is applied, so that the processor overlaps the square roots and
 /// divisions.
 #[inline(always)]
-fn solve_colors<S: Simd>(simd: S, context: Context<'_>, patch: &Patch, points: &mut [Rows]) {
-    let quads = &context.topology.quads;
-    let scaled_compliance = context.body.scaled_compliance;
-    let h = context.step.uniforms.h;
+fn solve_colors<S: Simd, const FLAGS: u32>(
+    simd: S,
+    context: Context<'_>,
+    law: SpringLaw<FLAGS>,
+    patch: &Patch,
+    points: &mut [Rows],
+    words: &mut SpringWords<'_>,
+) {
     let zero = F::splat(simd, 0.0);
     let mut corrections = [Correction { deltas: [zero; 4], impulses: zero }; COLOR_BATCHES];
-    let mut colors = Arena::slice::<Span>(quads, patch.colors, patch.color_count).iter();
+    let (all, mut words) = (context.topology.colors(patch), words.reborrow());
+    let mut colors = all.iter();
     while let Some(color) = if context.backward { colors.next_back() } else { colors.next() } {
-        let batches: &[SpringBatch] = Arena::slice(quads, color.address, color.count.div_ceil(LANES as u32));
-        for (batch, correction) in batches.iter().zip(&mut corrections) {
-            *correction = measure(simd, batch, scaled_compliance, h, points);
+        let (batches, first_row) =
+            (context.topology.batches(color), (color.first_word - all[0].first_word) as usize / LANES);
+        for ((row, batch), correction) in (first_row..).zip(batches).zip(&mut corrections) {
+            *correction = measure(simd, law, batch, points, &mut words, row);
         }
         // The lanes that pad the last batch get no impulse.
         let last = batches.len() - 1;
@@ -64,22 +73,28 @@ fn solve_colors<S: Simd>(simd: S, context: Context<'_>, patch: &Patch, points: &
 }
 
 #[inline(always)]
-fn measure<S: Simd>(simd: S, batch: &SpringBatch, scaled_compliance: f32, h: f32, points: &[Rows]) -> Correction<S> {
+fn measure<S: Simd, const FLAGS: u32>(
+    simd: S,
+    law: SpringLaw<FLAGS>,
+    batch: &SpringBatch,
+    points: &[Rows],
+    words: &mut SpringWords<'_>,
+    row: usize,
+) -> Correction<S> {
     // Subtracts the positions and adds the inverse masses in one go.
     let signs = F::load_array(simd, [-1.0, -1.0, -1.0, 1.0, -1.0, -1.0, -1.0, 1.0]);
     let mut deltas = [signs; 4];
     for (lane, delta) in deltas.iter_mut().enumerate() {
         let a = load_ends(simd, points, &batch.a, lane);
         let b = load_ends(simd, points, &batch.b, lane);
-        *delta = (a[0] + b[0] * signs) + (a[1] - b[1]) * h;
+        *delta = (a[0] + b[0] * signs) + (a[1] - b[1]) * law.h;
     }
     let [x, y, z, inverse_masses] = transpose(deltas);
-    let length = (x * x + y * y + z * z).sqrt();
-    let stretch = length - F::load_array_ref(simd, &batch.length);
+    let lengths = [(x * x + y * y + z * z).sqrt(), F::load_array_ref(simd, &batch.length)];
     for delta in &mut deltas {
         *delta = delta.only(signs.simd_lt(0.0));
     }
-    Correction { deltas, impulses: stretch / ((inverse_masses + scaled_compliance) * length * h + TINY) }
+    Correction { deltas, impulses: law.impulse_per_length(words, row, lengths, inverse_masses) }
 }
 
 #[inline(always)]

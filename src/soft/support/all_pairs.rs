@@ -37,7 +37,7 @@ impl Method for AllPairs {
     const NAME: &str = "springs-all-pairs";
     const DOC: &str = "a spring between every two points that have none";
     const ADDS_SPRINGS: bool = true;
-    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+    const KERNELS: &[&Kernel] = &[&KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         vec![springs::stiffness_setting::<Self>(field!(stiffness))]

@@ -37,7 +37,7 @@ impl Method for AxisPressure {
     const DOC: &str =
         "the law of `pressure-box` for each axis alone, whose extent aims for ∛`volume_ratio` of that at rest";
     const NEEDS_CLOSED_SURFACE: bool = true;
-    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+    const KERNELS: &[&Kernel] = &[&KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         pressure_settings::<Self>(field!(bulk_modulus), boxed::DEFAULT_MODULUS, field!(volume_ratio))

@@ -45,7 +45,7 @@ impl Method for BoxPressure {
     const NAME: &str = "pressure-box";
     const DOC: &str = "the law of `pressure-gas`, where V is the volume of the bounding box along the world's axes";
     const NEEDS_CLOSED_SURFACE: bool = true;
-    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+    const KERNELS: &[&Kernel] = &[&KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         pressure_settings::<Self>(field!(bulk_modulus), DEFAULT_MODULUS, field!(volume_ratio))
@@ -66,7 +66,7 @@ pub(super) fn instantiate(
 ) -> MethodInstance {
     let (topology, ratio) = (info.topology, ratio.unwrap_or(1.0));
     let modulus = modulus.unwrap_or(DEFAULT_MODULUS * info.weight() / topology.area);
-    let size = Aabb::of(topology.nodes().iter().map(|rest| info.rotation * rest.truncate())).size();
+    let size = Aabb::of(topology.nodes().iter().map(|rest| info.def.rotation * rest.truncate())).size();
     let growth = (2.0 / size.element_product()).max(topology.hull_volume.recip()) / ratio.min(1.0);
     let more_params = (size * libm::cbrtf(ratio)).extend(0.0);
     MethodInstance { more_params, ..MethodInstance::over_points(kernel, info, Vec4::new(modulus, growth, 0.0, 0.0)) }

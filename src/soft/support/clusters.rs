@@ -107,7 +107,7 @@ fn cover(points: &[Vec3], count: usize) -> Vec<(Vec3, f32)> {
 impl Method for Clusters {
     const NAME: &str = "shape-clusters";
     const DOC: &str = "pulls each point toward the best-fit rotations of some overlapping parts";
-    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+    const KERNELS: &[&Kernel] = &[&KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         vec![
@@ -160,7 +160,8 @@ impl Method for Clusters {
             ..Cluster::default()
         };
         let records: Vec<Cluster> = centers.iter().zip(&members).map(record).collect();
-        let posed = |&center: &Vec3| Frame { origin: info.rotation * center, spare: 0.0, rotation: info.rotation };
+        let posed =
+            |&center: &Vec3| Frame { origin: info.def.rotation * center, spare: 0.0, rotation: info.def.rotation };
         let fit = Pass { groups: records.len() as u32, ..Pass::over("fit_cluster", 0) };
         let passes = vec![fit, Pass::over("pull_to_clusters", info.topology.slot_count())];
         let (params, vibration) = matching::strength(info, self.frequency, DEFAULT_STRENGTH);

@@ -38,7 +38,7 @@ impl Method for ConstantPressure {
     const NAME: &str = "pressure-constant";
     const DOC: &str = "a force on each point that never changes";
     const NEEDS_CLOSED_SURFACE: bool = true;
-    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+    const KERNELS: &[&Kernel] = &[&KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         vec![
@@ -58,7 +58,7 @@ impl Method for ConstantPressure {
             let [a, b, c] = face.map(|slot| topology.rest()[slot as usize].truncate().as_dvec3());
             face.iter().for_each(|&slot| areas[slot as usize] += (b - a).cross(c - a) / 6.0);
         }
-        let forces = areas.iter().map(|area| (info.rotation * area.as_vec3() * pressure).extend(0.0));
+        let forces = areas.iter().map(|area| (info.def.rotation * area.as_vec3() * pressure).extend(0.0));
         Ok(MethodInstance { energy, ..constant_forces(info, pressure, forces.collect()) })
     }
 }
@@ -68,7 +68,7 @@ pub fn constant_forces(info: &BodyInfo<'_>, strength: f32, forces: Vec<Vec4>) ->
     MethodInstance {
         data: forces,
         data_holds_forces: true,
-        more_params: info.rotation.into(),
+        more_params: info.def.rotation.into(),
         ..MethodInstance::over_points(&KERNEL, info, Vec4::X * strength)
     }
 }

@@ -38,7 +38,7 @@ impl Method for Farthest {
     const NAME: &str = "springs-farthest";
     const DOC: &str = "a spring from each point to the one farthest from it";
     const ADDS_SPRINGS: bool = true;
-    const KERNEL: Option<&Kernel> = Some(&springs::KERNEL);
+    const KERNELS: &[&Kernel] = &[&springs::KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         vec![springs::stiffness_setting::<Self>(field!(stiffness))]

@@ -35,7 +35,7 @@ pub struct FixedMatching {
 impl Method for FixedMatching {
     const NAME: &str = "shape-fixed";
     const DOC: &str = "pulls each point toward its place in the rest shape as placed, about the centre of mass";
-    const KERNEL: Option<&Kernel> = Some(&KERNEL);
+    const KERNELS: &[&Kernel] = &[&KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         vec![frequency_setting::<Self>(field!(frequency), DEFAULT_STRENGTH)]
@@ -44,7 +44,7 @@ impl Method for FixedMatching {
     fn instantiate(&self, info: &BodyInfo<'_>) -> Result<MethodInstance, Invalid> {
         let (params, vibration) = matching::strength(info, self.frequency, DEFAULT_STRENGTH);
         Ok(MethodInstance {
-            more_params: Vec4::from(info.rotation),
+            more_params: Vec4::from(info.def.rotation),
             vibration,
             energy: |view| matching::energy(view, Quat::from_vec4(view.method.more_params)),
             goals: |view| matching::goals(view, Quat::from_vec4(view.method.more_params)),

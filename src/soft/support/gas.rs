@@ -53,7 +53,7 @@ impl Method for Gas {
     const NAME: &str = "pressure-gas";
     const DOC: &str = "a gas in the true volume V: p = `bulk_modulus` · (`volume_ratio` · V₀/V − 1)";
     const NEEDS_CLOSED_SURFACE: bool = true;
-    const KERNEL: Option<&Kernel> = None;
+    const KERNELS: &[&Kernel] = &[];
 
     fn settings() -> Vec<Setting<Self>> {
         pressure_settings::<Self>(field!(bulk_modulus), DEFAULT_MODULUS, field!(volume_ratio))

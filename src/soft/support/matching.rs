@@ -36,7 +36,7 @@ pub struct Matching {
 impl Method for Matching {
     const NAME: &str = "shape-rotating";
     const DOC: &str = "pulls each point toward the best-fit rotation of the rest shape";
-    const KERNEL: Option<&Kernel> = None;
+    const KERNELS: &[&Kernel] = &[];
 
     fn settings() -> Vec<Setting<Self>> {
         vec![frequency_setting::<Self>(field!(frequency), DEFAULT_STRENGTH)]

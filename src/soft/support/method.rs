@@ -11,14 +11,16 @@ use crate::gpu::{Address, Quad, WORKGROUP_SIZE};
 use crate::lanes::*;
 use crate::soft::cpu::points::{Points, rows};
 use crate::soft::cpu::solver::MethodSolver;
+use crate::soft::inelastic::Inelastic;
 use crate::soft::records::{Body, Frame, Point};
 use crate::soft::substeps::Vibration;
 use crate::soft::topology::Topology;
-use crate::soft::{SoftDef, bending};
+use crate::soft::{SoftDef, bending, pieces};
 
-/// Loads act first, then bending, and then the support methods.
+/// Loads act first, then bending, then the support methods, and last the damping of pieces.
 const LOADS_RANK: usize = 0;
 const BENDING_RANK: usize = 1;
+const PIECES_RANK: usize = usize::MAX;
 
 /// A method's shader and its CPU twin.
 pub struct Kernel {
@@ -74,6 +76,23 @@ pub enum Action {
     Passes(&'static Kernel, Vec<Pass>),
 }
 
+/// What a method's words stand for. A snapshot has them in the order given here.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Remembered {
+    /// For each side of each triangle, the angle at rest and the tilt of its hinge.
+    Hinges,
+    /// For each cell, its plastic strain.
+    Cells,
+}
+
+/// Says that a method's frames are `Words`.
+#[derive(Clone)]
+pub struct Memory {
+    pub kind: Remembered,
+    /// The word of each number.
+    pub words: Vec<u32>,
+}
+
 #[derive(Clone)]
 pub struct MethodInstance {
     pub action: Action,
@@ -91,6 +110,12 @@ pub struct MethodInstance {
     pub count: u32,
     /// Its state between steps, as it starts.
     pub frames: Vec<Frame>,
+    pub memory: Option<Memory>,
+    /// The scratch that its passes need on the device, and where its corner lists are in `data`. See `explicit.rs`.
+    pub scratch_quads: u32,
+    pub corner_lists: Address,
+    /// The share of a substep (s) by which its forces look ahead.
+    pub lookahead: fn(&MethodInstance, f32) -> f32,
     /// The springs that it adds.
     pub spring_count: usize,
     /// Their ends; empty if it does not store them.
@@ -117,6 +142,10 @@ impl MethodInstance {
             list: 0,
             count: 0,
             frames: Vec::new(),
+            memory: None,
+            scratch_quads: 0,
+            corner_lists: 0,
+            lookahead: |_, _| 1.0,
             spring_count: 0,
             springs: Vec::new(),
             vibration: None,
@@ -138,8 +167,8 @@ pub struct BodyInfo<'a> {
     pub topology: &'a Topology,
     /// kg.
     pub mass: f32,
-    /// The rotation that it starts with.
-    pub rotation: Quat,
+    pub def: &'a SoftDef,
+    pub inelastic: Inelastic,
     /// The springs that it has so far, lower slot first and in order.
     pub springs: Vec<[u32; 2]>,
 }
@@ -153,12 +182,6 @@ impl BodyInfo<'_> {
     /// Of a slot (1/kg).
     pub fn inverse_mass(&self, slot: u32) -> f32 {
         (self.mass * self.topology.rest()[slot as usize].w).recip()
-    }
-
-    /// Between two slots (m).
-    pub fn rest_distance(&self, [a, b]: [u32; 2]) -> f32 {
-        let rest = self.topology.rest();
-        rest[a as usize].truncate().distance(rest[b as usize].truncate())
     }
 
     fn join(&mut self, springs: &[[u32; 2]]) {
@@ -187,20 +210,29 @@ impl MethodView<'_> {
         Points::load(simd, &rows(self.points).as_chunks().0[block])
     }
 
+    /// The method's words.
+    pub fn words(&self) -> &[f32] {
+        bytemuck::cast_slice(self.frames)
+    }
+
     pub fn position(&self, slot: u32) -> DVec3 {
         self.points[slot as usize].position.as_dvec3()
     }
 }
 
-/// A body's methods, in the order in which they run. `loads` is the force on each slot (N), or empty.
-pub fn all(def: &SoftDef, topology: &Topology, mass: f32, loads: Vec<Vec4>) -> Result<Vec<MethodInstance>, Invalid> {
-    let mut info = BodyInfo { topology, mass, rotation: def.rotation, springs: Vec::new() };
+/// A body's methods, in the order in which they run. `loads` is the force on each slot (N), or empty. One that has torn has no support.
+pub fn all(mut info: BodyInfo<'_>, loads: Vec<Vec4>) -> Result<Vec<MethodInstance>, Invalid> {
+    let BodyInfo { def, topology, .. } = info;
     let mut methods = Vec::new();
     if !loads.is_empty() {
         methods.push(constant::constant_forces(&info, 0.0, loads));
     }
-    if let Some(stiffness) = def.bending.filter(|&stiffness| stiffness > 0.0) {
-        methods.push(MethodInstance { rank: BENDING_RANK, ..bending::instantiate(&info, stiffness) });
+    if def.bending.is_some_and(|stiffness| stiffness > 0.0) {
+        methods.push(MethodInstance { rank: BENDING_RANK, ..bending::instantiate(&info) });
+    }
+    if topology.torn.is_some() {
+        methods.extend(pieces::instantiate(topology).map(|method| MethodInstance { rank: PIECES_RANK, ..method }));
+        return Ok(methods);
     }
     if def.support.iter().any(Support::adds_springs) {
         info.join(&topology.springs);
@@ -214,22 +246,16 @@ pub fn all(def: &SoftDef, topology: &Topology, mass: f32, loads: Vec<Vec4>) -> R
     Ok(methods)
 }
 
-/// Gives what [`all`] made the strengths of `def`, and keeps the tables. `loads` is given only if it has changed.
-pub fn set_strengths(
-    methods: &mut [MethodInstance],
-    def: &SoftDef,
-    topology: &Topology,
-    mass: f32,
-    mut loads: Option<Vec<Vec4>>,
-) {
-    let info = BodyInfo { topology, mass, rotation: def.rotation, springs: Vec::new() };
+/// Gives what [`all`] made the strengths of the body's definition, and keeps the tables. `loads` is given only if it has changed.
+pub fn set_strengths(methods: &mut [MethodInstance], info: &BodyInfo<'_>, mut loads: Option<Vec<Vec4>>) {
     for method in methods {
         match method.rank {
             LOADS_RANK => method.data = loads.take().unwrap_or_else(|| std::mem::take(&mut method.data)),
-            BENDING_RANK => bending::set_stiffness(method, def.bending.unwrap_or_default()),
+            BENDING_RANK => bending::set_strengths(info, method),
+            PIECES_RANK => {}
             rank => {
-                let support = def.support.iter().find(|support| support.rank() == rank);
-                support.expect("an edit keeps the list of methods").set_strengths(&info, method);
+                let support = info.def.support.iter().find(|support| support.rank() == rank);
+                support.expect("an edit keeps the list of methods").set_strengths(info, method);
             }
         }
     }

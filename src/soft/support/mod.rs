@@ -3,7 +3,10 @@
 //!
 //! A method is a file here, with its settings and its CPU kernel; a shader in `shaders/soft/support/`; and a line below.
 
+mod cells;
+pub(super) mod explicit;
 pub(crate) mod method;
+mod neo_hookean;
 pub(super) mod sparse;
 pub(super) mod springs;
 
@@ -33,7 +36,7 @@ trait Method: Default {
     const ADDS_SPRINGS: bool = false;
     /// None if the kernels that every body runs do its work.
     #[cfg_attr(not(test), expect(dead_code, reason = "the tests find every shader by it"))]
-    const KERNEL: Option<&Kernel>;
+    const KERNELS: &[&Kernel];
 
     /// The first is its strength.
     fn settings() -> Vec<Setting<Self>>;
@@ -81,7 +84,7 @@ macro_rules! methods {
                 match self { $(Self::$variant(_) => $settings::NAME,)* }
             }
 
-            /// Whether it can hold up only a closed surface. `tetrahedra` overlooks small holes.
+            /// Whether it can hold up only a closed surface. A solid overlooks small holes.
             pub fn needs_closed_surface(&self) -> bool {
                 match self { $(Self::$variant(_) => $settings::NEEDS_CLOSED_SURFACE,)* }
             }
@@ -91,8 +94,8 @@ macro_rules! methods {
             }
 
             #[cfg(test)]
-            pub(super) fn kernel(&self) -> Option<&'static Kernel> {
-                match self { $(Self::$variant(_) => $settings::KERNEL,)* }
+            pub(super) fn kernels(&self) -> &'static [&'static Kernel] {
+                match self { $(Self::$variant(_) => $settings::KERNELS,)* }
             }
 
             fn kinds() -> Vec<Kind<Option<Self>>> {
@@ -133,6 +136,7 @@ methods! {
     ShapeFixed(fixed::FixedMatching),
     ShapeClusters(clusters::Clusters),
     Tetrahedra(tetrahedra::Tetrahedra),
+    Hexahedra(hexahedra::Hexahedra),
     ShapeRotating(matching::Matching),
     PressureGas(gas::Gas),
 }
@@ -146,6 +150,15 @@ impl Support {
     /// Rotating shape matching of the default strength.
     pub fn matching() -> Self {
         Self::ShapeRotating(Matching::default())
+    }
+
+    /// The numbers that each cell remembers, if it is a solid that can flow.
+    pub(crate) fn plastic_numbers(&self) -> usize {
+        match self {
+            Self::Tetrahedra(_) => tetrahedra::PLASTIC_WORDS,
+            Self::Hexahedra(_) => hexahedra::PLASTIC_WORDS,
+            _ => 0,
+        }
     }
 
     /// Its place in a substep. Loads and bending come first.

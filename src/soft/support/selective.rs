@@ -23,7 +23,7 @@ impl Method for Selective {
     const NAME: &str = "springs-selective";
     const DOC: &str = "91 springs among the 14 points nearest the bounding box's corners and face centres";
     const ADDS_SPRINGS: bool = true;
-    const KERNEL: Option<&Kernel> = Some(&springs::KERNEL);
+    const KERNELS: &[&Kernel] = &[&springs::KERNEL];
 
     fn settings() -> Vec<Setting<Self>> {
         vec![springs::stiffness_setting::<Self>(field!(stiffness))]

@@ -52,7 +52,7 @@ pub fn spring_table(info: &BodyInfo<'_>, springs: &[[u32; 2]], effective_mass: i
     let entry = |ends: [u32; 2]| SparseEntry {
         slot: ends[0],
         other: ends[1],
-        value: info.rest_distance(ends),
+        value: info.topology.rest_distance(ends),
         mass: effective_mass(ends),
     };
     table_of(info.topology.slot_count(), springs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]).map(entry))

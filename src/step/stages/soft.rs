@@ -76,6 +76,15 @@ pub const FINISH_SOFT_BODIES: Stage = Stage {
     ..ADVANCE_SOFT_BODIES
 };
 
+pub const NOTE_TEARS: Stage = Stage {
+    name: "note_tears",
+    about: "notes which soft bodies have a broken spring, for the CPU to part them two steps later",
+    is_needed: |contents, _| contents.can_tear,
+    cpu: |cpu| cpu.soft.note_tears(),
+    gpu: |plan| plan.dispatch(Module::Soft(Source::Notes), "note_tears", plan.soft.layout().tear_jobs),
+    bytes: |sizes| sizes.breakable_springs * size_of::<f32>() as u64,
+};
+
 fn advance_on_cpu(cpu: &mut CpuContext<'_>) -> Result<()> {
     if !cpu.contacts.has_substeps() {
         return Ok(());

@@ -1,12 +1,13 @@
 //! A world's state, as bytes that can be kept. docs/snapshots.md has the format, and what is promised of it.
 //!
-//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `soft`, `holds`, `contacts` and
+//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `soft`, `holds`, `materials`, `contacts` and
 //! `rigid::saved` convert between those records and the live world.
 
 mod contacts;
 mod file;
 mod fingerprints;
 mod holds;
+mod materials;
 mod particles;
 mod sections;
 mod soft;
@@ -36,6 +37,7 @@ impl World {
             soft_bodies: soft::save_bodies(&mut self.systems.soft)?,
             paces: particles::save_paces(&self.systems.particles),
             holds: holds::save(&self.systems.soft),
+            materials: materials::save(&mut self.systems.soft)?,
             contacts: contacts::save(self)?,
         };
         let mut sections = Writer::default();
@@ -64,6 +66,7 @@ impl World {
         self.bodies.restore(state.rigid);
         let systems = &mut self.systems;
         particles::restore(&mut systems.particles, &mut systems.hits, &state.emitters, &arrays.particles)?;
+        materials::restore(&mut systems.soft, state.materials)?;
         soft::restore(&mut systems.soft, &state.soft_bodies, &arrays.soft_points);
         particles::restore_paces(&mut systems.particles, &state.paces, self.def.step_rate);
         holds::restore(&mut systems.soft, state.holds)?;
@@ -82,6 +85,7 @@ impl World {
             && particles::can_take(&self.systems.particles, &state.emitters, &arrays.particles)
             && particles::can_take_paces(&state.emitters, &state.paces)
             && holds::can_take(&self.systems.soft, &self.bodies, &state.holds)
-            && soft::can_take(&self.systems.soft, &state.soft_bodies, &arrays.soft_points)
+            && materials::sizes(&self.systems.soft, &state.materials)
+                .is_some_and(|sizes| soft::can_take(&sizes, &state.soft_bodies, &arrays.soft_points))
     }
 }

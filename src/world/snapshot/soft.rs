@@ -18,7 +18,7 @@ pub fn save_bodies(soft: &mut SoftBodies) -> Result<Vec<SoftBody>> {
     let bodies = soft.bodies.values().map(|soft_body| SoftBody {
         slots: soft_body.points.len() as u64,
         first_step: soft_body.first_step,
-        poses: frames[soft_body.frames.clone()].iter().map(pose).collect(),
+        poses: soft_body.pose_frames().map(|frame| pose(&frames[soft_body.frames.start + frame])).collect(),
     });
     Ok(bodies.collect())
 }
@@ -37,9 +37,10 @@ pub fn write_points<'a>(soft: &'a mut SoftBodies, sections: &mut Writer<'a>) -> 
     Ok(())
 }
 
-pub fn can_take(soft: &SoftBodies, bodies: &[SoftBody], array: &[u8]) -> bool {
-    let sizes = soft.bodies.values().map(|soft_body| (soft_body.points.len() as u64, soft_body.frames.len()));
-    sizes.eq(bodies.iter().map(|body| (body.slots, body.poses.len()))) && array.len() == array_size(soft)
+/// `sizes` are the slots and the poses that each body is to have.
+pub fn can_take(sizes: &[(u64, usize)], bodies: &[SoftBody], array: &[u8]) -> bool {
+    sizes.iter().copied().eq(bodies.iter().map(|body| (body.slots, body.poses.len())))
+        && array.len() as u64 == sizes.iter().map(|(slots, _)| slots * POINT_BYTES as u64).sum::<u64>()
 }
 
 /// The records must be ones that it [can take](can_take).
@@ -47,10 +48,9 @@ pub fn restore(soft: &mut SoftBodies, bodies: &[SoftBody], array: &[u8]) {
     let mut records = array.chunks_exact(POINT_BYTES).map(bytemuck::pod_read_unaligned::<SoftPoint>);
     for (soft_body, saved) in soft.bodies.values_mut().zip(bodies) {
         soft_body.first_step = saved.first_step;
-        for (frame, &Pose { origin, rotation }) in
-            soft.frames.overwrite(soft_body.frames.clone()).iter_mut().zip(&saved.poses)
-        {
-            *frame = Frame { origin, spare: 0.0, rotation };
+        for (frame, &Pose { origin, rotation }) in soft_body.pose_frames().zip(&saved.poses) {
+            let frame = soft_body.frames.start + frame;
+            soft.frames.overwrite(frame..frame + 1)[0] = Frame { origin, spare: 0.0, rotation };
         }
         for (point, record) in soft.points.overwrite(soft_body.points.clone()).iter_mut().zip(&mut records) {
             let SoftPoint { position, velocity, inverse_mass } = record;

@@ -27,6 +27,7 @@ pub struct State {
     pub paces: Vec<Pace>,
     pub soft_bodies: Vec<SoftBody>,
     pub holds: Vec<Holds>,
+    pub materials: Vec<Material>,
     pub contacts: Contacts,
 }
 
@@ -113,6 +114,40 @@ pub struct Binding {
     pub weights: Vec2,
     /// Along its first side, across that, and along its normal (m).
     pub offset: Vec3,
+}
+
+/// A soft body that can flow or tear, has hinges, or has been cut. A list is empty if the body keeps none.
+#[derive(Serialize, Deserialize)]
+pub struct Material {
+    /// Its place among the soft bodies.
+    pub soft_body: usize,
+    /// Whether it has ever had a `yield_strength`, and a `tear_strength`.
+    pub yields: bool,
+    pub tears: bool,
+    pub torn: Option<Torn>,
+    /// Of each spring at rest (m).
+    pub lengths: Vec<f32>,
+    /// The springs that have broken since it last parted, by their indices, and the step before which it parts there.
+    pub broken: Vec<u32>,
+    pub parts_at: Option<u64>,
+    /// For each side of each triangle: the angle at rest across it, and the tilt of the normal at its middle (rad).
+    pub hinges: Vec<f32>,
+    /// For each cell: the xx, yy, zz, xy, yz and zx of the inverse plastic strain of each of its five tetrahedra; or of its
+    /// hexahedron, and then its four hourglass modes at rest (m).
+    pub cells: Vec<f32>,
+}
+
+/// What is left of a soft body's shape. Indices are slots, and the new nodes follow the old.
+#[derive(Serialize, Deserialize)]
+pub struct Torn {
+    /// For each new node, the node of the shape that it was split from.
+    pub sources: Vec<u32>,
+    /// Each node's share of the mass.
+    pub shares: Vec<f32>,
+    pub springs: Vec<[u32; 2]>,
+    pub triangles: Vec<[u32; 3]>,
+    /// The springs that had broken when it last parted.
+    pub broken: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -228,7 +263,7 @@ pub struct Refinement {
 impl State {
     /// Adds all sections but the two arrays.
     pub fn write<'a>(&'a self, file: &mut Writer<'a>) {
-        let Self { steps, fingerprints, rigid, emitters, paces, soft_bodies, holds, contacts } = self;
+        let Self { steps, fingerprints, rigid, emitters, paces, soft_bodies, holds, materials, contacts } = self;
         file.records("steps", steps);
         file.records("fingerprints", fingerprints);
         file.records("bodies", &rigid.bodies);
@@ -244,6 +279,7 @@ impl State {
         file.records("paces", paces);
         file.records("soft-bodies", soft_bodies);
         file.records("holds", holds);
+        file.records("materials", materials);
         file.records("point-bounds", &contacts.bounds);
         file.records("point-rests", &contacts.rests);
         file.records("refinement", &contacts.refinement);
@@ -274,6 +310,7 @@ pub fn read(bytes: &[u8]) -> Result<(State, Arrays<'_>), Refusal> {
         paces: file.records("paces")?,
         soft_bodies: file.records("soft-bodies")?,
         holds: file.records("holds")?,
+        materials: file.records("materials")?,
         contacts: Contacts {
             bounds: file.records("point-bounds")?,
             rests: file.records("point-rests")?,

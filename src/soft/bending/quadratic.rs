@@ -5,34 +5,42 @@
 //! finite differences. A rope's energy is ½·EI·∫|x″|², with EI in N·m². A sheet's is ½·D·∫(|x_uu|² + 2·|x_uv|² +
 //! |x_vv|²), with D in N·m. The force is then a constant sparse matrix times the predicted positions.
 //!
-//! The twin of `shaders/soft/bending.wgsl`.
+//! The twin of `shaders/soft/bending/quadratic.wgsl`.
 
 use glam::Vec4;
+use rustc_hash::FxHashSet;
 
-use super::cpu::points::{Points, neighbours, rows};
-use super::cpu::solver::PointFunction;
-use super::substeps::{Underresolved, Vibration};
-use super::support::method::{BodyInfo, Kernel, MethodInstance, MethodView};
-use super::support::sparse::{SparseEntry, sparse_columns, table_of};
 use crate::geometry::Shape;
 use crate::gpu::shader::wgsl;
 use crate::lanes::*;
+use crate::soft::cpu::points::{Points, neighbours, rows};
+use crate::soft::cpu::solver::PointFunction;
+use crate::soft::substeps::{Underresolved, Vibration};
+use crate::soft::support::method::{BodyInfo, Kernel, MethodInstance, MethodView};
+use crate::soft::support::sparse::{SparseEntry, sparse_columns, table_of};
+use crate::soft::topology::Topology;
 
 pub const KERNEL: Kernel = Kernel::new(
     "bending",
-    |shader| shader.file(wgsl!("soft/bending.wgsl")),
+    |shader| shader.file(wgsl!("soft/bending/quadratic.wgsl")),
     &["gather_bending", "apply_forces"],
     |solver| solver.apply_forces(&BendingForce),
 );
 
 /// Calls `visit` with each finite difference d in the energy ½·stiffness·Σ weight·|d|²: its weight, and its points with
 /// their coefficients.
-fn differences(shape: &Shape, mut visit: impl FnMut(f32, &[(u32, f32)])) {
+fn differences(topology: &Topology, mut visit: impl FnMut(f32, &[(u32, f32)])) {
     let second = |middle: u32, stride: u32| [(middle - stride, 1.0), (middle, -2.0), (middle + stride, 1.0)];
-    match *shape {
+    match topology.shape {
         Shape::Rope { from, to, points } => {
             let weight = (from.distance(to) / (points - 1) as f32).powi(-3);
-            (1..points - 1).for_each(|middle| visit(weight, &second(middle, 1)));
+            let links = topology.torn.as_ref().map(|torn| FxHashSet::from_iter(&torn.springs));
+            let is_linked = |point: u32| {
+                let ends = [point - 1, point].map(|end| topology.slots[end as usize]);
+                links.as_ref().is_none_or(|links| links.contains(&ends))
+            };
+            let middles = (1..points - 1).filter(|&middle| is_linked(middle) && is_linked(middle + 1));
+            middles.for_each(|middle| visit(weight, &second(middle, 1)));
         }
         Shape::Sheet { size, resolution: glam::UVec2 { x: wide, y: long } } => {
             let (u, v) = (size.x / (wide - 1) as f32, size.y / (long - 1) as f32);
@@ -60,10 +68,10 @@ fn differences(shape: &Shape, mut visit: impl FnMut(f32, &[(u32, f32)])) {
 }
 
 /// `params` are the stiffness, and the limit on stiffness·h² that keeps the explicit force stable.
-pub fn instantiate(info: &BodyInfo<'_>, stiffness: f32) -> MethodInstance {
+pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
     let topology = info.topology;
     let mut products = Vec::new();
-    differences(&topology.shape, |weight, terms| {
+    differences(topology, |weight, terms| {
         for (&(a, first), &(b, second)) in terms.iter().flat_map(|a| terms.iter().map(move |b| (a, b))) {
             products.push(([a, b].map(|point| topology.slots[point as usize]), -weight * first * second));
         }
@@ -78,25 +86,22 @@ pub fn instantiate(info: &BodyInfo<'_>, stiffness: f32) -> MethodInstance {
         entries.extend((slot != other).then_some(SparseEntry { slot, other, value, mass: 0.0 }));
     }
     let inverse_effective_mass = sums.into_iter().fold(f32::MIN_POSITIVE, f32::max);
-    let mut instance = MethodInstance {
+    MethodInstance {
         data: table_of(topology.slot_count(), entries),
         inverse_effective_mass,
         energy,
         ..MethodInstance::over_points(&KERNEL, info, Vec4::new(0.0, inverse_effective_mass.recip(), 0.0, 0.0))
-    };
-    set_stiffness(&mut instance, stiffness);
-    instance
+    }
 }
 
-pub fn set_stiffness(instance: &mut MethodInstance, stiffness: f32) {
-    let omega_squared = stiffness * instance.inverse_effective_mass;
-    instance.params.x = stiffness;
+pub fn follow_strengths(instance: &mut MethodInstance) {
+    let omega_squared = instance.params.x * instance.inverse_effective_mass;
     instance.vibration = Some(Vibration { omega_squared, key: "bending", underresolved: Underresolved::Clamps });
 }
 
 fn energy(view: &MethodView<'_>) -> f64 {
     let mut sum = 0.0;
-    differences(&view.topology.shape, |weight, terms| {
+    differences(view.topology, |weight, terms| {
         let term =
             |&(point, factor): &(u32, f32)| view.position(view.topology.slots[point as usize]) * f64::from(factor);
         sum += f64::from(weight) * terms.iter().map(term).sum::<glam::DVec3>().length_squared();
