@@ -23,6 +23,20 @@ soft = [
 ]
 """
 STEPS = 24
+TORN = """
+[[soft]]
+name = "cloth"
+shape = { kind = "sheet", size = 1, resolution = 6 }
+cuts = [{ time = 0.05 }, { time = 0.1, normal = [0, 0, 1] }]
+[[soft]]
+name = "rope"
+shape = { kind = "rope", from = [-0.1, 2, 0], to = [1, 2, 0], points = 5 }
+cuts = { time = 0.05 }
+[[soft]]
+name = "net"
+shape = { kind = "points", positions = [[-1, 4, 0], [1, 4, 0], [-1, 5, 0]], springs = [[0, 1], [0, 2]] }
+cuts = { time = 0.1 }
+"""
 # Every unusual way in which the reader lets a value be written.
 FORMS = """
 world = { substeps = "AUTO", rigid_substeps = 4.0, seed = 1e3, disable = "Drag", broad_phase = "All-Pairs" }
@@ -108,6 +122,38 @@ def check_vtk(folder, samples):
             assert min(math.dist(point, corner(sample["bodies"]["crate"])) for point in points) < 1e-5
 
 
+def check_tears(folder):
+    from pxr import Usd, UsdGeom
+    from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
+
+    (folder / "torn.toml").write_text(TORN)
+    words = ["torn.toml", "--steps", "12", "--backend", "cpu"]
+    samples = [json.loads(line)["soft"] for line in pliant(folder, "run", *words, "--json", "--points", "--every", "1").splitlines()]
+    assert [soft["pieces"] for soft in samples[0].values()] == [1, 1, 1]
+    assert all(soft["pieces"] > 1 for soft in samples[12].values()) and samples[12]["cloth"]["points"] > 36
+    pliant(folder, "bake", *words, "-o", "torn.usda")
+    pliant(folder, "bake", *words, "-o", "torn.pvd")
+    stage = Usd.Stage.Open(str(folder / "torn.usda"))
+    cloth, rope = UsdGeom.Mesh(stage.GetPrimAtPath("/World/cloth")), UsdGeom.BasisCurves(stage.GetPrimAtPath("/World/rope"))
+    for step, sample in enumerate(samples):
+        same(cloth.GetPointsAttr().Get(step), sample["cloth"]["positions"])
+        indices = cloth.GetFaceVertexIndicesAttr().Get(step)
+        assert list(indices) == [corner for triangle in sample["cloth"]["triangles"] for corner in triangle]
+        assert UsdGeom.Mesh.ValidateTopology(indices, cloth.GetFaceVertexCountsAttr().Get(step), sample["cloth"]["points"])[0]
+        counts = rope.GetCurveVertexCountsAttr().Get(step)
+        assert (len(counts), sum(counts)) == (sample["rope"]["pieces"], len(rope.GetPointsAttr().Get(step))) and min(counts) >= 2
+        assert len(stage.GetPrimAtPath("/World/net").GetAttribute("springs").Get(step)) == 2 * (2 - sample["net"]["broken"])
+
+        reader = vtkXMLPolyDataReader()
+        reader.SetFileName(str(folder / f"torn.frames/soft-{step:05}.vtp"))
+        reader.Update()
+        data = reader.GetOutput()
+        same(map(data.GetPoint, range(data.GetNumberOfPoints())), [point for soft in sample.values() for point in soft["positions"]])
+        corners = data.GetPolys().GetConnectivityArray()
+        assert list(map(corners.GetValue, range(corners.GetNumberOfValues()))) == list(indices)
+        assert data.GetNumberOfLines() == 6 - sample["rope"]["broken"] - sample["net"]["broken"]
+
+
 def check_video(folder):
     for size, fps, frames in (((96, 64), 25, 11), ((65, 47), 150, 61)):
         simulate(folder, "render", "--output=-a:b.mp4", "--size", "{}x{}".format(*size), "--fps", str(fps))
@@ -159,6 +205,7 @@ def main():
         else:
             check_usd(folder, samples)
             check_vtk(folder, samples)
+            check_tears(folder)
             check_video(folder)
             check_schema(folder)
     print("the exports are right")

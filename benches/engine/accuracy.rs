@@ -103,22 +103,64 @@ fn cases() -> [Case; 5] {
     ]
 }
 
-/// It bends by F·L³ / (3·E·I). The drag is critical for its first mode.
-fn cantilever(resolution: u32) -> Case {
-    let scene = format!(
+/// A bar of 0.48 × 0.04 × 0.04 m that is clamped at one end. Its Young's modulus is 5 MPa, and its density 1000 kg/m³.
+fn bar(method: &str, resolution: u32, keys: &str) -> String {
+    format!(
         "shape = {{ kind = 'box', size = [0.48, 0.04, 0.04], resolution = [{}, 2, 2] }}
-         mass = 0.768\ngravity_scale = 0\ndamping = 0\ndrag = 25
+         mass = 0.768\ngravity_scale = 0\ndamping = 0\n{keys}
          pins = [{{ min = [-1, -1, -1], max = [-0.2399, 1, 1] }}]
-         loads = [{{ min = [0.2399, -1, -1], max = [1, 1, 1], force = [0, -0.25, 0] }}]
-         support = {{ method = 'tetrahedra', young = 5e6, poisson = 0.25, resolution = {resolution} }}",
+         support = {{ method = '{method}', young = 5e6, poisson = 0.25, resolution = {resolution} }}",
         resolution + 1
+    )
+}
+
+/// It bends by F·L³ / (3·E·I). The drag is critical for its first mode.
+fn cantilever(method: &str, resolution: u32) -> Case {
+    let scene = bar(
+        method,
+        resolution,
+        "drag = 25\nloads = { min = [0.2399, -1, -1], max = [1, 1, 1], force = [0, -0.25, 0] }",
     );
-    let name = format!("cantilever of {resolution} cells: deflection");
+    let name = format!("{resolution} {method}: deflection");
     Case { name, scene, seconds: 1.0, measure: |run| -0.02 - f64::from(last(run).min.y), theory: 0.00864 }
 }
 
-/// Prints a row, and gives the error (%) and whether anything was warned of.
-fn run_case(case: &Case, substeps: &str) -> (f64, bool) {
+/// It twists by T·L / (G·J), where J = 0.1406·a⁴ for a square of side a (Saint-Venant). The torque is on the four corners of its end.
+fn torsion(method: &str, resolution: u32) -> Case {
+    let load = |[y, z]: [f32; 2]| {
+        let (corner, reach) = (pliant::glam::Vec3::new(0.24, 0.02 * y, 0.02 * z), 1e-4);
+        format!("{{ min = {}, max = {}, force = [0, {}, {}] }}", corner - reach, corner + reach, -0.1 * z, 0.1 * y)
+    };
+    let loads = [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]].map(load).join(", ");
+    Case {
+        name: format!("{resolution} {method}: twist"),
+        scene: bar(method, resolution, &format!("drag = 250\nloads = [{loads}]")),
+        seconds: 0.2,
+        measure: |run| f64::from(last(run).max.y - last(run).min.y) / 0.04 - 1.0,
+        theory: 0.016 * 0.48 / (2e6 * 0.1406 * 0.04f64.powi(4)),
+    }
+}
+
+/// Its first mode has the period 2π·L²/1.875² · √(ρ·A / (E·I)).
+fn ringing(method: &str, resolution: u32) -> Case {
+    Case {
+        name: format!("{resolution} {method}: frequency"),
+        scene: bar(method, resolution, "velocity = [0, 0.02, 0]"),
+        seconds: 1.6,
+        measure: |run| {
+            let crossing = |(index, pair): (usize, &[SoftReport])| {
+                let [before, after] = [pair[0].center.y, pair[1].center.y];
+                (index > 0 && before > 0.0 && after <= 0.0).then(|| (index as f64 + before / (before - after)) / 60.0)
+            };
+            let times = Vec::from_iter(run.windows(2).enumerate().filter_map(crossing));
+            (times.len() - 1) as f64 / (times[times.len() - 1] - times[0])
+        },
+        theory: 1.8751f64.powi(2) / (TAU * 0.48 * 0.48) * (5e6 * 0.04f64.powi(2) / 12e3).sqrt(),
+    }
+}
+
+/// Prints a row, and gives the error (%) the time of a step (ms), and whether anything was warned of.
+fn run_case(case: &Case, substeps: &str) -> (f64, f64, bool) {
     let scene = format!("world = {{ air_density = 0, substeps = {substeps} }}\n[soft]\n{}", case.scene);
     let mut world = start(&scene, Backend::CPU);
     let (steps, mut run, mut spent) = (case.seconds * 60.0, vec![sample(&mut world)], 0.0);
@@ -136,7 +178,7 @@ fn run_case(case: &Case, substeps: &str) -> (f64, bool) {
         world.substeps(),
         1e3 * spent / steps
     );
-    (error, warned)
+    (error, 1e3 * spent / steps, warned)
 }
 
 pub fn run(bench: &mut Bench) {
@@ -145,10 +187,18 @@ pub fn run(bench: &mut Bench) {
             run_case(&case, substeps);
         }
     }
-    let [.., (error, _)] = [(24, "150"), (48, "300"), (96, "600")].map(|(resolution, substeps)| {
-        let (error, warned) = run_case(&cantilever(resolution), substeps);
+    let tetrahedra = [(12, "75"), (24, "150"), (48, "300"), (96, "600")].map(|sizes| ("tetrahedra", sizes));
+    let hexahedra = [(12, "50"), (24, "100"), (48, "200")].map(|sizes| ("hexahedra", sizes));
+    for (method, (resolution, substeps)) in tetrahedra.into_iter().chain(hexahedra) {
+        let (error, time, warned) = run_case(&cantilever(method, resolution), substeps);
         assert!(!warned, "a stiffness is clamped");
-        (error, warned)
-    });
-    bench.target("error of the finest cantilever (%)", error.abs(), ..=15.0);
+        match resolution {
+            96 => bench.target("error of the finest tetrahedra (%)", error.abs(), ..=15.0),
+            _ => _ = [torsion, ringing].map(|case| run_case(&case(method, resolution), substeps)),
+        }
+        if (method, resolution) == ("hexahedra", 12) {
+            bench.target("error of the coarsest hexahedra (%)", error.abs(), ..=3.0);
+            bench.target("a step of those (ms)", time, ..=2.0);
+        }
+    }
 }

@@ -9,6 +9,7 @@ mod contact;
 mod counts;
 mod edits;
 mod loading;
+mod materials;
 mod memory;
 mod methods;
 mod model;
@@ -53,6 +54,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("start", scale::start_up),
     ("splats", splats::run),
     ("methods", methods::run),
+    ("materials", materials::run),
     ("loading", loading::run),
     ("accuracy", accuracy::run),
 ];

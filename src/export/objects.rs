@@ -1,19 +1,21 @@
 //! The emitters and bodies that an export writes, and their state in each frame.
 
+use std::sync::Arc;
+
 use glam::{Quat, Vec3};
 
-use crate::base::{Color, Result};
+use crate::base::{Color, Error, Result};
 use crate::geometry::{Aabb, Shape};
 use crate::particles::{EmitterId, Particle, records};
 use crate::render::rigid::color_of;
 use crate::rigid::{BodyId, BodyState, Motion};
-use crate::soft::{self, SoftId, SoftPoint};
+use crate::soft::{self, SoftId, SoftPoint, SoftView, Topology};
 use crate::world::{ThingId, World};
 
 /// Half the side of the square that stands for a plane (m).
 const PLANE_HALF_SIDE: f32 = 50.0;
 
-/// What stays the same about one emitter, soft body or rigid body.
+/// One emitter, soft body or rigid body, without what changes in every frame.
 pub struct Object<Id> {
     pub id: Id,
     pub name: String,
@@ -26,6 +28,10 @@ pub struct Object<Id> {
     pub triangles: Vec<[u32; 3]>,
     /// The springs of a soft body that has no triangles.
     pub lines: Vec<[u32; 2]>,
+    /// What those two were last read from, if it is a soft body. They change when it tears.
+    topology: Option<Arc<Topology>>,
+    /// Whether it was one chain of springs at first, which stays a set of chains.
+    pub is_rope: bool,
     /// Whether its edges are to be shaded as round.
     pub smooth: bool,
     /// Whether it is a rigid body whose vertices differ from frame to frame.
@@ -45,6 +51,8 @@ impl<Id> Object<Id> {
             vertices,
             triangles,
             lines,
+            topology: None,
+            is_rope: false,
             smooth: true,
             deforms: false,
             radius: 0.0,
@@ -64,6 +72,12 @@ pub struct Look {
     pub is_shown: bool,
 }
 
+pub struct SoftFrame {
+    pub points: Vec<SoftPoint>,
+    /// Whether its object's triangles or lines differ from those of the frame before.
+    pub has_parted: bool,
+}
+
 pub struct BodyFrame {
     pub state: BodyState,
     /// If it deforms: each vertex from its origin and in its axes, and the velocity that it has in those.
@@ -75,7 +89,7 @@ pub struct Frame {
     /// s.
     pub time: f64,
     pub emitters: Vec<Vec<Particle>>,
-    pub soft: Vec<Vec<SoftPoint>>,
+    pub soft: Vec<SoftFrame>,
     pub bodies: Vec<BodyFrame>,
     /// Of the emitters, then the soft bodies, and then the rigid bodies.
     pub looks: Vec<Look>,
@@ -102,13 +116,15 @@ impl Objects {
             objects.emitters.push(Object::new(id, &def.name, def.count as usize));
         }
         for id in world.soft_bodies() {
+            let topology = Arc::clone(&world.systems.soft.bodies[id].topology);
             let view = world.soft(id)?;
-            let (def, triangles) = (view.def(), view.triangles());
-            let object = Object::new(id, &def.name, view.points().len());
-            let size = Aabb::of(view.points().map(|point| point.position)).size().length();
-            let lines = if triangles.is_empty() { view.springs() } else { Vec::new() };
-            let radius = def.thickness.unwrap_or(0.0);
-            objects.soft.push(Object { triangles, lines, radius: radius.max(0.002 * size), ..object });
+            let (def, size) = (view.def(), Aabb::of(view.points().map(|point| point.position)).size().length());
+            let mut object = Object::new(id, &def.name, 0);
+            object.follow(topology, &view);
+            let is_chain =
+                object.lines.len() + 1 == object.points && object.lines.iter().all(|[a, b]| a.abs_diff(*b) == 1);
+            let is_rope = matches!(def.shape, Shape::Rope { .. }) || (is_chain && object.points > 1);
+            objects.soft.push(Object { is_rope, radius: def.thickness.unwrap_or(0.0).max(0.002 * size), ..object });
         }
         for (number, (id, def)) in
             world.bodies().enumerate().filter(|&(_, (id, def))| def.visible || world.is_animated(ThingId::Body(id)))
@@ -123,7 +139,7 @@ impl Objects {
         Ok(objects)
     }
 
-    pub fn read(&self, world: &mut World) -> Result<Frame> {
+    pub fn read(&mut self, world: &mut World) -> Result<Frame> {
         world.finish_step();
         Ok(Frame {
             time: world.time(),
@@ -132,11 +148,7 @@ impl Objects {
                 .iter()
                 .map(|object| Ok(world.emitter(object.id)?.particles().collect()))
                 .collect::<Result<_>>()?,
-            soft: self
-                .soft
-                .iter()
-                .map(|object| Ok(world.soft(object.id)?.points().collect()))
-                .collect::<Result<_>>()?,
+            soft: self.soft.iter_mut().map(|object| object.read(world)).collect::<Result<_>>()?,
             bodies: self.bodies.iter().map(|object| object.read(world)).collect::<Result<_>>()?,
             looks: self.looks(world)?,
         })
@@ -157,6 +169,25 @@ impl Objects {
             world.body_def(object.id).map(|def| Look { color: color_of(object.number, def), is_shown: def.is_shown() })
         });
         emitters.chain(soft).chain(bodies).collect()
+    }
+}
+
+impl Object<SoftId> {
+    fn follow(&mut self, topology: Arc<Topology>, view: &SoftView<'_>) {
+        self.points = view.points().len();
+        self.triangles = view.triangles();
+        self.lines = if self.triangles.is_empty() { view.springs() } else { Vec::new() };
+        self.topology = Some(topology);
+    }
+
+    fn read(&mut self, world: &mut World) -> Result<SoftFrame> {
+        let topology = Arc::clone(&world.systems.soft.bodies.get(self.id).ok_or(Error::StaleHandle)?.topology);
+        let has_parted = self.topology.as_ref().is_some_and(|known| !Arc::ptr_eq(known, &topology));
+        let view = world.soft(self.id)?;
+        if has_parted {
+            self.follow(topology, &view);
+        }
+        Ok(SoftFrame { points: view.points().collect(), has_parted })
     }
 }
 

@@ -9,7 +9,7 @@ use glam::Vec3;
 use rustc_hash::FxHashSet;
 
 use super::disk_table::DiskTable;
-use super::objects::{BodyFrame, Frame, Look, Object, Objects};
+use super::objects::{BodyFrame, Frame, Look, Object, Objects, SoftFrame};
 use crate::base::output::{Draft, folder_of};
 use crate::geometry::Aabb;
 
@@ -82,6 +82,27 @@ fn identifier(name: &str, taken: &mut FxHashSet<String>) -> String {
     word
 }
 
+/// The points of each piece of a rope. A curve has at least two, so a lone point is there twice.
+fn curves<Id>(rope: &Object<Id>) -> Vec<Vec<usize>> {
+    let mut is_linked = vec![false; rope.points];
+    rope.lines.iter().for_each(|&[a, b]| is_linked[a.max(b) as usize] = true);
+    let points = Vec::from_iter(0..rope.points);
+    points
+        .chunk_by(|_, &next| is_linked[next])
+        .map(|piece| piece.repeat(if piece.len() == 1 { 2 } else { 1 }))
+        .collect()
+}
+
+/// The value of the attribute that says how a soft body's points are joined.
+fn connections<Id>(object: &Object<Id>) -> String {
+    match object {
+        Object { is_rope: true, .. } => list(curves(object).iter().map(Vec::len)).to_string(),
+        Object { triangles, lines, .. } => {
+            list(triangles.as_flattened().iter().chain(lines.as_flattened())).to_string()
+        }
+    }
+}
+
 pub struct UsdFile {
     draft: Draft,
     table: DiskTable,
@@ -90,6 +111,8 @@ pub struct UsdFile {
     times: Vec<f64>,
     /// For each object, its first look, and its looks in the frames on either side of each change.
     looks: Vec<Vec<(usize, Look)>>,
+    /// For each soft body, whether it has parted since the first frame.
+    have_parted: Vec<bool>,
 }
 
 impl UsdFile {
@@ -102,6 +125,7 @@ impl UsdFile {
             table,
             frame_rate,
             times: Vec::new(),
+            have_parted: Vec::new(),
             looks: looks.into_iter().map(|look| vec![(0, look)]).collect(),
         })
     }
@@ -131,11 +155,20 @@ impl UsdFile {
             add(&list(each.clone().map(|particle| particle.number)))?;
             add(&list(each.map(|particle| particle.number as i32 & i32::MAX)))?;
         }
-        for (object, points) in objects.soft.iter().zip(&frame.soft) {
+        self.have_parted.resize(objects.soft.len(), false);
+        for ((object, SoftFrame { points, has_parted }), ever) in
+            objects.soft.iter().zip(&frame.soft).zip(&mut self.have_parted)
+        {
+            *ever |= *has_parted && row > 0;
+            add(&if *has_parted || row == 0 { connections(object) } else { String::new() })?;
             // Curves and points have a width, and a mesh has none.
             let margin = if object.triangles.is_empty() { object.radius } else { 0.0 };
             add(&extent(points.iter().map(|point| point.position), margin))?;
-            add(&list(points.iter().map(|point| vector(point.position))))?;
+            let listed = match object.is_rope {
+                true => curves(object).concat(),
+                false => Vec::from_iter(0..points.len()),
+            };
+            add(&list(listed.iter().map(|&point| vector(points[point].position))))?;
         }
         for BodyFrame { state: body, posed } in &frame.bodies {
             if !posed.is_empty() {
@@ -165,7 +198,12 @@ impl UsdFile {
              framesPerSecond = {rate}\n    startTimeCode = {start}\n    endTimeCode = {end}\n)\n\ndef Xform \"World\"\n{{\n"
         )?;
         objects.emitters.iter().try_for_each(|object| writer.emitter(object))?;
-        objects.soft.iter().try_for_each(|object| writer.soft(object))?;
+        self.have_parted.resize(objects.soft.len(), false);
+        objects
+            .soft
+            .iter()
+            .zip(self.have_parted)
+            .try_for_each(|(object, has_parted)| writer.soft(object, has_parted))?;
         objects.bodies.iter().try_for_each(|object| writer.body(object))?;
         writeln!(writer.out, "}}").and_then(|()| writer.out.flush())?;
         drop(writer);
@@ -188,13 +226,16 @@ impl<W: Write> PrimWriter<W> {
         writeln!(self.out, "        {text}")
     }
 
-    /// Declares an attribute, with the table's next column as its time samples.
+    /// Declares an attribute, with the table's next column as its time samples. An empty cell is none.
     fn sampled(&mut self, attribute: &str, interpolation: Option<&str>) -> io::Result<()> {
         if let Some(interpolation) = interpolation {
             self.line(format_args!("{attribute} (interpolation = \"{interpolation}\")"))?;
         }
         self.line(format_args!("{attribute}.timeSamples = {{"))?;
         self.table.next_column(|row, cell| {
+            if cell.is_empty() {
+                return Ok(());
+            }
             write!(self.out, "            {}: ", self.times[row])?;
             self.out.write_all(cell).and_then(|()| self.out.write_all(b",\n"))
         })?;
@@ -235,8 +276,7 @@ impl<W: Write> PrimWriter<W> {
     fn faces<Id>(&mut self, object: &Object<Id>) -> io::Result<()> {
         self.line("uniform token subdivisionScheme = \"none\"")?;
         self.line("uniform bool doubleSided = true")?;
-        self.line(format_args!("int[] faceVertexCounts = {}", list(object.triangles.iter().map(|_| 3))))?;
-        self.line(format_args!("int[] faceVertexIndices = {}", list(object.triangles.as_flattened().iter())))
+        self.line(format_args!("int[] faceVertexCounts = {}", list(object.triangles.iter().map(|_| 3))))
     }
 
     fn emitter<Id>(&mut self, object: &Object<Id>) -> io::Result<()> {
@@ -251,28 +291,31 @@ impl<W: Write> PrimWriter<W> {
         })
     }
 
-    fn soft<Id>(&mut self, object: &Object<Id>) -> io::Result<()> {
-        if !object.triangles.is_empty() {
-            return self.prim("Mesh", object, |writer| {
-                writer.faces(object)?;
-                writer.sampled("float3[] extent", None).and_then(|()| writer.sampled("point3f[] points", None))
-            });
-        }
-        // A rope is one curve. Any other network is its points, with its springs beside them.
-        let is_chain = object.lines.len() + 1 == object.points
-            && object.lines.iter().all(|[a, b]| a.abs_diff(*b) == 1)
-            && object.points > 1;
-        self.prim(if is_chain { "BasisCurves" } else { "Points" }, object, |writer| {
-            if is_chain {
+    /// A rope is a curve for each piece. Any other network is its points, with its springs beside them.
+    fn soft<Id>(&mut self, object: &Object<Id>, has_parted: bool) -> io::Result<()> {
+        let (kind, attribute) = match object {
+            Object { is_rope: true, .. } => ("BasisCurves", "int[] curveVertexCounts"),
+            Object { triangles, .. } if triangles.is_empty() => ("Points", "custom int[] springs"),
+            _ => ("Mesh", "int[] faceVertexIndices"),
+        };
+        self.prim(kind, object, |writer| {
+            if object.is_rope {
                 writer.line("uniform token type = \"linear\"")?;
-                writer.line(format_args!("int[] curveVertexCounts = [{}]", object.points))?;
-            } else {
-                writer.line(format_args!("custom int[] springs = {}", list(object.lines.as_flattened().iter())))?;
             }
-            writer.line(format_args!(
-                "float[] widths = [{}] (interpolation = \"constant\")",
-                Number(2.0 * object.radius)
-            ))?;
+            if object.triangles.is_empty() {
+                let width = Number(2.0 * object.radius);
+                writer.line(format_args!("float[] widths = [{width}] (interpolation = \"constant\")"))?;
+            } else {
+                writer.faces(object)?;
+            }
+            if has_parted {
+                // Time samples take no `custom`, so the attribute is declared first.
+                writer.line(attribute)?;
+                writer.sampled(attribute.trim_start_matches("custom "), None)?;
+            } else {
+                writer.table.next_column(|_, _| Ok(()))?;
+                writer.line(format_args!("{attribute} = {}", connections(object)))?;
+            }
             writer.sampled("float3[] extent", None).and_then(|()| writer.sampled("point3f[] points", None))
         })
     }
@@ -280,6 +323,7 @@ impl<W: Write> PrimWriter<W> {
     fn body<Id>(&mut self, object: &Object<Id>) -> io::Result<()> {
         self.prim("Mesh", object, |writer| {
             writer.faces(object)?;
+            writer.line(format_args!("int[] faceVertexIndices = {}", connections(object)))?;
             if object.deforms {
                 writer.sampled("float3[] extent", None).and_then(|()| writer.sampled("point3f[] points", None))?;
             } else {

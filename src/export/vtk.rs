@@ -176,7 +176,7 @@ impl Series {
             particles.radii.extend(own.iter().map(|particle| particle.radius));
         }
         for ((object, own), look) in objects.soft.iter().zip(&frame.soft).zip(&mut looks) {
-            soft.add(object, look, (0..).zip(own).map(|(id, point)| (id, point.position, point.velocity)));
+            soft.add(object, look, (0..).zip(&own.points).map(|(id, point)| (id, point.position, point.velocity)));
         }
         for ((object, BodyFrame { state, posed }), look) in objects.bodies.iter().zip(&frame.bodies).zip(looks) {
             let placed = object.vertices.iter().enumerate().map(|(index, &vertex)| {

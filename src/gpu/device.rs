@@ -313,6 +313,6 @@ impl Gpu {
         if count == 0 {
             return Ok(Vec::new());
         }
-        Ok(super::Readback::copy(self, buffer, offset, (count * size_of::<T>()) as u64).finish()?.0)
+        Ok(super::Readback::copy(self, buffer, offset, (count * size_of::<T>()) as u64, None).finish()?.0)
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::{Address, Fetch, Gpu, Quad, Readback, quads};
+use super::{Address, Fetch, Gpu, Quad, Readback, Spares, quads};
 use crate::base::Result;
 
 /// Transfers go in pieces of this many bytes, which bounds the staging memory.
@@ -146,12 +146,16 @@ impl<T: Pod> Mirror<T> {
 
     /// A copy of `range` as it is after the work so far. It does not wait.
     pub fn fetch(&mut self, range: Range<usize>) -> Result<Fetch<T>> {
+        self.fetch_reusing(range, &mut Spares::default())
+    }
+
+    pub fn fetch_reusing(&mut self, range: Range<usize>, spares: &mut Spares) -> Result<Fetch<T>> {
         let (Fresh::Device, Some(gpu)) = (self.fresh, self.gpu.clone()) else {
             return Ok(Fetch { here: self.host[range].to_vec(), coming: Vec::new() });
         };
         let pages = self.device(&gpu)?;
         let read = |(page, offset, items): (usize, u64, Range<usize>)| {
-            Readback::copy(&gpu, &pages[page], offset, (items.len() * size_of::<T>()) as u64)
+            Readback::copy(&gpu, &pages[page], offset, (items.len() * size_of::<T>()) as u64, spares.take(&gpu))
         };
         Ok(Fetch { here: Vec::new(), coming: Self::pieces(&gpu, range).map(read).collect() })
     }

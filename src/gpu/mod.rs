@@ -23,4 +23,4 @@ pub(crate) use kernels::Kernels;
 pub(crate) use launch::{Launch, WORKGROUP_SIZE};
 pub(crate) use mirror::Mirror;
 pub(crate) use ranges::Ranges;
-pub(crate) use readback::{Fetch, Readback};
+pub(crate) use readback::{Fetch, Readback, Spares};

@@ -31,8 +31,8 @@ impl Readback {
     }
 
     /// Starts to read `bytes` of `buffer`, from `offset` on.
-    pub fn copy(gpu: &Gpu, buffer: &wgpu::Buffer, offset: u64, bytes: u64) -> Self {
-        let (staging, mut encoder) = (Self::staging(gpu, bytes, None), gpu.encoder());
+    pub fn copy(gpu: &Gpu, buffer: &wgpu::Buffer, offset: u64, bytes: u64, spare: Option<wgpu::Buffer>) -> Self {
+        let (staging, mut encoder) = (Self::staging(gpu, bytes, spare), gpu.encoder());
         encoder.copy_buffer_to_buffer(buffer, offset, &staging, 0, bytes);
         Self::start(gpu, staging, bytes, gpu.queue().submit([encoder.finish()]))
     }
@@ -58,6 +58,16 @@ impl Readback {
     }
 }
 
+/// Staging buffers that have been read, and can be used again.
+#[derive(Default)]
+pub struct Spares(Vec<(Gpu, wgpu::Buffer)>);
+
+impl Spares {
+    pub(super) fn take(&mut self, gpu: &Gpu) -> Option<wgpu::Buffer> {
+        self.0.pop().filter(|(own, _)| own.is(gpu)).map(|(_, staging)| staging)
+    }
+}
+
 /// Items that are here, or on their way from the device.
 pub struct Fetch<T> {
     pub(super) here: Vec<T>,
@@ -69,9 +79,16 @@ impl<T: Pod> Fetch<T> {
         self.coming.iter().all(Readback::is_ready)
     }
 
-    pub fn finish(mut self) -> Result<Vec<T>> {
+    pub fn finish(self) -> Result<Vec<T>> {
+        self.finish_keeping(&mut Spares::default())
+    }
+
+    /// The same, and leaves its staging buffers in `spares`.
+    pub fn finish_keeping(mut self, spares: &mut Spares) -> Result<Vec<T>> {
         for read in self.coming {
-            self.here.append(&mut read.finish()?.0);
+            let (gpu, (mut items, staging)) = (read.gpu.clone(), read.finish()?);
+            self.here.append(&mut items);
+            spares.0.push((gpu, staging));
         }
         Ok(self.here)
     }

@@ -104,6 +104,9 @@ impl Check {
                       [[soft]]\nshape = { kind = 'rope', from = [-0.4, 0.02, 0.03], to = [0.4, 0.02, 0.05], points = 6 }\nthickness = 0.002\nvelocity = [0, -1, 0]";
         let figure = "[[body]]\nshape = { kind = 'figure', height = 0.48, resolution = 64, clip = 'dance' }\n";
         let far = ball(2, "'shape-rotating'").replace("position = [0, 0.32, 0]", "position = [100, 0.32, 100]");
+        let clay = |method| {
+            format!("{}\nyield_strength = 500", ball(2, &format!("{{ method = '{method}', resolution = 4 }}")))
+        };
         let methods = Support::all()
             .into_iter()
             .map(|support| (support.method().to_owned(), ball(2, &format!("'{}'", support.method())), 2, 2e-4));
@@ -116,6 +119,11 @@ impl Check {
         let last = [
             ("a ball far from the origin", far, 2, 2e-4),
             ("a large ball", ball(3, "['pressure-gas', 'shape-rotating']"), 2, 2e-4),
+            ("a large solid of hexahedra", ball(2, "{ method = 'hexahedra', resolution = 16, young = 2e3 }"), 1, 2e-4),
+            ("clay of tetrahedra", clay("tetrahedra"), 1, 1e-3),
+            ("clay of hexahedra", clay("hexahedra"), 1, 1e-3),
+            ("a shell that creases", format!("{}\nbending = 0.02\nyield_strength = 20", ball(2, "'none'")), 2, 1e-3),
+            ("a cloth in pieces", format!("{SHEET}tear_strength = 1e3\ncuts = {{ position = [0.01, 0, 0] }}"), 3, 1e-3),
             ("a large solid", ball(2, "{ method = 'tetrahedra', resolution = 16, young = 2e3 }"), 1, 2e-4),
             ("particles on a cloth", format!("{SHEET}{sparks}"), 1, 2e-3),
             ("grains that pile up", format!("{FLOOR}{sand}"), 40, 2e-3),

@@ -16,7 +16,7 @@ use super::support::method::{self, Action, BodyInfo, MethodInstance};
 use super::tearing::Tearing;
 use super::tethers::{Tethers, UNTIED};
 use super::topology::Topology;
-use super::{SoftDef, SubstepPolicy, Substeps, Support, parts};
+use super::{SoftDef, SubstepPolicy, Substeps, Support, parts, widths};
 use crate::base::{Color, Invalid};
 use crate::forces::{Environment, STANDARD_GRAVITY};
 use crate::geometry::{Aabb, Shape};
@@ -31,6 +31,8 @@ const DEFAULT_STIFFNESS: f32 = 20.0;
 const FACE_DRAG_COEFFICIENT: f32 = 1.0;
 /// A restitution that leaves no pair any. A solid bounces by its own elasticity, and a rebound of its surface would add energy.
 const NO_BOUNCE: f32 = -1.0;
+/// Tetrahedra that an impact has flattened for good are about this many times as stiff, and shake if the substeps clamp that.
+const FLATTENED_STIFFENING: f32 = 9.0;
 pub const DEFAULT_COLOR: Color = Color([0x35, 0xb5, 0x9b]);
 
 #[derive(Clone)]
@@ -237,11 +239,15 @@ impl SoftBody {
             .clone()
             .filter(move |_| pressed)
             .map(|vibration| Vibration { underresolved: Underresolved::Softens { chosen: false }, ..vibration });
+        let flattens =
+            self.inelastic.yields && self.def.support.iter().any(|own| matches!(own, Support::Tetrahedra(_)));
+        let stiffening = if flattens { FLATTENED_STIFFENING } else { 1.0 };
         let is_struck = self.topology.solid.is_some() && self.def.material.collides;
-        let struck = own
-            .clone()
-            .filter(move |_| is_struck)
-            .map(|own| Vibration { underresolved: Underresolved::Overshoots, ..own });
+        let struck = own.clone().filter(move |_| is_struck).map(move |own| Vibration {
+            omega_squared: own.omega_squared * stiffening,
+            underresolved: Underresolved::Overshoots,
+            ..own
+        });
         springs.into_iter().chain(own).chain(finer).chain(struck)
     }
 
@@ -277,7 +283,9 @@ impl SoftBody {
         let sides = if topology.triangles.is_empty() { 0.0 } else { 1.0 / (1.0 + f32::from(topology.is_closed())) };
         let face_drag = environment.drag_pressure(&def.material, FACE_DRAG_COEFFICIENT) * sides;
         let ([widths, lengths], first_word) = (self.spring_ranges(), self.frames.start * LANES);
-        let (yield_impulse, tear_impulse) = (strength(def.yield_strength, h), strength(def.tear_strength, h));
+        let [yield_share, tear_share] = widths::shares(topology);
+        let yield_impulse = strength(def.yield_strength, yield_share * h);
+        let tear_impulse = strength(def.tear_strength, tear_share * h);
         let hardens = def.yield_strength.is_some() && def.tear_strength.is_some();
         let flags = [
             (SPRINGS, self.stiffness > 0.0 && !topology.springs.is_empty()),

@@ -199,14 +199,6 @@ impl SoftDef {
         check::that(!bends || !is_solid, "bending", "is for a surface or a `rope`; a solid bends by its `young`")?;
         check::that(self.tear_strength.is_none() || !is_solid, "tear_strength", SOLIDS_DO_NOT_PART)?;
         check::that(self.cuts.is_empty() || !is_solid, "cuts", SOLIDS_DO_NOT_PART)?;
-        if let Some((second, _)) = self.support.iter().enumerate().filter(|(_, own)| own.lattice().is_some()).nth(1)
-            && self.support[..second].iter().all(|earlier| earlier.method() != self.support[second].method())
-        {
-            return Err(Invalid::new(
-                format!("support.{second}"),
-                "a body is of `tetrahedra` or of `hexahedra`, and not of both",
-            ));
-        }
         for (index, support) in self.support.iter().enumerate() {
             let first = self.support[..index].iter().all(|earlier| earlier.method() != support.method());
             if !first {

@@ -125,9 +125,10 @@ impl SoftBody {
 
     /// Writes as much of `state` as it keeps into its first `frames`.
     pub fn write_material_state(&self, state: &MaterialState, frames: &mut [Frame]) {
+        let (mut hinges, mut cells) = (state.hinges.iter(), state.cells.iter());
         for (memory, own) in self.methods().filter_map(|(method, own)| Some((method.memory.as_ref()?, own))) {
             let words: &mut [f32] = bytemuck::cast_slice_mut(&mut frames[own]);
-            let list = if memory.kind == Remembered::Hinges { &state.hinges } else { &state.cells };
+            let list = if memory.kind == Remembered::Hinges { &mut hinges } else { &mut cells };
             memory.words.iter().zip(list).for_each(|(&word, &number)| words[word as usize] = number);
         }
         let ([widths, lengths], words) = (self.spring_ranges(), bytemuck::cast_slice_mut::<Frame, f32>(frames));

@@ -19,6 +19,15 @@ const MIN_COTANGENT: f32 = 0.8;
 /// this much more, and the one past its point the second.
 const END_STRAINS: [f32; 2] = [1.73, 1.27];
 
+/// A sheet's springs begin to flow at its strength, and its diagonals then bear half as much again, so that is lowered. It begins to tear
+/// at a corner, where the stress is about a fifth higher, so that is raised.
+const SHEET_SHARES: [f32; 2] = [0.85, 1.2];
+
+/// What a body's `yield_strength` and its `tear_strength` are multiplied by, besides the widths.
+pub fn shares(topology: &Topology) -> [f32; 2] {
+    if let Shape::Sheet { .. } = topology.shape { SHEET_SHARES } else { [1.0; 2] }
+}
+
 /// That of each spring. A triangle that has come loose cannot part any further, so its springs never give.
 pub fn of(topology: &Topology) -> Vec<f32> {
     if topology.triangles.is_empty() {

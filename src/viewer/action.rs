@@ -20,6 +20,8 @@ pub enum Action {
     FrameAll,
     Throw,
     Burst,
+    /// Makes the pointer a knife, or a hand again.
+    Knife,
     Toggle(Overlay),
     Compare,
     /// Compares, or goes back to the scene before.
@@ -38,7 +40,7 @@ pub enum Action {
 }
 
 /// What F1 lists.
-pub const CONTROLS: [(&str, &str); 19] = [
+pub const CONTROLS: [(&str, &str); 20] = [
     ("drag a body", "pull it, or the point of a soft body"),
     ("Ctrl + drag", "move a static or kinematic body"),
     ("drag elsewhere, Shift + drag", "orbit"),
@@ -47,6 +49,7 @@ pub const CONTROLS: [(&str, &str); 19] = [
     ("F, V", "frame everything; go back to the scene's camera"),
     ("T", "throw a ball at the cursor"),
     ("B", "blast things away from the cursor"),
+    ("K", "make the pointer a knife, which cuts where it is dragged; and back"),
     ("arrows", "drive the first vehicle"),
     ("Space", "pause"),
     ("N", "one step"),

@@ -9,6 +9,7 @@ use winit::keyboard::{Key, ModifiersState};
 
 use super::action::Action;
 use super::drive_keys::DriveKeys;
+use super::knife::Knife;
 use super::lineup::Choice;
 use super::panel::Panel;
 use super::pick::Ray;
@@ -63,6 +64,8 @@ pub struct App {
     /// Pixels.
     pointer: Vec2,
     drag: Option<Drag>,
+    /// If the pointer is one.
+    knife: Option<Knife>,
     /// The messages that have not yet been passed to the caller of `show`.
     pub unsent_messages: Vec<String>,
     pub is_closing: bool,
@@ -109,6 +112,7 @@ impl App {
             modifiers: ModifiersState::default(),
             pointer: screen.size() / 2.0,
             drag: None,
+            knife: None,
             is_closing: false,
             screen,
         })
@@ -221,6 +225,16 @@ impl App {
         orbit::ray(&self.view(), self.pointer, self.screen.size())
     }
 
+    /// Has a knife that is down follow the pointer. What was played after a cut no longer follows from it.
+    fn cut(&mut self) -> Result<()> {
+        let (ray, distance) = (self.ray(), self.open.camera.position.distance(self.open.camera.target));
+        let Session { world, history, .. } = &mut self.open.session;
+        if self.knife.as_mut().map_or(Ok(0), |knife| knife.draw_to(world, ray, distance))? > 0 {
+            history.truncate(world.time());
+        }
+        Ok(())
+    }
+
     fn perform(&mut self, action: Action) -> Result<()> {
         let ray = self.ray();
         let distance = self.open.camera.position.distance(self.open.camera.target);
@@ -260,6 +274,13 @@ impl App {
             }
             Action::Throw => session.throw(ray, distance)?,
             Action::Burst => session.burst(ray, distance)?,
+            Action::Knife => {
+                self.knife = self.knife.is_none().then(Knife::default);
+                self.panel.message = self
+                    .knife
+                    .as_ref()
+                    .map(|_| "Drag across a cloth, a rope or a balloon to cut it. K puts the knife away.".to_owned());
+            }
             Action::Toggle(overlay) => {
                 if self.panel.overlays.extract_if(.., |shown| *shown == overlay).count() == 0 {
                     self.panel.overlays.push(overlay);
@@ -312,7 +333,15 @@ impl App {
             }
             WindowEvent::MouseInput { state, .. } if !state.is_pressed() => {
                 self.drag = None;
+                self.cut()?;
+                self.knife.iter_mut().for_each(Knife::lift);
                 self.open.session.cursor.release(&mut self.open.session.world)?;
+            }
+            WindowEvent::MouseInput { button: MouseButton::Left, .. }
+                if is_free && self.knife.is_some() && !self.modifiers.shift_key() =>
+            {
+                let ray = self.ray();
+                self.knife.iter_mut().for_each(|knife| knife.press(ray));
             }
             WindowEvent::MouseInput { button: MouseButton::Left, .. } if is_free => {
                 let (ray, session) = (self.ray(), &mut self.open.session);
@@ -342,11 +371,14 @@ impl App {
 
     fn frame(&mut self) -> Result<()> {
         self.open.session.world.finish_step();
-        let followed = self.follow_shot();
+        let followed = self.cut().and_then(|()| self.follow_shot());
         self.open.session.show_tracks();
         let (camera, mut actions, mut labelled) = (self.view(), Vec::new(), Ok(()));
-        let Self { open: OpenScene { session, .. }, playback, panel, .. } = self;
+        let Self { open: OpenScene { session, .. }, playback, panel, knife, .. } = self;
         self.screen.lay_out(|ui| {
+            if knife.is_some() {
+                ui.ctx().set_cursor_icon(egui::CursorIcon::Crosshair);
+            }
             labelled = session.lineup.as_mut().map_or(Ok(()), |lineup| lineup.label(ui, &mut session.world, &camera));
             panel.show(ui, session, playback, &mut actions);
             if !panel.hidden {
@@ -387,6 +419,8 @@ impl App {
         segments.extend(
             self.open.session.cursor.drag_line(world).map(|ends: [Vec3; 2]| Segment::new(ends, Color([0xff; 3]), 2.0)),
         );
+        let trail = self.knife.iter().flat_map(|knife| knife.trail(camera.position.distance(camera.target)));
+        segments.extend(trail.map(|ends| Segment::new(ends, Color([0xff; 3]), 2.0)));
         self.screen.renderer.set_lines(segments);
         self.screen.show(world, &camera)
     }
@@ -396,6 +430,7 @@ impl App {
         let speed =
             if self.playback.paused { "paused".to_owned() } else { format!("{:.0} fps", self.playback.rates[0]) };
         let holding = cursor.holding().map_or(String::new(), |name| format!(" | holding {name}"));
+        let holding = if self.knife.is_some() { " | knife".to_owned() } else { holding };
         let path = world.backend().name().to_uppercase();
         let last_error = if self.panel.last_error.is_some() { " | error" } else { "" };
         format!("Pliant | {} | {path} path | {:.2} s | {speed}{holding}{last_error}", scene.name(), world.time())

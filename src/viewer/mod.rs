@@ -5,6 +5,7 @@ mod app;
 mod cursor;
 mod drive_keys;
 mod history;
+mod knife;
 mod knobs;
 mod lineup;
 mod orbit;

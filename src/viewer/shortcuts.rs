@@ -6,16 +6,18 @@ use super::action::Action;
 use super::overlays::Overlay;
 
 /// The keys of the shortcuts that are not digits, with what a US keyboard has on each.
-const US_KEYS: [(KeyCode, &str); 13] = [
+const US_KEYS: [(KeyCode, &str); 15] = [
     (KeyCode::KeyB, "b"),
     (KeyCode::KeyC, "c"),
     (KeyCode::KeyF, "f"),
     (KeyCode::KeyG, "g"),
     (KeyCode::KeyH, "h"),
+    (KeyCode::KeyK, "k"),
     (KeyCode::KeyN, "n"),
     (KeyCode::KeyR, "r"),
     (KeyCode::KeyS, "s"),
     (KeyCode::KeyT, "t"),
+    (KeyCode::KeyV, "v"),
     (KeyCode::Minus, "-"),
     (KeyCode::Equal, "="),
     (KeyCode::Comma, ","),
@@ -50,6 +52,7 @@ fn by_symbol(symbol: &str) -> Option<Action> {
         "v" => Action::SceneCamera,
         "t" => Action::Throw,
         "b" => Action::Burst,
+        "k" => Action::Knife,
         "c" => Action::ToggleCompare,
         "s" => Action::Save,
         "h" => Action::HidePanel,

@@ -37,3 +37,23 @@ impl World {
         if due.is_empty() { Ok(()) } else { self.prepare() }
     }
 }
+
+#[test]
+fn a_body_with_no_room_to_part_says_so_goes_on_and_parts_once_there_is() {
+    let shape = crate::geometry::Shape::Sheet { size: glam::Vec2::ONE, resolution: glam::UVec2::splat(16) };
+    let def =
+        crate::soft::SoftDef { shape, tear_strength: Some(1.0), spin: glam::Vec3::Y * 20.0, ..Default::default() };
+    let mut world = World::new(Default::default()).unwrap();
+    let id = world.add_soft(def).unwrap();
+    let others = crate::base::limits::SOFT_POINTS - world.systems.soft.slots;
+    world.systems.soft.slots += others;
+    (0..10).for_each(|_| world.step().unwrap());
+    let report = world.report().unwrap();
+    let sheet = report.soft[0].1;
+    assert!(matches!(&report.warnings[..], [warning] if warning.contains("`soft0` has no room")), "{report:?}");
+    assert!(sheet.broken > 0 && sheet.points == 256 && sheet.max_speed < 20.0, "{sheet:?}");
+
+    world.systems.soft.slots -= others;
+    world.step().unwrap();
+    assert!(world.warnings().is_empty() && world.soft(id).unwrap().pieces() > 1);
+}

@@ -18,6 +18,7 @@ mod hashes;
 mod holding;
 mod joints;
 mod laboratory;
+mod materials;
 mod mechanisms;
 mod meshes;
 mod outputs;
@@ -36,6 +37,7 @@ mod stacks;
 mod strict;
 mod support;
 mod switches;
+mod tearing;
 mod tracks;
 mod turning;
 mod vehicles;
@@ -60,6 +62,8 @@ fn main() -> std::process::ExitCode {
         settings::tests,
         soft::tests,
         support::tests,
+        materials::tests,
+        tearing::tests,
         cloth::tests,
         contact::tests,
         coupling::tests,

@@ -29,13 +29,14 @@ const SOLIDS: [&str; 4] = [
     "{ kind = 'torus', radius = 0.3, tube = 0.13 }",
 ];
 /// The methods that store what they take.
-const PASSIVE: [&str; 7] = [
+const PASSIVE: [&str; 8] = [
     "'shape-rotating'",
     "'shape-clusters'",
     "'pressure-gas'",
     "'springs-farthest'",
     "'springs-all-pairs'",
     "{ method = 'tetrahedra', resolution = 3 }",
+    "{ method = 'hexahedra', resolution = 3 }",
     "['pressure-gas', 'shape-rotating']",
 ];
 

@@ -234,6 +234,7 @@ tests!(
                 ("springs", "stiffness"),
                 ("shape", "frequency"),
                 ("tetrahedra", "young"),
+                ("hexahedra", "young"),
                 ("pressure", "bulk_modulus"),
             ];
             for method in methods().filter(|method| *method != "pressure-constant") {
@@ -262,7 +263,9 @@ tests!(
                 fine.contains("40962 points") && fine.contains(&(40962 * 40961 / 2 - 122880).to_string()),
                 "{fine}"
             );
-            for method in ["pressure-constant", "pressure-box", "pressure-axes", "pressure-gas", "tetrahedra"] {
+            for method in
+                ["pressure-constant", "pressure-box", "pressure-axes", "pressure-gas", "tetrahedra", "hexahedra"]
+            {
                 let open = refusal(&format!(
                     "soft = {{ name = 'rag', shape = {{ kind = 'sheet', size = 1, resolution = 3 }}, support = '{method}' }}"
                 ));

@@ -124,6 +124,20 @@ fn floating(kind: &str) -> String {
 
 tests!(
     mod display {
+        fn the_knife_cuts_a_cloth_in_two() {
+            let window = Window::open(
+                "camera = { position = [0, 0, 9], target = [0, 0, 0] }\n[soft]\nshape = { kind = 'sheet', size = 3, resolution = 9 }
+                 rotation = [90, 0, 0]\ncolor = '#f00'\npins = { min = [-2, 1.4, -1], max = [2, 2, 1] }",
+            );
+            let (whole, display) = (window.red()[1], &window.display);
+            display.xdotool("key k");
+            display.wait_for_title("knife");
+            display.xdotool("mousemove 40 118 mousedown 1 mousemove 280 122 mouseup 1 key space");
+            // The lower half falls out of the picture.
+            eventually(|| window.red()[1] < whole - 15.0);
+            window.close();
+        }
+
         fn it_pauses_switches_paths_scrubs_back_resets_and_turns() {
             let window = Window::open(SCENE);
             let (first, display) = (window.still(), &window.display);

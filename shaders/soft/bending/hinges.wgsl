@@ -55,16 +55,16 @@ fn measure_hinges(solver: MethodSolver, thread: u32) {
     let tilt = words[hinge_word(solver, hinge) + 8u];
     scratch[leans_row(solver, hinge)] = vec4f(half_bend + tilt, half_bend - tilt, 0.0, 0.0);
 
-    var near = near_normal * (-edge_length / (dot(near_normal, near_normal) + TINY));
-    var far = far_normal * (-edge_length / (dot(far_normal, far_normal) + TINY));
-    let share = min(leverage * MAX_STIFFENING / (dot(near, near) + dot(far, far) + TINY), 1.0);
-    near *= share;
-    far *= share;
+    let near = near_normal * (-edge_length / (dot(near_normal, near_normal) + TINY));
+    let far = far_normal * (-edge_length / (dot(far_normal, far_normal) + TINY));
     let per_square = 1.0 / (edge_length * edge_length + TINY);
     let end = -(near * (dot(near_arm, edge) * per_square) + far * (dot(far_arm, edge) * per_square));
-    scratch[corner_row(solver, hinge, 1u)] = vec4f(end, 0.0);
-    scratch[corner_row(solver, hinge, 2u)] = vec4f(near, 0.0);
-    scratch[corner_row(solver, hinge, 3u)] = vec4f(far, 0.0);
+    let others = end + near + far;
+    let square = dot(others, others) + dot(end, end) + dot(near, near) + dot(far, far);
+    let share = min(leverage * MAX_STIFFENING / (square + TINY), 1.0);
+    scratch[corner_row(solver, hinge, 1u)] = vec4f(end * share, 0.0);
+    scratch[corner_row(solver, hinge, 2u)] = vec4f(near * share, 0.0);
+    scratch[corner_row(solver, hinge, 3u)] = vec4f(far * share, 0.0);
 }
 
 fn load_lean(solver: MethodSolver, lean_index: u32) -> f32 {
@@ -72,15 +72,16 @@ fn load_lean(solver: MethodSolver, lean_index: u32) -> f32 {
     return select(leans.x, leans.y, (lean_index & 8u) != 0u);
 }
 
-// A wing's moment about its hinge, and its stiffness against its own `lean` there.
-fn wing_moment(solver: MethodSolver, wing: u32, lane: u32, lean: f32) -> vec2f {
+// A wing's moment about its hinge, its stiffness against its own `lean` there, and the greatest that would be stable.
+fn wing_moment(solver: MethodSolver, wing: u32, lane: u32, lean: f32) -> vec3f {
     let limit = stable_limit(solver.body.lookahead) / (uniforms.h * uniforms.h);
-    let acting = min(data_float(solver, wing + 10u, lane) * limit, solver.method.params.x);
+    let stable = data_float(solver, wing + 10u, lane) * limit;
+    let acting = min(stable, solver.method.params.x);
     let coupling = data_float(solver, wing + 4u, lane);
     let moment = coupling * lean
         + data_float(solver, wing + 6u, lane) * load_lean(solver, data_word(solver, wing, lane))
         + data_float(solver, wing + 8u, lane) * load_lean(solver, data_word(solver, wing + 2u, lane));
-    return vec2f(moment, coupling) * acting;
+    return vec3f(moment * acting, coupling * acting, coupling * stable);
 }
 
 fn balance_hinges(solver: MethodSolver, thread: u32) {
@@ -100,9 +101,11 @@ fn balance_hinges(solver: MethodSolver, thread: u32) {
     let borne = clamp(moment, -most, most);
     words[word] = clamp(words[word] + (moment - borne) * give * 4.0, -HALF_TURN, HALF_TURN);
 
+    let most_stable = (first.z + second.z) * (MAX_BEND / 4.0);
+    let scale = clamp(borne, -most_stable, most_stable) * -uniforms.h;
     var sum = vec4f();
     for (var corner = 1u; corner < 4u; corner++) {
-        let impulse = scratch[corner_row(solver, hinge, corner)] * (borne * -uniforms.h);
+        let impulse = scratch[corner_row(solver, hinge, corner)] * scale;
         scratch[corner_row(solver, hinge, corner)] = impulse;
         sum += impulse;
     }

@@ -148,21 +148,30 @@ fn stress_cells(solver: MethodSolver, thread: u32) {
 
     // A cell that is far from rest is stiffer. It acts with the share of its stiffness that is stable.
     let squares = g * g;
-    var growth = max(dot(vec3f(dot(c[0], c[0]), dot(c[1], c[1]), dot(c[2], c[2])), squares) / element_sum(squares), 1.0);
-    if IS_PLASTIC != 0u {
-        growth = max(growth, stiffening_of(metric)) + sum_of_dots(rests, rests) * largest(squares);
-    }
+    let areas = dot(vec3f(dot(c[0], c[0]), dot(c[1], c[1]), dot(c[2], c[2])), squares) / element_sum(squares);
+    let stiffening = select(1.0, stiffening_of(metric), IS_PLASTIC != 0u);
+    let growth = max(areas, stiffening) + sum_of_dots(rests, rests) * largest(squares);
     let size = sqrt((dot(f[0], f[0]) + dot(f[1], f[1]) + dot(f[2], f[2])) * (4.0 / 3.0));
-    let geometric = abs(pressure) * size + sum_of_dots(modes, modes) * (material.young * largest(squares));
-    let acting = min(material.limit / (growth * material.stiffness + geometric * largest(squares) + TINY), 1.0);
+    let geometric = abs(pressure) * size + max(size - 2.0, 0.0) * material.shear
+        + sum_of_dots(modes, modes) * (material.young * largest(squares));
+    var acting = min(material.limit / (growth * material.stiffness + geometric * largest(squares) + TINY), 1.0);
+    // However little that is, a tension that is linear in the modes remains, and draws the cell back together.
+    let least = min(material.limit / (stiffening * material.stiffness + TINY), 1.0) * LEAST_TENSION;
+    let tension = max(least - acting, 0.0) * material.shear;
+    acting *= min(acting / (least + TINY) * 0.5 + 0.5, 1.0);
 
     var stretched = f;
     if IS_PLASTIC != 0u {
+        // The hourglass modes in the cell's own axes, times J; and its bend so far.
+        let local = transpose(c) * modes;
+        let bends = mat4x3f(rests[0] * squares, rests[1] * squares, rests[2] * squares, rests[3] * squares);
+        let can_bend = (sum_of_dots(bends, rests) < MAX_PLASTIC_BEND * MAX_PLASTIC_BEND) | (sum_of_dots(bends, local) < 0.0);
         // A beam's hinge flows when the mean square of its elastic stress would be 3/4 of the yield strength's square.
-        let bending_squared = hourglass.energy * (material.young * 8.0 / 3.0) * acting * acting;
-        let left = flow(&metric, f, c, acting * material.shear, bending_squared, solver.method.params.w);
+        let bending_squared = select(0.0, hourglass.energy * (material.young * 8.0 / 3.0) * acting * acting, can_bend);
+        var left = flow(&metric, f, c, acting * material.shear, bending_squared, solver.method.params.w);
         if left < 1.0 {
-            rests += transpose(c) * modes * ((1.0 - left) / volume);
+            left = select(1.0, left, can_bend);
+            rests += local * ((1.0 - left) / volume);
             store_metric(word, metric);
             store_words(word + 48u, 8u, rests[0]);
             store_words(word + 72u, 8u, rests[1]);
@@ -173,9 +182,10 @@ fn stress_cells(solver: MethodSolver, thread: u32) {
         hourglass.by_modes *= left;
         hourglass.by_columns = hourglass.by_columns * (left * left) - hourglass.by_modes * transpose(rests);
     }
-    let scale = volume_of(solver, cells, lane) * acting * (-0.125 * uniforms.h);
-    let stress = (shear_stress(f, stretched, c) * material.shear + c * pressure + hourglass.by_columns) * scale;
-    let on_modes = hourglass.by_modes * scale;
+    let scale = volume_of(solver, cells, lane) * (-0.125 * uniforms.h);
+    let elastic = shear_stress(f, stretched, c) * material.shear + c * pressure + hourglass.by_columns;
+    let stress = (elastic * acting + stretched * tension) * scale;
+    let on_modes = (hourglass.by_modes * acting + modes * (tension * -largest(-squares))) * scale;
     let even = face_forces(mat4x3f(vec3f(), stress[0] * g.x, stress[1] * g.y, on_modes[2]));
     let odd = face_forces(mat4x3f(stress[2] * g.z, on_modes[1], on_modes[0], on_modes[3]));
     let row = solver.method.scratch + index / 8u * 64u + lane;

@@ -8,6 +8,10 @@ fn note_tears(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
         return;
     }
     let job = load_tear_job(launch.first_job + job_index(group));
+    if thread == 0u {
+        atomicStore(&any_broken, 0u);
+    }
+    workgroupBarrier();
     var least = words[job.first_word];
     for (var index = thread; index < job.word_count; index += WORKGROUP_SIZE) {
         least = min(least, words[job.first_word + index]);

@@ -6,8 +6,9 @@
 //! With the tilts at their best, that converges to a plate's on any mesh; with none it would depend on how the surface is triangulated.
 //! The tilts are kept, and take one Jacobi iteration in each substep.
 //!
-//! This file makes the tables, and `solve.rs` is the twin of `shaders/soft/bending/hinges.wgsl`.
+//! This file makes the tables, `limits.rs` says what is stable, and `solve.rs` is the twin of `shaders/soft/bending/hinges.wgsl`.
 
+mod limits;
 mod solve;
 
 use glam::{Vec3, Vec4};
@@ -22,15 +23,17 @@ use crate::soft::substeps::{Underresolved, Vibration};
 use crate::soft::support::explicit;
 use crate::soft::support::method::{Action, BodyInfo, Kernel, Memory, MethodInstance, MethodView, Pass, Remembered};
 
-/// The share of a Jacobi iteration that a tilt or an angle at rest takes. Three hinges share a triangle, so the whole would overshoot.
-const RELAXATION: f32 = 0.4;
+/// The share of a Jacobi iteration that a tilt or an angle at rest takes. Three hinges share a triangle, and with more they
+/// would overshoot together, and stiffen the fastest vibration past its limit.
+const RELAXATION: f32 = 0.2;
 /// Springs act just before, and on a curved surface may have undone the very motion that the hinges resist. That is stable only while
 /// ω²·h²·(1 − β) < 1, so the lookahead β is at least this.
 const MIN_LOOKAHEAD: f32 = 0.5;
 /// A hinge whose triangles have grown thinner is stiffer. Its moment is lowered once that is by this factor.
 const MAX_STIFFENING: f32 = 1.5;
-/// The substeps are chosen for this share of the area. The rest is slivers, which are as stiff as the substeps allow.
-const RESOLVED_AREA: f32 = 0.95;
+/// A moment is at most what this angle (rad) would give at the greatest stable stiffness. A sliver would otherwise be thrown past its own
+/// height in a substep, and rattle for ever.
+const MAX_BEND: f32 = 0.5;
 /// The rows of scratch for a batch: an impulse for each corner, and then the leans.
 const SCRATCH_ROWS: usize = 5 * LANES;
 
@@ -40,6 +43,7 @@ pub const KERNEL: Kernel = Kernel::new(
         shader
             .constant("RELAXATION", RELAXATION)
             .constant("MAX_STIFFENING", MAX_STIFFENING)
+            .constant("MAX_BEND", MAX_BEND)
             .constant("HINGE_QUADS", quads::<Hinges>())
             .with(explicit::declare)
             .file(wgsl!("soft/bending/hinges.wgsl"))
@@ -57,7 +61,7 @@ struct Hinges {
     wings: [Wings; 2],
     /// Of the edge (m).
     lengths: [f32; LANES],
-    /// The sum of 1/height² over the wings at rest (1/m²); 0 for a rim.
+    /// The square of the gradient of the angle at rest (1/m²); 0 for a rim.
     leverages: [f32; LANES],
 }
 
@@ -68,7 +72,7 @@ struct Wings {
     others: [[u32; LANES]; 2],
     /// The moment about this side, over D, of a lean of 1 at this side and at each of the others.
     couplings: [[f32; LANES]; 3],
-    /// 1 over a bound on the ω² that D = 1 gives its corners (N·m·s²).
+    /// The D at which it might vibrate with an ω² of 1 (N·m·s²).
     limits: [f32; LANES],
 }
 
@@ -83,8 +87,8 @@ struct Hinge {
     corners: [u32; 4],
 }
 
-/// Two triangles make a hinge only if they wind the same way round. Where more meet, the others end there.
-fn find_hinges(triangles: &[[u32; 3]]) -> Vec<Hinge> {
+/// Two triangles make a hinge only if both have an area, and they wind the same way round. Where more meet, the others end there.
+fn find_hinges(triangles: &[[u32; 3]], plates: &[Plate]) -> Vec<Hinge> {
     let corner = |side: Side, on: u8| triangles[side.triangle as usize][usize::from((side.corner + on) % 3)];
     let hinge = |first: Side, second: Option<Side>| {
         let far = second.unwrap_or(first);
@@ -92,7 +96,9 @@ fn find_hinges(triangles: &[[u32; 3]]) -> Vec<Hinge> {
     };
     let mut hinges = Vec::new();
     for sides in Edges::new(triangles).iter() {
-        let second = sides.iter().copied().find(|side| side.rising != sides[0].rising);
+        let has_area = |side: &Side| plates[side.triangle as usize].area > 0.0;
+        let second =
+            sides.iter().copied().find(|side| side.rising != sides[0].rising && has_area(side) && has_area(&sides[0]));
         hinges.push(hinge(sides[0], second));
         hinges.extend(sides[1..].iter().filter(|&&side| Some(side) != second).map(|&side| hinge(side, None)));
     }
@@ -110,62 +116,27 @@ fn dihedral([start, end, near, far]: [Vec3; 4]) -> (f32, [Vec3; 4]) {
     (angle, [-(near + far + end), end, near, far])
 }
 
-/// The moment about each side of a triangle, over D, for a lean of 1 at each. It is zero for a triangle with no area.
-fn couplings(corners: [Vec3; 3]) -> ([[f32; 3]; 3], f32) {
+struct Plate {
+    /// The moment about each side, over D, of a lean of 1 at each.
+    couplings: [[f32; 3]; 3],
+    /// 0 if it is too thin to have a normal (m²).
+    area: f32,
+}
+
+fn plate(corners: [Vec3; 3]) -> Plate {
     let sides: [Vec3; 3] = std::array::from_fn(|side| corners[(side + 1) % 3] - corners[side]);
     let area = 0.5 * sides[0].cross(sides[1]).length();
-    let is_sound = area > 1e-6 * sides.iter().map(|side| side.length_squared()).sum::<f32>();
-    let coupling = |a: Vec3, b: Vec3| if is_sound { a.normalize().dot(b) * a.dot(b.normalize()) / area } else { 0.0 };
-    (sides.map(|a| sides.map(|b| coupling(a, b))), area)
-}
-
-/// For each triangle, a bound on the ω² that D = 1 gives the six nodes that it reads. If s is the root of a triangle's stiffness at
-/// one of them, the triangle adds at most s·Σs there, by the inequality of Cauchy and Schwarz.
-fn frequency_bounds(
-    info: &BodyInfo<'_>,
-    triangles: &[([[f32; 3]; 3], f32)],
-    hinge_at: impl Fn(usize, usize) -> ([u32; 4], [Vec3; 4]),
-) -> Vec<f32> {
-    let mut stiffnesses = vec![0.0; info.topology.node_count];
-    let mut stencils = Vec::with_capacity(triangles.len());
-    for (triangle, (coupling, _)) in triangles.iter().enumerate() {
-        let mut nodes = smallvec::SmallVec::<[(u32, [Vec3; 3]); 6]>::new();
-        for side in 0..3 {
-            let (corners, gradients) = hinge_at(triangle, side);
-            for (slot, gradient) in corners.into_iter().zip(gradients) {
-                let place = nodes.iter().position(|(known, _)| *known == slot).unwrap_or(nodes.len());
-                nodes.extend((place == nodes.len()).then_some((slot, [Vec3::ZERO; 3])));
-                nodes[place].1[side] += 0.5 * gradient;
-            }
-        }
-        let root = |leans: &[Vec3; 3]| {
-            let terms = (0..9).map(|pair| coupling[pair / 3][pair % 3] * leans[pair / 3].dot(leans[pair % 3]));
-            terms.sum::<f32>().max(0.0).sqrt()
-        };
-        let sum: f32 = nodes.iter().map(|(_, leans)| root(leans)).sum();
-        nodes.iter().for_each(|(slot, leans)| stiffnesses[*slot as usize] += root(leans) * sum);
-        stencils.push(smallvec::SmallVec::<[u32; 6]>::from_iter(nodes.iter().map(|(slot, _)| *slot)));
+    if area <= 1e-5 * sides.iter().map(|side| side.length_squared()).sum::<f32>() {
+        return Plate { couplings: [[0.0; 3]; 3], area: 0.0 };
     }
-    let bound = |&slot: &u32| stiffnesses[slot as usize] * info.inverse_mass(slot);
-    stencils.iter().map(|slots| slots.iter().map(bound).fold(f32::MIN_POSITIVE, f32::max)).collect()
-}
-
-/// The least of `values` that [`RESOLVED_AREA`] of the surface is within.
-fn typical(values: &[f32], areas: impl Iterator<Item = f32>) -> f32 {
-    let mut sorted = Vec::from_iter(values.iter().copied().zip(areas.map(f64::from)));
-    sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = f64::from(RESOLVED_AREA) * sorted.iter().map(|(_, area)| area).sum::<f64>();
-    let reaches = sorted.iter().find(|(_, area)| {
-        left -= area;
-        left <= 0.0
-    });
-    reaches.map_or(f32::MIN_POSITIVE, |(value, _)| *value)
+    Plate { couplings: sides.map(|a| sides.map(|b| a.normalize().dot(b) * a.dot(b.normalize()) / area)), area }
 }
 
 /// `params` are D, and the moment over the length at which a hinge flows (N). `count` is the number of batches.
 pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
     let topology = info.topology;
-    let hinges = find_hinges(&topology.triangles);
+    let plates = Vec::from_iter(topology.triangles.iter().map(|face| plate(face.map(|slot| topology.at_rest(slot)))));
+    let hinges = find_hinges(&topology.triangles, &plates);
     let at_rest = |hinge: &Hinge| match hinge.second {
         Some(_) => dihedral(hinge.corners.map(|slot| topology.at_rest(slot))),
         None => (0.0, [Vec3::ZERO; 4]),
@@ -177,9 +148,7 @@ pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
             places[side.triangle as usize][usize::from(side.corner)] = (index, wing);
         }
     }
-    let triangles =
-        Vec::from_iter(topology.triangles.iter().map(|face| couplings(face.map(|slot| topology.at_rest(slot)))));
-    let bounds = frequency_bounds(info, &triangles, |triangle, side| {
+    let limits = limits::of_triangles(info, &plates, |triangle, side| {
         let hinge = &hinges[places[triangle][side].0];
         (hinge.corners, at_rest(hinge).1)
     });
@@ -189,19 +158,19 @@ pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
     let mut slots_and_rows = Vec::new();
     for (index, hinge) in hinges.iter().enumerate() {
         let (batch, lane) = (&mut batches[index / LANES], index % LANES);
-        let (angle, [.., near, far]) = at_rest(hinge);
+        let (angle, gradients) = at_rest(hinge);
         words.as_flattened_mut()[lean_index(index, 0)] = angle;
         batch.lengths[lane] = topology.rest_distance([hinge.corners[0], hinge.corners[1]]);
-        batch.leverages[lane] = near.length_squared() + far.length_squared();
+        batch.leverages[lane] = gradients.iter().map(|gradient| gradient.length_squared()).sum();
         for (corner, slot) in hinge.corners.into_iter().enumerate() {
             batch.corners[corner][lane] = slot;
             slots_and_rows.extend(hinge.second.map(|_| [slot, ((index / LANES * 4 + corner) * LANES + lane) as u32]));
         }
         for (wing, side) in batch.wings.iter_mut().zip([Some(hinge.first), hinge.second].into_iter().flatten()) {
             let (triangle, own) = (side.triangle as usize, usize::from(side.corner));
-            wing.limits[lane] = bounds[triangle].recip();
+            wing.limits[lane] = limits[triangle];
             for on in 0..3 {
-                wing.couplings[on][lane] = triangles[triangle].0[own][(own + on) % 3];
+                wing.couplings[on][lane] = plates[triangle].couplings[own][(own + on) % 3];
             }
             for (on, others) in (1..).zip(&mut wing.others) {
                 let (hinge, wing) = places[triangle][(own + on) % 3];
@@ -226,7 +195,7 @@ pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
         frames: bytemuck::pod_collect_to_vec(&words),
         memory: Some(Memory { kind: Remembered::Hinges, words: remembered.collect() }),
         scratch_quads: (SCRATCH_ROWS * batches.len()) as u32,
-        inverse_effective_mass: typical(&bounds, triangles.iter().map(|(_, area)| *area)),
+        inverse_effective_mass: limits::typical(&limits, &plates).recip(),
         lookahead: |method, h| {
             explicit::lookahead(method.params.x * method.inverse_effective_mass * h * h, MIN_LOOKAHEAD)
         },

@@ -24,6 +24,10 @@ use crate::soft::substeps::{Underresolved, Vibration};
 
 /// This much damps the fastest vibration when the substeps are as long as they can be.
 const MIN_LOOKAHEAD: f32 = 0.05;
+/// The share of its shear modulus with which a cell that is far from rest still pulls itself together.
+const LEAST_TENSION: f32 = 0.25;
+/// Flow stops bending a cell at this strain at its faces. More would let it turn a corner inside out for nothing.
+const MAX_PLASTIC_BEND: f32 = 0.3;
 /// A cell that can flow remembers its metric, and then each hourglass mode at rest, along the columns of F (m).
 pub(super) const PLASTIC_WORDS: usize = neo_hookean::IDENTITY.len() + 4 * 3;
 
@@ -36,6 +40,8 @@ const fn kernel<const IS_PLASTIC: bool>(name: &'static str) -> Kernel {
         source: |shader| {
             shader
                 .constant("PLASTIC_WORDS", PLASTIC_WORDS as u32)
+                .constant("LEAST_TENSION", LEAST_TENSION)
+                .constant("MAX_PLASTIC_BEND", MAX_PLASTIC_BEND)
                 .with(cells::declare)
                 .with(explicit::declare)
                 .with(neo_hookean::declare::<IS_PLASTIC>)

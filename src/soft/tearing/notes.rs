@@ -9,7 +9,7 @@ use slotmap::SlotMap;
 
 use super::DELAY;
 use crate::base::Result;
-use crate::gpu::{Arena, Fetch, Launch, Mirror, Ranges};
+use crate::gpu::{Arena, Fetch, Launch, Mirror, Ranges, Spares};
 use crate::lanes::LANES;
 use crate::soft::body::SoftBody;
 use crate::soft::inelastic::has_broken;
@@ -32,6 +32,7 @@ pub struct Notes {
     room: Range<usize>,
     count: usize,
     pending: VecDeque<Pending>,
+    spares: Spares,
 }
 
 /// The runs of a body's widths, among the words of the pool.
@@ -91,7 +92,8 @@ impl SoftBodies {
         let bodies = &self.layout().noted;
         if !bodies.is_empty() {
             let (bodies, first) = (Arc::clone(bodies), self.notes.room.start);
-            let frames = self.frames.fetch(first..first + bodies.len().div_ceil(LANES))?;
+            let frames =
+                self.frames.fetch_reusing(first..first + bodies.len().div_ceil(LANES), &mut self.notes.spares)?;
             self.notes.pending.push_back(Pending { step, bodies, frames });
         }
         Ok(())
@@ -101,7 +103,7 @@ impl SoftBodies {
     /// `step` waits.
     pub fn receive_notes(&mut self, step: u64) -> Result<()> {
         while let Some(pending) = self.notes.pending.pop_front_if(|pending| pending.step + DELAY <= step) {
-            let frames = pending.frames.finish()?;
+            let frames = pending.frames.finish_keeping(&mut self.notes.spares)?;
             let notes = pending.bodies.iter().zip(bytemuck::cast_slice::<Frame, f32>(&frames));
             for (&id, _) in notes.filter(|(_, note)| **note != 0.0) {
                 if let Some(body) = self.bodies.get_mut(id).filter(|body| pending.step >= body.tearing.parted_at) {

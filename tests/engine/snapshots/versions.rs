@@ -11,7 +11,7 @@ use super::FIXTURES;
 use crate::harness::*;
 
 /// Each is its scene's name, a dot, and more.
-pub const FILES: [&str; 9] = [
+pub const FILES: [&str; 10] = [
     "contacts.1",
     "contacts.1-gpu",
     "mechanisms.1",
@@ -21,6 +21,7 @@ pub const FILES: [&str; 9] = [
     "methods.2",
     "sleep.2",
     "animation.2",
+    "materials.2",
 ];
 
 /// Whose points friction holds on what, in the scene `contacts`.

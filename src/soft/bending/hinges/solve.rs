@@ -4,7 +4,7 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use rayon::prelude::*;
 
-use super::{Hinges, MAX_STIFFENING, RELAXATION, SCRATCH_ROWS, batches};
+use super::{Hinges, MAX_BEND, MAX_STIFFENING, RELAXATION, SCRATCH_ROWS, batches};
 use crate::lanes::*;
 use crate::soft::cpu::points::{Rows, neighbours, rows};
 use crate::soft::cpu::solver::MethodSolver;
@@ -53,10 +53,12 @@ fn measure_hinges<S: Simd>(
 
     let near = near_normal * (-length / (near_normal.dot(near_normal) + TINY));
     let far = far_normal * (-length / (far_normal.dot(far_normal) + TINY));
-    let share = (leverage * MAX_STIFFENING / (near.dot(near) + far.dot(far) + TINY)).at_most(1.0);
-    let (near, far, per_square) = (near * share, far * share, 1.0 / (length * length + TINY));
+    let per_square = 1.0 / (length * length + TINY);
     let end = -(near * (near_arm.dot(edge) * per_square) + far * (far_arm.dot(edge) * per_square));
-    for (gradient, rows) in [end, near, far].into_iter().zip(gradients.as_chunks_mut().0) {
+    let others = end + near + far;
+    let square = others.dot(others) + end.dot(end) + near.dot(near) + far.dot(far);
+    let share = (leverage * MAX_STIFFENING / (square + TINY)).at_most(1.0);
+    for (gradient, rows) in [end * share, near * share, far * share].into_iter().zip(gradients.as_chunks_mut().0) {
         *rows = gradient.to_arrays();
     }
 }
@@ -72,9 +74,10 @@ fn balance_hinges<S: Simd>(
     corners: &mut Corners,
 ) {
     let zero = F::splat(simd, 0.0);
-    let (mut moments, mut stiffness) = ([zero; 2], zero + TINY);
+    let (mut moments, mut stiffness, mut stable_stiffness) = ([zero; 2], zero + TINY, zero);
     for ((moment, wing), own) in moments.iter_mut().zip(&hinges.wings).zip(own_leans) {
-        let acting = (F::load_array_ref(simd, &wing.limits) * limit).at_most(bending);
+        let stable = F::load_array_ref(simd, &wing.limits) * limit;
+        let acting = stable.at_most(bending);
         let coupling = F::load_array_ref(simd, &wing.couplings[0]);
         *moment = coupling * F::load_array_ref(simd, own);
         for (others, couplings) in wing.others.iter().zip(&wing.couplings[1..]) {
@@ -83,6 +86,7 @@ fn balance_hinges<S: Simd>(
         }
         *moment *= acting;
         stiffness += coupling * acting;
+        stable_stiffness += coupling * stable;
     }
     let give = RELAXATION / stiffness;
     *tilts = (F::load_array_ref(simd, tilts) - (moments[0] - moments[1]) * give).to_array();
@@ -92,7 +96,8 @@ fn balance_hinges<S: Simd>(
     *rest_angles = rest_angle.at_most(PI).at_least(-PI).to_array();
 
     let gradients = corners.as_chunks().0;
-    let impulse = borne * -h;
+    let most = stable_stiffness * (MAX_BEND / 4.0);
+    let impulse = borne.at_most(most).at_least(-most) * -h;
     let end = V3::load(simd, &gradients[0]) * impulse;
     let near = V3::load(simd, &gradients[1]) * impulse;
     let far = V3::load(simd, &gradients[2]) * impulse;

@@ -3,7 +3,7 @@
 use glam::{Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
-use super::PLASTIC_WORDS;
+use super::{LEAST_TENSION, MAX_PLASTIC_BEND, PLASTIC_WORDS};
 use crate::lanes::*;
 use crate::soft::cpu::points::{Rows, rows};
 use crate::soft::cpu::solver::MethodSolver;
@@ -189,28 +189,40 @@ fn stress_cells<S: Simd, const IS_PLASTIC: bool>(
     // A cell that is far from rest is stiffer. It acts with the share of its stiffness that is stable.
     let (squares, [x, y, z]) = (material.gradients * material.gradients, cofactors);
     let areas = (x.dot(x) * squares.x + y.dot(y) * squares.y + z.dot(z) * squares.z) / squares.element_sum();
-    let mut growth = areas.at_least(1.0);
-    if IS_PLASTIC {
-        growth =
-            growth.at_least(Metric::load(simd, words).stiffening()) + sum_of_squares(rests) * squares.max_element();
-    }
+    let stiffening = if IS_PLASTIC { Metric::load(simd, words).stiffening() } else { F::splat(simd, 1.0) };
+    let growth = areas.at_least(stiffening) + sum_of_squares(rests) * squares.max_element();
     let size = ((f[0].dot(f[0]) + f[1].dot(f[1]) + f[2].dot(f[2])) * (4.0 / 3.0)).sqrt();
-    let geometric = pressure.abs() * size + sum_of_squares(modes) * (material.young * squares.max_element());
+    let geometric = pressure.abs() * size
+        + (size - 2.0).at_least(0.0) * material.shear
+        + sum_of_squares(modes) * (material.young * squares.max_element());
     let acting =
         (material.limit / (growth * material.stiffness + geometric * squares.max_element() + TINY)).at_most(1.0);
+    // However little that is, a tension that is linear in the modes remains, and draws the cell back together.
+    let least = (material.limit / (stiffening * material.stiffness + TINY)).at_most(1.0) * LEAST_TENSION;
+    let tension = (least - acting).at_least(0.0) * material.shear;
+    let acting = acting * (acting / (least + TINY) * 0.5 + 0.5).at_most(1.0);
 
     let mut stretched = f;
     if IS_PLASTIC {
+        // The hourglass modes in the cell's own axes, times J; and its bend so far.
+        let (mut local, mut bend, mut outward) = (modes, zero.x, zero.x);
+        for mode in 0..4 {
+            local[mode] = V3::new(x.dot(modes[mode]), y.dot(modes[mode]), z.dot(modes[mode]));
+            bend += (rests[mode] * squares).dot(rests[mode]);
+            outward += (rests[mode] * squares).dot(local[mode]);
+        }
+        let can_bend = bend.simd_lt(MAX_PLASTIC_BEND * MAX_PLASTIC_BEND) | outward.simd_lt(0.0);
         // A beam's hinge flows when the mean square of its elastic stress would be 3/4 of the yield strength's square.
-        let bending_squared = energy * (material.young * 8.0 / 3.0) * acting * acting;
+        let bending_squared = (energy * (material.young * 8.0 / 3.0) * acting * acting).only(can_bend);
         let mut metric = Metric::load(simd, words);
         let left = metric.flow(f, cofactors, [acting * material.shear, bending_squared], solver.method.params.w);
+        let left = can_bend.select(left, F::splat(simd, 1.0));
         metric.store(words);
         stretched = metric.stretch(f);
         let flowed = ((1.0 - left) / volume).only(left.simd_lt(1.0));
         by_columns = [by_columns[0] * left * left, by_columns[1] * left * left, by_columns[2] * left * left];
         for (mode, rows) in words[IDENTITY.len()..].as_chunks_mut().0.iter_mut().enumerate().take(4) {
-            let rest = rests[mode] + V3::new(x.dot(modes[mode]), y.dot(modes[mode]), z.dot(modes[mode])) * flowed;
+            let rest = rests[mode] + local[mode] * flowed;
             *rows = rest.to_arrays();
             by_modes[mode] = by_modes[mode] * left;
             by_columns[0] -= by_modes[mode] * rest.x;
@@ -218,15 +230,15 @@ fn stress_cells<S: Simd, const IS_PLASTIC: bool>(
             by_columns[2] -= by_modes[mode] * rest.z;
         }
     }
-    let (shear_stress, scale) =
-        (shear_stress(f, stretched, cofactors), F::load_array_ref(simd, &cells.volumes) * acting * (-0.125 * h));
+    let shear_stress = shear_stress(f, stretched, cofactors);
+    let scale = F::load_array_ref(simd, &cells.volumes) * (-0.125 * h);
     let mut vectors = [zero; 8];
     for axis in 0..3 {
         let stress = shear_stress[axis] * material.shear + cofactors[axis] * pressure + by_columns[axis];
-        vectors[1 << axis] = stress * (scale * material.gradients[axis]);
+        vectors[1 << axis] = (stress * acting + stretched[axis] * tension) * (scale * material.gradients[axis]);
     }
-    for (index, by_mode) in HOURGLASS_MODES.into_iter().zip(by_modes) {
-        vectors[index] = by_mode * scale;
+    for (mode, index) in HOURGLASS_MODES.into_iter().enumerate() {
+        vectors[index] = (by_modes[mode] * acting + modes[mode] * (tension * squares.min_element())) * scale;
     }
     butterflies(&mut vectors, true);
     for (impulse, rows) in vectors.into_iter().zip(impulses) {
