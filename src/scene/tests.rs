@@ -45,6 +45,7 @@ name = 'cord'
 shape = { kind = 'rope', from = [0, 0, 0], to = [1, 0, 0], points = 4 }
 pins = { points = 0 }
 loads = { points = 3, force = [0, -1, 0] }
+cuts = { time = 100 }
 forces = 'vortex'
 [[soft]]
 name = 'jelly'
@@ -58,7 +59,7 @@ support = [
 name = 'solid'
 shape = { kind = 'box', size = 1, resolution = 2 }
 position = [8, -8, 0]
-support = { method = 'tetrahedra', resolution = 1 }
+support = [{ method = 'tetrahedra', resolution = 1 }, { method = 'hexahedra', resolution = 1 }]
 ";
 
 /// The table, kind and name of a key.

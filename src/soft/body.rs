@@ -251,8 +251,14 @@ impl SoftBody {
         springs.into_iter().chain(own).chain(finer).chain(struck)
     }
 
+    /// What is not simulated as asked because of its shape.
+    pub fn shape_warnings(&self) -> impl Iterator<Item = String> {
+        let caveats = self.methods.iter().filter_map(|method| method.caveat.as_ref());
+        self.hole_warning().into_iter().chain(caveats.map(|caveat| format!("`{}` {caveat}", self.def.name)))
+    }
+
     /// A warning, if it is a solid whose surface is not closed.
-    pub fn hole_warning(&self) -> Option<String> {
+    fn hole_warning(&self) -> Option<String> {
         let topology = &self.topology;
         (topology.hole_count > 0).then(|| {
             format!(

@@ -63,9 +63,11 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
              out, only a sheet has any: springs past each point, which resist only sharp folds",
         ),
         SoftSetting::strength("yield_strength", field!(yield_strength), OrInfinite(FAILURE))
+            .default_from("none")
             .slider(Slider::Logarithmic(100.0))
             .doc("past this it [flows, and keeps the change](materials.md#flow): N in a rope or network, N/m in a surface, Pa in a solid"),
         SoftSetting::strength("tear_strength", field!(tear_strength), OrInfinite(FAILURE))
+            .default_from("none")
             .slider(Slider::Logarithmic(100.0))
             .doc("past this it [tears](materials.md#tearing): N in a rope or network, N/m in a surface"),
         SoftSetting::structure("cuts", field!(cuts), List::of(Nested(&CUT))).doc("[cuts](materials.md#cutting) at set times"),

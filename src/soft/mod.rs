@@ -277,7 +277,7 @@ impl SoftBodies {
             let alike = |last: &SoftBody| last.stiffness == body.stiffness && last.has_methods_of(body);
             Some((!last.replace(body).is_some_and(alike)).then_some(body))
         });
-        let each = move |body| substeps::warnings(body, substeps, step_rate).chain(SoftBody::hole_warning(body));
+        let each = move |body| substeps::warnings(body, substeps, step_rate).chain(SoftBody::shape_warnings(body));
         firsts.flatten().flat_map(each).chain(self.bodies.values().filter_map(SoftBody::room_warning))
     }
 

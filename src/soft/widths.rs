@@ -39,6 +39,8 @@ pub fn of(topology: &Topology) -> Vec<f32> {
     let width = |&ends: &[u32; 2]| match (edges.sides_of(ends), &topology.shape) {
         ([side], _) if is_loose[side.triangle as usize] => UNLIMITED,
         (_, &Shape::Sheet { size, resolution }) => in_sheet(topology, size, resolution, ends),
+        // A rim's spring is as stiff as any other, and so bears what two triangles would put on it.
+        ([side], _) => TRIANGLE_SHARE * 2.0 * in_triangle(topology, side),
         (sides, _) => TRIANGLE_SHARE * sides.iter().map(|side| in_triangle(topology, side)).sum::<f32>(),
     };
     topology.springs.iter().map(width).collect()

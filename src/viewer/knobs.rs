@@ -169,6 +169,8 @@ impl Group {
         if key.slider.is_some() {
             let value = match (self.get(world, setting)?, &key.default) {
                 (Value::Unset, KeyDefault::Value(default)) => default.clone(),
+                // A limit that was left out has no value to slide about.
+                (Value::Unset, _) if matches!(key.form, Form::Either(_)) => return Ok(()),
                 (Value::Unset, _) => derived.into(),
                 (given, _) => given,
             };

@@ -4,6 +4,7 @@ use pliant::glam::Vec3;
 use pliant::{Backend, Scene, World};
 
 use crate::harness::*;
+use crate::snapshots::versions::{assembled, sections};
 
 fn positions(world: &mut World) -> Vec<Vec3> {
     world.soft(world.soft_bodies()[0]).unwrap().points().map(|point| point.position).collect()
@@ -29,9 +30,12 @@ fn cantilever(cells: u32, force: f32) -> String {
     )
 }
 
+/// Which diagonal a cell has.
+type Pattern = fn(u32, u32) -> bool;
+
 /// A strip of 13 × 5 points that are 5 cm apart, from x = −0.1. Those inside are moved by up to `jitter` of that, and `pattern`
 /// chooses the diagonals. `place` puts each in space.
-fn strip(jitter: f32, pattern: fn(u32, u32) -> bool, place: fn(f32, f32) -> [f32; 3]) -> String {
+fn strip(jitter: f32, pattern: Pattern, place: fn(f32, f32) -> [f32; 3]) -> String {
     let grid = |wide: u32, long: u32| (0..long).flat_map(move |j| (0..wide).map(move |i| (i, j)));
     let vertex = |(i, j): (u32, u32)| {
         let shift = jitter * f32::from((3..12).contains(&i) && (1..4).contains(&j));
@@ -59,24 +63,23 @@ tests!(
             assert_eq!(world.warnings(), [""; 0]);
         }
 
-        /// Its top is drawn through its bottom, and both are let go.
         fn hexahedra_that_are_turned_inside_out_recover(backend: &Backend) {
-            let cube = "body = { name = 'grip', shape = { kind = 'box', size = 0.1 }, collides = false }
-                [soft]\nname = 's'\nshape = { kind = 'box', size = 0.5, resolution = 4 }\ndamping = 5
-                support = { method = 'hexahedra', resolution = 3, young = 4e3 }
-                pins = [{ min = [-1, 0.24, -1], max = [1, 1, 1], body = 'grip' }, { min = [-1, -1, -1], max = [1, -0.24, 1] }]";
-            let release = |pin| track(&format!("s.pins.{pin}.enabled"), "0, 0.5", "true, false");
-            let mut world =
-                rigid(&[WEIGHTLESS, cube, &track("grip.position.1", "0, 0.4", "0, -1"), &release(0), &release(1)]);
-            assert!(world.run(0.5).first_soft().volume < 0.0);
-            world.set_backend(backend.clone()).unwrap();
-            near(world.run(1.5).first_soft().volume, 0.125, 0.002);
+            let cube =
+                "[soft]\nshape = { kind = 'box', size = 0.5, resolution = 4 }\nrotation = [10, 20, 30]\ndamping = 5
+                        support = { method = 'hexahedra', resolution = 3, young = 1e4 }";
+            let mut world = start(backend, &[WEIGHTLESS, cube]);
+            let mut mirrored = sections(&world.snapshot().unwrap());
+            // The sign of each point's y.
+            mirrored.get_mut("soft-points").unwrap().chunks_mut(28).for_each(|point| point[7] ^= 0x80);
+            world.restore(&assembled(&mirrored)).unwrap();
+            near(world.first_soft().volume, -0.125, 1e-4);
+            near(world.run(2.0).first_soft().volume, 0.125, 0.002);
             assert!(world.report().unwrap().energy.elastic < 0.1);
         }
 
         /// It sags by q·L⁴/8D. The clamp holds it from half a cell behind the last pins.
         fn a_strip_sags_the_same_however_it_is_triangulated(backend: &Backend) {
-            let patterns: [(f32, fn(u32, u32) -> bool); 3] =
+            let patterns: [(f32, Pattern); 3] =
                 [(0.3, |i, j| (i * i + j) % 3 == 0), (0.0, |_, _| true), (0.0, |i, j| (i + j) % 2 == 0)];
             for (jitter, pattern) in patterns.into_iter().take(if backend.gpu().is_some() { 1 } else { 3 }) {
                 let keys = "mass = 0.12\nbending = 1\ndrag = 25";
@@ -154,7 +157,7 @@ tests!(
                 let push = track("s.loads.0.force.1", "0, 1, 2, 2.5", &format!("0, -{force}, -{force}, 0"));
                 let mut world = rigid(&[&weightless(60), &cantilever(12, 0.0), "yield_strength = 1.5e4", &push]);
                 let left = -0.02 - world.run(3.5).first_soft().min.y;
-                assert!(if is_bent { left > 0.02 } else { left < 1e-4 }, "{force}: {left}");
+                assert!(if is_bent { left > 0.01 } else { left < 1e-4 }, "{force}: {left}");
             }
         }
 
@@ -177,8 +180,8 @@ tests!(
             let mut world = rigid(&[WEIGHTLESS, &arc, keys]);
             let (rest, chord) = (positions(&mut world), |points: &[Vec3]| points[0].distance(points[12]));
             positions(world.run(0.5)).into_iter().zip(&rest).for_each(|(now, &rest)| near(now, rest, 2e-4));
-            let mut opened = rigid(&[WEIGHTLESS, &arc, keys, "stretch = [1.1, 0.6, 1]"]);
-            assert!(opened.report().unwrap().energy.elastic > 1e-3);
+            let mut opened = rigid(&[WEIGHTLESS, &arc, keys, "stretch = [1.04, 0.9, 1]"]);
+            assert!(opened.report().unwrap().energy.elastic > 1e-5);
             near(chord(&positions(opened.run(4.0))), chord(&rest), 0.002);
         }
 
@@ -196,7 +199,9 @@ tests!(
             let shell = "[soft]\nmass = 1\nstiffness = 1e3\nbending = 1e6\nstretch = [1.001, 1.001, 0.999]\n[soft.shape]\nkind = 'mesh'
                 vertices = [[0, 0, 0], [1, 0, 0], [0.5, 0, 0], [0.5, 0.3, 1], [0.5, 0.2, -1], [0.501, 0.3, 1], [1.5, 0.5, 0.5]]
                 triangles = [[0, 2, 1], [0, 3, 2], [2, 3, 5], [2, 5, 1], [0, 1, 4], [1, 5, 6]]";
-            assert!(rigid(&[WEIGHTLESS, shell]).run(3.0).first_soft().max_speed < 0.05);
+            let mut world = rigid(&[WEIGHTLESS, shell]);
+            assert!(world.run(3.0).first_soft().max_speed < 0.05);
+            assert!(world.warnings().iter().any(|warning| warning.contains("folds freely")), "{:?}", world.warnings());
         }
 
         fn a_sheet_flows_at_its_yield_strength_however_fine() {

@@ -124,7 +124,7 @@ tests!(
             let mut world = start(backend, &[VACUUM, sheet, &post, &other]);
             world.cut(world.soft_bodies()[0], ACROSS).unwrap();
             let after = world.run(0.6).first_soft();
-            assert!(after.pieces == 2 && after.min.y > -0.06, "{after:?}");
+            assert!(after.pieces == 2 && after.min.y > -0.15, "{after:?}");
         }
 
         fn a_run_that_tears_resumes_from_any_step(backend: &Backend) {

@@ -34,6 +34,8 @@ const MAX_STIFFENING: f32 = 1.5;
 /// A moment is at most what this angle (rad) would give at the greatest stable stiffness. A sliver would otherwise be thrown past its own
 /// height in a substep, and rattle for ever.
 const MAX_BEND: f32 = 0.5;
+/// A triangle that is about this many times as long as it is wide has no hinges: the least motion turns it over, which feeds it energy.
+const MAX_ASPECT: f32 = 60.0;
 /// The rows of scratch for a batch: an impulse for each corner, and then the leans.
 const SCRATCH_ROWS: usize = 5 * LANES;
 
@@ -87,7 +89,7 @@ struct Hinge {
     corners: [u32; 4],
 }
 
-/// Two triangles make a hinge only if both have an area, and they wind the same way round. Where more meet, the others end there.
+/// Two triangles make a hinge only if neither is too thin, and they wind the same way round. Where more meet, the others end there.
 fn find_hinges(triangles: &[[u32; 3]], plates: &[Plate]) -> Vec<Hinge> {
     let corner = |side: Side, on: u8| triangles[side.triangle as usize][usize::from((side.corner + on) % 3)];
     let hinge = |first: Side, second: Option<Side>| {
@@ -119,14 +121,14 @@ fn dihedral([start, end, near, far]: [Vec3; 4]) -> (f32, [Vec3; 4]) {
 struct Plate {
     /// The moment about each side, over D, of a lean of 1 at each.
     couplings: [[f32; 3]; 3],
-    /// 0 if it is too thin to have a normal (m²).
+    /// 0 if it is too thin for hinges (m²).
     area: f32,
 }
 
 fn plate(corners: [Vec3; 3]) -> Plate {
     let sides: [Vec3; 3] = std::array::from_fn(|side| corners[(side + 1) % 3] - corners[side]);
     let area = 0.5 * sides[0].cross(sides[1]).length();
-    if area <= 1e-5 * sides.iter().map(|side| side.length_squared()).sum::<f32>() {
+    if 4.0 * MAX_ASPECT * area <= sides.iter().map(|side| side.length_squared()).sum::<f32>() {
         return Plate { couplings: [[0.0; 3]; 3], area: 0.0 };
     }
     Plate { couplings: sides.map(|a| sides.map(|b| a.normalize().dot(b) * a.dot(b.normalize()) / area)), area }
@@ -188,7 +190,11 @@ pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
     ];
     let remembered =
         places.as_flattened().iter().flat_map(|&(hinge, _)| [0, 1].map(|row| lean_index(hinge, row) as u32));
+    let thin = plates.iter().filter(|plate| plate.area == 0.0).count();
     MethodInstance {
+        caveat: (thin > 0).then(|| {
+            format!("folds freely at {thin} of its triangles, which are over {MAX_ASPECT} times as long as wide: remesh it, for `bending` to act there")
+        }),
         corner_lists: explicit::push_corner_lists(&mut arena, topology.slot_count(), &slots_and_rows),
         data: arena.0,
         count: batches.len() as u32,

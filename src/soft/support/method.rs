@@ -121,6 +121,8 @@ pub struct MethodInstance {
     /// Their ends; empty if it does not store them.
     pub springs: Vec<[u32; 2]>,
     pub vibration: Option<Vibration>,
+    /// A warning, to follow the name of its body.
+    pub caveat: Option<String>,
     /// That vibration's ω² at a stiffness of 1, if finding it takes a pass over the body.
     pub inverse_effective_mass: f32,
     /// Its potential energy (J).
@@ -149,6 +151,7 @@ impl MethodInstance {
             spring_count: 0,
             springs: Vec::new(),
             vibration: None,
+            caveat: None,
             inverse_effective_mass: 0.0,
             energy: |_| 0.0,
             goals: |_| Vec::new(),

@@ -49,6 +49,32 @@ fn corners_of(side: &Side) -> [usize; 2] {
     if side.rising { ends } else { [ends[1], ends[0]] }
 }
 
+/// Which of a side's two ends its triangle stays with.
+fn kept_ends(side: &Side, kept: &[Kept]) -> [bool; 2] {
+    corners_of(side).map(|corner| kept[side.triangle as usize][corner])
+}
+
+/// Sends to the other bank each run of cut triangles that would hang on by corners alone, as one at the end of a short stroke may.
+fn leave_no_scraps(edges: &Edges, kept: &mut [Kept]) {
+    let mut runs = DisjointSets::new(kept.len());
+    for sides in edges.iter() {
+        if let [one, other] = sides
+            && kept_ends(one, kept) == kept_ends(other, kept)
+            && kept_ends(one, kept).iter().filter(|&&is_kept| is_kept).count() == 1
+        {
+            runs.join(one.triangle, other.triangle);
+        }
+    }
+    let count = |kept: &Kept| kept.iter().filter(|&&is_kept| is_kept).count();
+    let mut is_held = vec![false; kept.len()];
+    (0..).zip(&*kept).for_each(|(triangle, kept)| is_held[runs.root(triangle)] |= count(kept) > 1);
+    for (triangle, kept) in (0..).zip(kept).filter(|(_, kept)| count(kept) == 1) {
+        if !is_held[runs.root(triangle)] {
+            *kept = kept.map(|is_kept| !is_kept);
+        }
+    }
+}
+
 impl Break<'_> {
     pub fn part(&self) -> Parted {
         let topology = self.topology;
@@ -67,7 +93,7 @@ impl Break<'_> {
         };
         let edges = Edges::new(&topology.triangles);
         let whole = FxHashSet::from_iter(self.unbroken().map(|(_, ends)| unordered(ends)));
-        let kept = self.choose_banks(&whole);
+        let kept = self.choose_banks(&edges, &whole);
         let is_loose = self.split_nodes(&edges, &kept, &mut parted);
         self.join_springs(&edges, &whole, &kept, &mut parted);
         if self.heights.is_none() {
@@ -83,7 +109,7 @@ impl Break<'_> {
     }
 
     /// A triangle goes with the side that it has left; or if it was cut, with the bank that its centre is on.
-    fn choose_banks(&self, whole: &FxHashSet<[u32; 2]>) -> Vec<Kept> {
+    fn choose_banks(&self, edges: &Edges, whole: &FxHashSet<[u32; 2]>) -> Vec<Kept> {
         let triangles = &self.topology.triangles;
         let choose = |face: &[u32; 3]| {
             let has_opposite = [1, 2, 0].map(|next| whole.contains(&unordered([face[next], face[(next + 1) % 3]])));
@@ -101,7 +127,9 @@ impl Break<'_> {
         };
         let mut kept = Vec::from_iter(triangles.iter().map(choose));
         if self.heights.is_none() {
-            self.give_scraps(&mut kept);
+            self.give_scraps(&mut kept)
+        } else {
+            leave_no_scraps(edges, &mut kept)
         }
         kept
     }
@@ -136,7 +164,7 @@ impl Break<'_> {
         let mut fans = DisjointSets::new(3 * kept.len());
         for sides in edges.iter().filter(|sides| sides[0].ends.iter().any(|&end| is_split[end as usize])) {
             let corners = |side: &Side| corners_of(side).map(|corner| 3 * side.triangle + corner as u32);
-            let stays = |side: &Side| corners(side).map(|corner| kept.as_flattened()[corner as usize]);
+            let stays = |side: &Side| kept_ends(side, kept);
             for (index, side) in sides.iter().enumerate() {
                 for other in
                     sides[..index].iter().filter(|other| stays(other) == stays(side) && stays(side) != [false; 2])

@@ -110,7 +110,7 @@ fn assert_has(got: &Value, want: &Value, path: &str) {
 }
 
 /// The sections of a snapshot of version 2, by name.
-fn sections(snapshot: &Snapshot) -> BTreeMap<String, Vec<u8>> {
+pub fn sections(snapshot: &Snapshot) -> BTreeMap<String, Vec<u8>> {
     let (header, mut rest) = snapshot.as_bytes().split_at(28);
     assert!(header.starts_with(b"PLIANT\r\n\x02\0\0\0"));
     let mut sections = BTreeMap::new();
@@ -123,7 +123,7 @@ fn sections(snapshot: &Snapshot) -> BTreeMap<String, Vec<u8>> {
     sections
 }
 
-fn assembled(sections: &BTreeMap<String, Vec<u8>>) -> Snapshot {
+pub fn assembled(sections: &BTreeMap<String, Vec<u8>>) -> Snapshot {
     let section = |(name, contents): (&String, &Vec<u8>)| {
         [&[name.len() as u8], name.as_bytes(), &(contents.len() as u64).to_le_bytes(), contents].concat()
     };
