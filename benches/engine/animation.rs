@@ -43,24 +43,33 @@ fn thousand_tracks() -> Vec<TrackDef> {
     tracks
 }
 
+/// The median time of a step without the `tracks`, and what they add to it (ms). The wait for the device is left out, since its time on
+/// a software adapter would drown the difference.
+fn added_by(tracks: Vec<TrackDef>, backend: &Backend) -> [f64; 2] {
+    let mut worlds = [(); 2].map(|()| start(THINGS, backend.clone()));
+    tracks.into_iter().for_each(|track| _ = worlds[1].add_track(track).unwrap());
+    let (mut times, rounds) = ([Vec::new(), Vec::new()], if backend.gpu().is_some() { 200 } else { 2000 });
+    for which in (0..rounds).map(|round| round / 20 % 2) {
+        let begun = std::time::Instant::now();
+        worlds[which].step().unwrap();
+        times[which].push(begun.elapsed().as_secs_f64() * 1e3);
+        worlds[which].wait().unwrap();
+    }
+    let [without, with] = times.map(|mut times| *times.select_nth_unstable_by(rounds / 4, f64::total_cmp).1);
+    [without, with - without]
+}
+
 pub fn tracks(bench: &mut Bench) {
+    let all = thousand_tracks();
+    let key = |track: &TrackDef| track.path.split_once('.').map(|(_, key)| key.to_owned());
+    for alike in all.chunk_by(|a, b| key(a) == key(b)) {
+        let each = 1e3 * added_by(alike.to_vec(), &Backend::CPU)[1] / alike.len() as f64;
+        println!("  {:58} {each:9.3} µs", format!("a track like {}", alike[0].path));
+    }
     for backend in [Backend::CPU].into_iter().chain(bench.gpu.clone().map(Backend::Gpu)) {
-        println!("  on the {} path", backend.name());
-        let [mut plain, mut animated] = [(); 2].map(|()| start(THINGS, backend.clone()));
-        thousand_tracks().into_iter().for_each(|track| _ = animated.add_track(track).unwrap());
-        // The wait for the device is left out, since its time on a software adapter would drown the difference.
-        let mut medians = [Vec::new(), Vec::new()];
-        for round in 0..2000 {
-            let (world, times) =
-                if round / 20 % 2 == 0 { (&mut plain, &mut medians[0]) } else { (&mut animated, &mut medians[1]) };
-            let begun = std::time::Instant::now();
-            world.step().unwrap();
-            times.push(begun.elapsed().as_secs_f64() * 1e3);
-            world.wait().unwrap();
-        }
-        let [without, with] = medians.map(|mut times| *times.select_nth_unstable_by(500, f64::total_cmp).1);
-        println!("  {:58} {without:9.3} ms\n  {:58} {with:9.3} ms", "a step with no tracks", "with 1,000");
-        bench.target("what they add (ms)", with - without, ..=0.2);
+        let [without, added] = added_by(all.clone(), &backend);
+        println!("  {:58} {without:9.3} ms", format!("a step with no tracks, on the {} path", backend.name()));
+        bench.target("what all 1,000 add (ms)", added, ..=0.2);
     }
 }
 

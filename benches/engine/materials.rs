@@ -54,7 +54,7 @@ fn strengths(bench: &mut Bench, backend: &Backend, rounds: usize) {
 pub fn run(bench: &mut Bench) {
     for backend in [Backend::CPU].into_iter().chain(bench.gpu.clone().map(Backend::Gpu)) {
         println!("  on the {} path", backend.name());
-        let rounds = if backend.gpu().is_some() { 15 } else { 150 };
+        let rounds = if backend.gpu().is_some() { 41 } else { 150 };
         cells(bench, &backend, rounds);
         strengths(bench, &backend, rounds);
         let [mut limp, mut stiff] =

@@ -17,7 +17,8 @@ fn spring_impulse(body: Body, word: u32, current_length: f32, made: f32, ends_in
     var scale = (current_length - rest) / (inverse_mass * current_length * uniforms.h + TINY);
     if ANY_INELASTIC != 0u && has(body, TEARS) {
         let width = words[body.widths + word];
-        var impulse = scale * current_length;
+        // A spring that does not stretch, between two pins, has no force that could be told.
+        var impulse = select(0.0, scale * current_length, inverse_mass > 0.0);
         let strain = max(rest - made, 0.0) / max(made, SMALLEST_LENGTH);
         let limit = abs(width) * (strain * body.hardening + body.yield_impulse);
         if yields & (abs(impulse) > limit) {

@@ -173,8 +173,8 @@ impl Ledger {
     }
 }
 
-const CROSSING_WARNING: &str = "crosses itself or something else, which strict contact cannot undo: it started so, or a rigid \
-                                body crushed it with no room left; start them apart, or leave it more room";
+const CROSSING_WARNING: &str = "crosses itself or something else, which strict contact cannot undo: it started so, it tore, or a \
+                                rigid body crushed it with no room left; start them apart, or leave it more room";
 const OVERFLOW_WARNING: &str = "contacts changed a velocity by over 2 km/s in a substep, which is more than the device's \
                                 fixed-point sums hold: lower the speeds, or use the CPU path";
 

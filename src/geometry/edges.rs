@@ -1,5 +1,7 @@
 //! Which triangles meet at each edge of a mesh.
 
+use std::sync::OnceLock;
+
 use crate::base::sort;
 
 /// A half-edge: one side of one triangle.
@@ -17,6 +19,8 @@ pub struct Side {
 pub struct Edges {
     /// Sorted, so that the half-edges of each edge are adjacent.
     sides: Vec<Side>,
+    /// For each vertex, the first of those whose lower end it is.
+    starts: OnceLock<Vec<u32>>,
 }
 
 impl Edges {
@@ -27,7 +31,7 @@ impl Edges {
                 Side { ends: [from.min(to), from.max(to)], triangle, corner: corner as u8, rising: from < to }
             })
         });
-        Self { sides: sort::by_index(sides, |side| side.ends[0]) }
+        Self { sides: sort::by_index(sides, |side| side.ends[0]), starts: OnceLock::new() }
     }
 
     /// The sides of each edge.
@@ -38,8 +42,23 @@ impl Edges {
     /// The sides between two vertices, in either order.
     pub fn sides_of(&self, [a, b]: [u32; 2]) -> &[Side] {
         let ends = [a.min(b), a.max(b)];
-        let from = &self.sides[self.sides.partition_point(|side| side.ends < ends)..];
+        let starts = self.starts.get_or_init(|| {
+            let mut starts = Vec::new();
+            (0..).zip(&self.sides).for_each(|(index, side)| starts.resize(side.ends[0] as usize + 1, index));
+            starts
+        });
+        let from = starts.get(ends[0] as usize).map_or(&[][..], |&start| &self.sides[start as usize..]);
+        let from = &from[from.iter().take_while(|side| side.ends < ends).count()..];
         &from[..from.iter().take_while(|side| side.ends == ends).count()]
+    }
+
+    /// For each triangle, whether the side from each corner is among `pairs`.
+    pub fn listed(&self, pairs: impl Iterator<Item = [u32; 2]>) -> Vec<[bool; 3]> {
+        let mut listed = vec![[false; 3]; self.sides.len() / 3];
+        pairs
+            .flat_map(|ends| self.sides_of(ends))
+            .for_each(|side| listed[side.triangle as usize][usize::from(side.corner)] = true);
+        listed
     }
 
     /// The sides of each non-manifold edge, where more than two triangles meet.

@@ -33,6 +33,8 @@ const FACE_DRAG_COEFFICIENT: f32 = 1.0;
 const NO_BOUNCE: f32 = -1.0;
 /// Tetrahedra that an impact has flattened for good are about this many times as stiff, and shake if the substeps clamp that.
 const FLATTENED_STIFFENING: f32 = 9.0;
+/// Springs that are solved forward and backward in turn resonate with that, unless α̃ is at least this share of their ends' inverse mass.
+const MIN_ALTERNATING_COMPLIANCE: f32 = 2.0 / 3.0;
 pub const DEFAULT_COLOR: Color = Color([0x35, 0xb5, 0x9b]);
 
 #[derive(Clone)]
@@ -289,7 +291,12 @@ impl SoftBody {
         let sides = if topology.triangles.is_empty() { 0.0 } else { 1.0 / (1.0 + f32::from(topology.is_closed())) };
         let face_drag = environment.drag_pressure(&def.material, FACE_DRAG_COEFFICIENT) * sides;
         let ([widths, lengths], first_word) = (self.spring_ranges(), self.frames.start * LANES);
-        let [yield_share, tear_share] = widths::shares(topology);
+        let alternates = topology.is_closed() && def.support.iter().any(|support| support.needs_closed_surface());
+        let ends_inverse_mass = (2.0 * self.spring_inverse_mass).max(f32::MIN_POSITIVE);
+        let least_compliance = if alternates { MIN_ALTERNATING_COMPLIANCE * ends_inverse_mass } else { 0.0 };
+        let scaled_compliance = (self.stiffness * h * h).recip().min(1e30).max(least_compliance);
+        let unresolved = 1.0 / (1.0 + scaled_compliance / ends_inverse_mass);
+        let [yield_share, tear_share] = widths::shares(topology, unresolved, def.yield_strength.is_some());
         let yield_impulse = strength(def.yield_strength, yield_share * h);
         let tear_impulse = strength(def.tear_strength, tear_share * h);
         let hardens = def.yield_strength.is_some() && def.tear_strength.is_some();
@@ -304,7 +311,7 @@ impl SoftBody {
             (TEARS, !widths.is_empty()),
             (YIELDS, !lengths.is_empty()),
             (IN_PIECES, topology.torn.is_some() && topology.piece_count() > 1),
-            (ALTERNATES, topology.is_closed() && def.support.iter().any(|support| support.needs_closed_surface())),
+            (ALTERNATES, alternates),
             (ASLEEP, self.is_idle()),
             (SOLID, topology.solid.is_some()),
         ];
@@ -317,7 +324,7 @@ impl SoftBody {
             frame: self.frames.start as u32,
             rings: topology.rings,
             patch_count: topology.patches(0).len() as u32,
-            scaled_compliance: (self.stiffness * h * h).recip().min(1e30),
+            scaled_compliance,
             damping: -libm::expm1f(-def.damping * environment.dt()),
             drag: environment.linear_drag(&def.material),
             drag_gain: environment.drag_gain(&def.material, h),

@@ -23,9 +23,19 @@ const END_STRAINS: [f32; 2] = [1.73, 1.27];
 /// at a corner, where the stress is about a fifth higher, so that is raised.
 const SHEET_SHARES: [f32; 2] = [0.85, 1.2];
 
-/// What a body's `yield_strength` and its `tear_strength` are multiplied by, besides the widths.
-pub fn shares(topology: &Topology) -> [f32; 2] {
-    if let Shape::Sheet { .. } = topology.shape { SHEET_SHARES } else { [1.0; 2] }
+/// One iteration does not share a force among springs as their stiffness would, unless the substeps resolve that. With springs that do
+/// not stretch, the first one breaks at this share of the tension in a sheet, and at the second in a mesh. These are measured.
+const UNRESOLVED_SHARES: [f32; 2] = [0.4, 0.62];
+
+/// What a body's `yield_strength` and its `tear_strength` are multiplied by, besides the widths. `unresolved` is the share of a spring's
+/// give that is due to the substep: from 0, to 1 if it does not stretch. Flow evens the forces out, so a body that `yields` ignores it.
+pub fn shares(topology: &Topology, unresolved: f32, yields: bool) -> [f32; 2] {
+    let ([flowing, tearing], unresolved_share) = match topology.shape {
+        Shape::Sheet { .. } => (SHEET_SHARES, UNRESOLVED_SHARES[0]),
+        _ if topology.triangles.is_empty() => return [1.0; 2],
+        _ => ([1.0; 2], UNRESOLVED_SHARES[1]),
+    };
+    [flowing, if yields { tearing } else { tearing / (1.0 - unresolved * (1.0 - unresolved_share)) }]
 }
 
 /// That of each spring. A triangle that has come loose cannot part any further, so its springs never give.

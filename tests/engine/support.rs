@@ -229,6 +229,12 @@ tests!(
             }
         }
 
+        fn a_balloon_of_springs_that_do_not_stretch_does_not_shake() {
+            let balloon =
+                ball("{ method = 'pressure-gas', bulk_modulus = 100, volume_ratio = 1.1 }", "stiffness = inf");
+            assert!(rigid(&[WEIGHTLESS, &balloon]).run(1.0).first_soft().max_speed < 0.3);
+        }
+
         fn the_stiffest_setting_of_every_method_stays_finite() {
             let keys = [
                 ("springs", "stiffness"),

@@ -68,6 +68,12 @@ tests!(
             }
         }
 
+        fn springs_between_pins_do_not_break_by_rounding(backend: &Backend) {
+            let sheet = "[soft]\nshape = { kind = 'sheet', size = 1, resolution = 9 }\nrotation = [13, 27, 41]\ntear_strength = 1e3
+                         pins = { min = [-9, -9, -9], max = [0, 9, 9] }";
+            assert_eq!(start(backend, &[sheet]).run(0.1).first_soft().broken, 0);
+        }
+
         fn a_shot_leaves_a_hole_and_loses_nothing(backend: &Backend) {
             let mut world = start(backend, &[WEIGHTLESS, &shot(17, "")]);
             let rest = positions(&mut world);
@@ -171,7 +177,33 @@ tests!(
                 );
                 near(breaking_load(&Backend::CPU, &sheet, 150.0, 2.0).0, 100.0, 20.0);
                 let mesh = sheet.replace("'sheet'", "'terrain', height = 0");
-                near(breaking_load(&Backend::CPU, &mesh, 150.0, 2.0).0, 100.0, 30.0);
+                // Each row of points is as strong as any other, the rims too.
+                let rows_over_cells = f64::from(points) / f64::from(points - 1);
+                near(breaking_load(&Backend::CPU, &mesh, 150.0, 2.0).0 / rows_over_cells, 100.0, 25.0);
+            }
+        }
+
+        fn springs_that_do_not_stretch_tear_at_the_same_load() {
+            for shape in ["'sheet'", "'terrain', height = 0"] {
+                for points in [7, 15] {
+                    let keys = format!(
+                        "shape = {{ kind = {shape}, size = [1, 0.5], resolution = [{}, {points}] }}\nstiffness = inf\ntear_strength = 200",
+                        2 * points - 1
+                    );
+                    near(breaking_load(&Backend::CPU, &keys, 150.0, 3.0).0, 100.0, 30.0);
+                }
+            }
+        }
+
+        fn two_bodies_that_tear_in_contact_resume_with_the_same_hash() {
+            let pair = "[soft]\nshape = { kind = 'sheet', size = 1, resolution = 10 }\nposition = [0, 1, 0]\ntear_strength = 8\nself_collides = true
+                        repeat = { count = [1, 1, 2], spacing = [0, 0, 3] }\npins = { min = [-1, 0, -1], max = [-0.45, 2, 1] }
+                        loads = { min = [0.45, 0, -1], max = [1, 2, 1], force = [30, 0, 0] }\ncuts = { time = 0.2, normal = [0, 0, 1] }";
+            let mut world = rigid(&[FLOOR, pair]);
+            for _ in 0..6 {
+                let mut again = rigid(&[FLOOR, pair]);
+                again.restore(&world.run(0.15).snapshot().unwrap()).unwrap();
+                assert_eq!(again.run(0.05).hash().unwrap(), world.run(0.05).hash().unwrap());
             }
         }
 

@@ -90,14 +90,14 @@ struct Hinge {
 }
 
 /// Two triangles make a hinge only if neither is too thin, and they wind the same way round. Where more meet, the others end there.
-fn find_hinges(triangles: &[[u32; 3]], plates: &[Plate]) -> Vec<Hinge> {
+fn find_hinges(triangles: &[[u32; 3]], edges: &Edges, plates: &[Plate]) -> Vec<Hinge> {
     let corner = |side: Side, on: u8| triangles[side.triangle as usize][usize::from((side.corner + on) % 3)];
     let hinge = |first: Side, second: Option<Side>| {
         let far = second.unwrap_or(first);
         Hinge { first, second, corners: [corner(first, 0), corner(first, 1), corner(first, 2), corner(far, 2)] }
     };
     let mut hinges = Vec::new();
-    for sides in Edges::new(triangles).iter() {
+    for sides in edges.iter() {
         let has_area = |side: &Side| plates[side.triangle as usize].area > 0.0;
         let second =
             sides.iter().copied().find(|side| side.rising != sides[0].rising && has_area(side) && has_area(&sides[0]));
@@ -118,6 +118,7 @@ fn dihedral([start, end, near, far]: [Vec3; 4]) -> (f32, [Vec3; 4]) {
     (angle, [-(near + far + end), end, near, far])
 }
 
+#[derive(Default)]
 struct Plate {
     /// The moment about each side, over D, of a lean of 1 at each.
     couplings: [[f32; 3]; 3],
@@ -129,7 +130,7 @@ fn plate(corners: [Vec3; 3]) -> Plate {
     let sides: [Vec3; 3] = std::array::from_fn(|side| corners[(side + 1) % 3] - corners[side]);
     let area = 0.5 * sides[0].cross(sides[1]).length();
     if 4.0 * MAX_ASPECT * area <= sides.iter().map(|side| side.length_squared()).sum::<f32>() {
-        return Plate { couplings: [[0.0; 3]; 3], area: 0.0 };
+        return Plate::default();
     }
     Plate { couplings: sides.map(|a| sides.map(|b| a.normalize().dot(b) * a.dot(b.normalize()) / area)), area }
 }
@@ -137,8 +138,17 @@ fn plate(corners: [Vec3; 3]) -> Plate {
 /// `params` are D, and the moment over the length at which a hinge flows (N). `count` is the number of batches.
 pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
     let topology = info.topology;
-    let plates = Vec::from_iter(topology.triangles.iter().map(|face| plate(face.map(|slot| topology.at_rest(slot)))));
-    let hinges = find_hinges(&topology.triangles, &plates);
+    let mut plates =
+        Vec::from_iter(topology.triangles.iter().map(|face| plate(face.map(|slot| topology.at_rest(slot)))));
+    let (edges, thin) = (Edges::new(&topology.triangles), plates.iter().filter(|plate| plate.area == 0.0).count());
+    // A triangle at the tip of a tear has lost a spring, and so may become a sliver.
+    let have_springs = topology.torn.iter().flat_map(|torn| edges.listed(torn.springs.iter().copied()));
+    plates
+        .iter_mut()
+        .zip(have_springs)
+        .filter(|(_, has)| has.contains(&false))
+        .for_each(|(plate, _)| *plate = Plate::default());
+    let hinges = find_hinges(&topology.triangles, &edges, &plates);
     let at_rest = |hinge: &Hinge| match hinge.second {
         Some(_) => dihedral(hinge.corners.map(|slot| topology.at_rest(slot))),
         None => (0.0, [Vec3::ZERO; 4]),
@@ -190,7 +200,6 @@ pub fn instantiate(info: &BodyInfo<'_>) -> MethodInstance {
     ];
     let remembered =
         places.as_flattened().iter().flat_map(|&(hinge, _)| [0, 1].map(|row| lean_index(hinge, row) as u32));
-    let thin = plates.iter().filter(|plate| plate.area == 0.0).count();
     MethodInstance {
         caveat: (thin > 0).then(|| {
             format!("folds freely at {thin} of its triangles, which are over {MAX_ASPECT} times as long as wide: remesh it, for `bending` to act there")

@@ -95,7 +95,9 @@ impl<const FLAGS: u32> SpringLaw<FLAGS> {
         if FLAGS & TEARS == 0 {
             return scale;
         }
-        let (width, mut impulse) = (F::load_array_ref(simd, &words.widths[row]), scale * length);
+        // A spring that does not stretch, between two pins, has no force that could be told.
+        let (width, mut impulse) =
+            (F::load_array_ref(simd, &words.widths[row]), (scale * length).only(inverse_mass.simd_gt(0.0)));
         if FLAGS & YIELDS != 0 && !impulse.abs().simd_le(width * self.yield_impulse).all_true() {
             let strain = (rest - made).at_least(0.0) / made.at_least(SMALLEST_LENGTH);
             let limit = width.abs() * (strain * self.hardening + self.yield_impulse);

@@ -4,8 +4,6 @@
 //! are on the other. One that has lost a single side is the tear's tip, and stays as it is. A node whose triangles no longer hold
 //! together is then split into one for each fan of them, and its mass with it, by area.
 
-use rustc_hash::FxHashSet;
-
 use super::placing;
 use crate::base::sort;
 use crate::geometry::edges::{Edges, Side};
@@ -37,10 +35,6 @@ pub struct Parted {
     pub points: Vec<Point>,
     /// For each spring, the one that it was or was copied from, unless it is made anew.
     pub spring_sources: Vec<Option<u32>>,
-}
-
-fn unordered([a, b]: [u32; 2]) -> [u32; 2] {
-    [a.min(b), a.max(b)]
 }
 
 /// The corners of a side's triangle at the side's lower end, and at its higher.
@@ -92,7 +86,7 @@ impl Break<'_> {
             spring_sources: Vec::new(),
         };
         let edges = Edges::new(&topology.triangles);
-        let whole = FxHashSet::from_iter(self.unbroken().map(|(_, ends)| unordered(ends)));
+        let whole = edges.listed(self.unbroken().map(|(_, ends)| ends));
         let kept = self.choose_banks(&edges, &whole);
         let is_loose = self.split_nodes(&edges, &kept, &mut parted);
         self.join_springs(&edges, &whole, &kept, &mut parted);
@@ -108,11 +102,12 @@ impl Break<'_> {
             .filter(|(spring, _)| self.broken.binary_search(spring).is_err())
     }
 
-    /// A triangle goes with the side that it has left; or if it was cut, with the bank that its centre is on.
-    fn choose_banks(&self, edges: &Edges, whole: &FxHashSet<[u32; 2]>) -> Vec<Kept> {
+    /// A triangle goes with the side that it has left; or if it was cut, with the bank that its centre is on. `whole` says
+    /// which of its sides still have a spring.
+    fn choose_banks(&self, edges: &Edges, whole: &[[bool; 3]]) -> Vec<Kept> {
         let triangles = &self.topology.triangles;
-        let choose = |face: &[u32; 3]| {
-            let has_opposite = [1, 2, 0].map(|next| whole.contains(&unordered([face[next], face[(next + 1) % 3]])));
+        let choose = |(face, whole): (&[u32; 3], &[bool; 3])| {
+            let has_opposite = [1, 2, 0].map(|next| whole[next]);
             let kept = has_opposite.map(|has| !has);
             match (has_opposite.iter().filter(|&&has| has).count(), self.heights) {
                 (2.., _) => WHOLE,
@@ -125,7 +120,7 @@ impl Break<'_> {
                 }
             }
         };
-        let mut kept = Vec::from_iter(triangles.iter().map(choose));
+        let mut kept = Vec::from_iter(triangles.iter().zip(whole).map(choose));
         if self.heights.is_none() {
             self.give_scraps(&mut kept)
         } else {
@@ -220,7 +215,7 @@ impl Break<'_> {
 
     /// A spring along an edge follows that to each bank, and a triangle that has gone to one gets its lost sides back. A spring across
     /// two triangles, as a sheet has, stays only if its ends still have a neighbour in common.
-    fn join_springs(&self, edges: &Edges, whole: &FxHashSet<[u32; 2]>, kept: &[Kept], parted: &mut Parted) {
+    fn join_springs(&self, edges: &Edges, whole: &[[bool; 3]], kept: &[Kept], parted: &mut Parted) {
         let triangles = &parted.torn.triangles;
         let now = |side: &Side| corners_of(side).map(|corner| triangles[side.triangle as usize][corner]);
         let mut springs = Vec::with_capacity(self.topology.springs.len());
@@ -238,8 +233,9 @@ impl Break<'_> {
             push_each(&mut edges.sides_of(ends).iter(), ends[0] < ends[1], Some(spring));
         }
         for sides in edges.iter().filter(|sides| sides.iter().any(|side| kept[side.triangle as usize] != WHOLE)) {
-            let moved =
-                sides.iter().filter(|side| kept[side.triangle as usize] != WHOLE && !whole.contains(&side.ends));
+            let moved = sides.iter().filter(|side| {
+                kept[side.triangle as usize] != WHOLE && !whole[side.triangle as usize][usize::from(side.corner)]
+            });
             push_each(&mut { moved }, true, None);
         }
 
