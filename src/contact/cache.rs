@@ -213,16 +213,8 @@ impl Contacts {
     pub fn hash(&self, step: u64, hasher: &mut xxhash_rust::xxh3::Xxh3) -> Result<()> {
         use bytemuck::bytes_of;
         let WarmStart { contact_velocities, contacts } = self.warm_start(step)?;
-        // The soft bodies go in their own order, since where they are in the pool depends on what has been added and has torn.
-        let soft = self.layout.point_entries().iter().filter(|entry| matches!(entry.owner, Owner::Soft(_)));
-        let others = soft.clone().map(|entry| entry.accumulators.end).max().unwrap_or(0)..contact_velocities.len();
-        let ranges = soft.map(|entry| entry.accumulators.clone()).chain([others]);
         // A world that has taken no step has none, which is the same as having zeros.
-        for velocity in ranges
-            .filter_map(|range| contact_velocities.get(range))
-            .flatten()
-            .filter(|velocity| **velocity != Vec3::ZERO)
-        {
+        for velocity in contact_velocities.iter().filter(|velocity| **velocity != Vec3::ZERO) {
             hasher.update(bytes_of(velocity));
         }
         for time in

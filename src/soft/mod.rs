@@ -91,6 +91,8 @@ pub(crate) struct SoftBodies {
     /// What is where in `tables`. It is `None` from an edit of structure until the next `prepare`.
     layout: Option<Layout>,
     point_ranges: Ranges,
+    /// Whether a body has come to have other slots since the last `pack`.
+    has_resized: bool,
     frame_ranges: Ranges,
     /// The slots of `points` that are in use.
     pub slots: u64,
@@ -112,6 +114,7 @@ impl Default for SoftBodies {
             latest: SoftId::default(),
             layout: None,
             point_ranges: Ranges::default(),
+            has_resized: false,
             frame_ranges: Ranges::default(),
             slots: 0,
             scratch: SecondaryMap::new(),
@@ -223,10 +226,30 @@ impl SoftBodies {
             self.points.zero(body.points.clone())?;
             self.slots = self.slots + body.points.len() as u64 - old.points.len() as u64;
             self.point_ranges.free(old.points.clone());
+            self.has_resized = true;
         }
         self.frame_ranges.free(old.frames.clone());
         self.notes.remove(old);
         self.bodies[id] = body;
+        self.invalidate();
+        Ok(())
+    }
+
+    /// Lays the bodies' points end to end again, if any has been resized. How often an open contact is measured depends on its
+    /// neighbours in the pool, so a run would not resume bit for bit if their places depended on when each had grown.
+    pub fn pack(&mut self) -> Result<()> {
+        if !self.has_resized {
+            return Ok(());
+        }
+        let (pool, mut packed) = (self.points.host()?, Vec::new());
+        memory::reserve(&mut packed, self.slots as usize)?;
+        self.point_ranges = Ranges::default();
+        for body in self.bodies.values_mut() {
+            packed.extend_from_slice(&pool[body.points.clone()]);
+            body.points = self.point_ranges.allocate(body.points.len());
+        }
+        self.points.replace(packed);
+        self.has_resized = false;
         self.invalidate();
         Ok(())
     }

@@ -12,7 +12,8 @@ impl World {
     /// are. The body needs no `tear_strength`. On the GPU path this waits.
     pub fn cut(&mut self, id: SoftId, blade: Blade) -> Result<usize> {
         self.finish_step();
-        self.part(id, Some(&blade))
+        let cut = self.part(id, Some(&blade))?;
+        self.systems.soft.pack().map(|()| cut)
     }
 
     /// The springs that have broken or been cut since this was last called, body by body, and oldest first. It does not wait.
@@ -34,7 +35,7 @@ impl World {
     pub(super) fn part_soft_bodies(&mut self) -> Result<()> {
         let due = self.systems.soft.due_to_part(self.steps, self.def.step_rate)?;
         due.iter().try_for_each(|(id, blade)| self.part(*id, blade.as_ref()).map(drop))?;
-        if due.is_empty() { Ok(()) } else { self.prepare() }
+        if due.is_empty() { Ok(()) } else { self.systems.soft.pack().and_then(|()| self.prepare()) }
     }
 }
 

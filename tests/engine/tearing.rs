@@ -207,6 +207,16 @@ tests!(
             }
         }
 
+        fn a_run_resumes_while_its_scraps_are_near_a_body() {
+            let scene = shot(17, &format!("pins = [{START}, {{ {END} }}]"));
+            let (mut world, mut again) = (rigid(&[&scene]), rigid(&[&scene]));
+            again.restore(&world.run(0.1).snapshot().unwrap()).unwrap();
+            assert_eq!(
+                again.trace(0.4, |world| world.hash().unwrap()),
+                world.trace(0.4, |world| world.hash().unwrap())
+            );
+        }
+
         fn a_rope_that_also_flows_is_drawn_out_by_half_and_breaks_at_its_strength() {
             let rope = "shape = { kind = 'rope', from = [-0.5, 0, 0], to = [0.5, 0, 0], points = 4 }\nmass = 0.1\nyield_strength = 20\ntear_strength = 40";
             let (load, mut world) = breaking_load(&Backend::CPU, rope, 50.0, 4.0);

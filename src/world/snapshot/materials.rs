@@ -91,5 +91,5 @@ pub fn restore(soft: &mut SoftBodies, materials: Vec<v2::Material>) -> Result<()
             None => {}
         }
     }
-    Ok(())
+    soft.pack()
 }
