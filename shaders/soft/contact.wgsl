@@ -23,7 +23,7 @@ fn meet_colliders(body: Body, origin: vec3f, time: f32, lookahead: f32, point: P
             true,
         );
         var velocity = point.velocity;
-        if (uniforms.has_deforming != 0u) & (time == 0.0) {
+        if (opaque(uniforms.has_deforming) != 0u) & (time == 0.0) {
             velocity = leave_deforming(ball.query_filter, point.position + origin, velocity);
         }
         moving = collide_one_way(ball, origin, time, lookahead, point.position, velocity);
