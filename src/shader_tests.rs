@@ -22,6 +22,8 @@ fn shaders() -> Vec<Shader> {
     let others = [
         particles::gpu::shader(PAGE_BLOCKS, &Customs::of([ForceDef::wgsl("return velocity;")].iter())),
         contact::gpu::shader(),
+        contact::carry::shader(),
+        soft::transfer::shader(),
         Shader {
             layouts: vec![
                 renamed::<Block>("ParticleBlock"),

@@ -22,11 +22,11 @@ fn meet_colliders(body: Body, origin: vec3f, time: f32, lookahead: f32, point: P
             QueryFilter(body.layers, body.collides_with, WITHOUT_PROXY, 0u),
             true,
         );
-        var velocity = point.velocity;
+        var start = mat2x3f(vec3f(), point.velocity);
         if (opaque(uniforms.has_deforming) != 0u) & (time == 0.0) {
-            velocity = leave_deforming(ball.query_filter, point.position + origin, velocity);
+            start = leave_deforming(ball.query_filter, point.position + origin, point.velocity, body.thickness);
         }
-        moving = collide_one_way(ball, origin, time, lookahead, point.position, velocity);
+        moving = collide_one_way(ball, origin, time, lookahead, point.position + start[0], start[1]);
     }
     return moving;
 }

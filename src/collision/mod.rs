@@ -57,6 +57,8 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("WITH_PROXY", ProxyFilter::WithProxy as u32)
         .constant("CLUSTER_NODES", CLUSTER_NODES as u32)
         .constant("TOUCH", TOUCH)
+        .constant("LINE_OFFSET", exit::LINE_OFFSET)
+        .constant("PINCH_REACH", exit::PINCH_REACH)
         .constant("SEAM", surface::SEAM)
         .constant("LEAF_FACES", crate::geometry::deforming::LEAF_FACES)
         .constant("EXIT_SPEED", EXIT_SPEED)

@@ -10,7 +10,7 @@ use super::layout::{Entry, Layout, Owner, contact_body};
 use super::records::{Contact, ContactState, NODE, Pin};
 use super::{Contacts, Extent, Rest};
 use crate::base::Result;
-use crate::gpu::Arena;
+use crate::gpu::{Arena, Quad};
 
 #[derive(Clone, Default)]
 pub struct WarmStart {
@@ -89,6 +89,16 @@ impl ContactCache {
     }
 }
 
+/// Each pin of a layout, after its soft body, node and holder.
+pub fn pins_of<'a>(
+    layout: &'a Layout,
+    tables: &'a [Quad],
+) -> impl DoubleEndedIterator<Item = ((Owner, u32, Owner), &'a Pin)> {
+    Arena::slice::<Pin>(tables, layout.offsets.pins, layout.offsets.pin_count).iter().filter_map(|pin| {
+        Some(((layout.entry_at(pin.body)?.owner, pin.node & !NODE, layout.entry_at(pin.holder)?.owner), pin))
+    })
+}
+
 impl Contacts {
     /// What `step` would start from. On the GPU path this waits.
     pub(super) fn warm_start(&self, step: u64) -> Result<WarmStart> {
@@ -109,15 +119,6 @@ impl Contacts {
         contacts.sort_by_key(|contact| (list(contact), contact.body, contact.other, contact.piece));
     }
 
-    fn pins(&self) -> &[Pin] {
-        Arena::slice(self.tables.table(), self.layout.offsets.pins, self.layout.offsets.pin_count)
-    }
-
-    /// A pin's soft body, node and holder.
-    fn pin_key(&self, pin: &Pin) -> Option<(Owner, u32, Owner)> {
-        Some((self.layout.entry_at(pin.body)?.owner, pin.node & !NODE, self.layout.entry_at(pin.holder)?.owner))
-    }
-
     /// The cache ahead of `step`, without its bounds and rests. On the GPU path this waits.
     pub(super) fn cached_contacts(&self, step: u64) -> Result<ContactCache> {
         let WarmStart { contact_velocities, contacts } = self.warm_start(step)?;
@@ -134,8 +135,7 @@ impl Contacts {
                 is_active: contact.is_active(),
             })
         };
-        let cached_pin = |pin: &Pin| {
-            let (owner, node, holder) = self.pin_key(pin)?;
+        let cached_pin = |((owner, node, holder), pin): (_, &Pin)| {
             Some(CachedPin { owner, node, holder, impulse: *contact_velocities.get(pin.accumulator as usize)? })
         };
         let velocities_of = |entry: &Entry| {
@@ -145,7 +145,7 @@ impl Contacts {
         Ok(ContactCache {
             contacts: contacts.iter().filter_map(cached_contact).collect(),
             contact_velocities: self.layout.point_entries().iter().filter_map(velocities_of).collect(),
-            pins: self.pins().iter().filter_map(cached_pin).collect(),
+            pins: pins_of(&self.layout, self.tables.table()).filter_map(cached_pin).collect(),
             ..ContactCache::default()
         })
     }
@@ -171,8 +171,8 @@ impl Contacts {
         for pin in cache.pins.iter().rev() {
             pins.entry((pin.owner, pin.node, pin.holder)).or_default().push(pin.impulse);
         }
-        for pin in self.pins() {
-            let impulse = self.pin_key(pin).and_then(|key| pins.get_mut(&key)?.pop());
+        for (key, pin) in pins_of(&self.layout, self.tables.table()) {
+            let impulse = pins.get_mut(&key).and_then(Vec::pop);
             contact_velocities[pin.accumulator as usize] = impulse.unwrap_or_default();
         }
         let contact = |cached: &CachedContact| {

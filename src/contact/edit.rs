@@ -39,7 +39,7 @@ impl Contacts {
         self.cpu.has_sleep_changed = true;
     }
 
-    /// Writes which of a soft body's pins hold, after some have let go.
+    /// Writes which of a soft body's pins hold, and where.
     pub fn rewrite_pins(&mut self, id: SoftId, body: &SoftBody) {
         let Some(address) = self.layout.address_of(Owner::Soft(id)).filter(|_| !self.is_stale) else { return };
         let offsets = &self.layout.offsets;
@@ -47,6 +47,7 @@ impl Contacts {
         let first = all.partition_point(|pin| pin.body < address);
         let attachments = body.attachments.iter().filter(|own| self.layout.rigid_addresses.contains_key(own.body));
         let pins = all[first..].iter().zip(attachments).map(|(pin, own)| Pin {
+            arm: own.arm,
             holds: body.pins.holds(own).into(),
             tether: body.tether(own.slot),
             ..*pin

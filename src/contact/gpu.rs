@@ -3,7 +3,8 @@
 //! The *arena* holds records, and the *atomics* hold counts, fixed-point sums and the grains' grid. `BufferOffsets` says what
 //! is where in each. There are two lists of contacts, and each search fills one while it reads the other.
 
-use super::cache::WarmStart;
+use super::cache::{Parted, WarmStart};
+use super::carry::{self, Carry, Place};
 use super::delayed_bounds::PendingRead;
 use super::layout::{Layout, contact_body};
 use super::losses::Capacity;
@@ -16,6 +17,7 @@ use super::strict::{self, PAIRS_PER_CONTACT, StrictNode, StrictPair};
 use super::{Contacts, Crowd};
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
+use crate::gpu::transfer::Transfer;
 use crate::gpu::{Access, Address, Arena, Bindings, Gpu, Kernels, Pipeline, Quad, Readback, quads};
 use crate::kernel::{BufferOffsets, COMMON_BINDINGS, GpuStep, StepUniforms};
 use crate::soft::{EmbeddedVertex, SoftBodies};
@@ -116,6 +118,8 @@ pub struct State {
     last_list: u32,
     /// The step that the contacts in the arena are ready for.
     pub(super) ready_for: Option<u64>,
+    /// Made when the contacts are first carried over.
+    transfer: Option<Transfer>,
 }
 
 /// Makes `buffer` hold `bytes`, keeping what is in it.
@@ -149,6 +153,7 @@ impl State {
             searches: 1,
             last_list: 0,
             ready_for: None,
+            transfer: None,
         }
     }
 
@@ -166,6 +171,43 @@ impl State {
         self.searches = layout.substeps.div_ceil(layout.offsets.search_interval);
         self.sized_for = Some(layout.serial);
         self.ready_for = None;
+        Ok(())
+    }
+
+    /// Where the last search's contacts, the neighbourhoods and the last search's neighbours are.
+    fn cache_ranges(&self, offsets: &BufferOffsets) -> [std::ops::Range<Address>; 3] {
+        let contacts = self.last_list_address(offsets);
+        [
+            contacts..contacts + self.capacity.contacts * quads::<Contact>(),
+            offsets.neighbourhoods..offsets.grains,
+            self.neighbours_address(offsets, self.last_list)..self.neighbours_address(offsets, self.last_list + 1),
+        ]
+    }
+
+    /// Resizes it for the layout `new`, and keeps what `carry` says of the cache, which is laid out as `old`.
+    fn resize_keeping(&mut self, [old, new]: [&Layout; 2], carry: &Carry, room: f32, least: u32) -> Result<()> {
+        let (before, step) = (self.cache_ranges(&old.offsets), self.ready_for.take());
+        let kept = [0..old.accumulator_count as Address].into_iter().chain(before.clone());
+        let kept = Vec::from_iter(kept.map(|range| byte_offset(range.start)..byte_offset(range.end)));
+        let mut transfer = self.transfer.take().unwrap_or_else(|| Transfer::new(&self.gpu, &carry::shader(), 1));
+        transfer.keep(&self.arena, &kept);
+        self.resize(new, room, least)?;
+
+        let after = self.cache_ranges(&new.offsets);
+        let mut encoder = self.gpu.encoder();
+        encoder.clear_buffer(&self.arena, 0, Some(byte_offset(new.offsets.grains)));
+        encoder.clear_buffer(&self.arena, byte_offset(after[0].start), Some(byte_offset(after[0].len() as Address)));
+        // The first two words count the lists.
+        encoder.clear_buffer(&self.atomics, 2 * WORD_BYTES * u64::from(new.needs.has_obstacles), None);
+        self.gpu.queue().submit([encoder.finish()]);
+        let mut end = old.accumulator_count as Address;
+        let (tables, passes) = carry.write([0, 1, 2].map(|list| {
+            let copy = end;
+            end += before[list].len() as Address;
+            Place { before: before[list].start, copy, after: after[list].start, room: after[list].len() as u32 }
+        }));
+        self.transfer.insert(transfer).run(tables, &passes, &[&self.arena])?;
+        self.ready_for = step;
         Ok(())
     }
 
@@ -220,6 +262,8 @@ impl State {
         let list = byte_offset(self.last_list_address(&layout.offsets));
         let accumulators = self.gpu.read_items::<Quad>(&self.arena, 0, layout.accumulator_count)?;
         let mut contacts = self.gpu.read_items(&self.arena, list, found.min(self.capacity.contacts) as usize)?;
+        // Carrying them over leaves gaps.
+        contacts.retain(|contact: &Contact| contact.body != 0);
         contacts.extend(neighbours::to_contacts(layout, tables, self.read_neighbours(&layout.offsets)?.into_iter()));
         Ok(Some(WarmStart { contact_velocities: accumulators.into_iter().map(Quad::truncate).collect(), contacts }))
     }
@@ -246,7 +290,7 @@ impl State {
 
 impl Contacts {
     /// Sizes the buffers for the layout and for the contacts that have been found, if that is not done. `room` scales their first
-    /// room. Growing waits, to carry the contacts over.
+    /// room.
     pub fn prepare_gpu(&mut self, gpu: &Gpu, room: f32) -> Result<()> {
         if !self.gpu.as_ref().is_some_and(|state| state.gpu.is(gpu)) {
             self.losses.prepare(gpu)?;
@@ -260,12 +304,30 @@ impl Contacts {
             return state.resize(layout, room, found.saturating_mul(2));
         }
         if found > contacts / 2 && contacts < device_limit {
-            if let Some(step) = state.ready_for {
-                self.warm_start = state.read_warm_start(layout, self.tables.table(), step)?;
-            }
-            state.resize(layout, room, found.saturating_mul(GROWTH))?;
+            let (same, least) = ((layout, self.tables.table()), found.saturating_mul(GROWTH));
+            return match state.ready_for {
+                Some(_) => state.resize_keeping([layout; 2], &Carry::new(same, same, &[]), room, least),
+                None => state.resize(layout, room, least),
+            };
         }
         Ok(())
+    }
+
+    /// Whether `step` would start from what the device has kept.
+    pub(super) fn is_cache_on_device(&self, step: u64) -> bool {
+        let is_ready = |state: &State| (state.sized_for, state.ready_for) == (Some(self.layout.serial), Some(step));
+        self.warm_start.is_none() && self.layout.is_coupled() && self.gpu.as_ref().is_some_and(is_ready)
+    }
+
+    /// Takes that over to a `new` layout and its tables, which are about to replace the present ones.
+    pub(super) fn carry_on_device(&mut self, new: (&Layout, &[Quad]), parted: &[Parted], room: f32) -> Result<()> {
+        let state = Self::gpu_state(&mut self.gpu);
+        if !new.0.is_coupled() {
+            state.ready_for = None;
+            return Ok(());
+        }
+        let carry = Carry::new((&self.layout, self.tables.table()), new, parted);
+        state.resize_keeping([&self.layout, new.0], &carry, room, self.losses.most_found.saturating_mul(2))
     }
 
     /// Whether the step that is begun finds and solves contacts.

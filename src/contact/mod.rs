@@ -8,6 +8,7 @@
 //! `cpu/` and `shaders/contact/` hold the twin kernels, and `step/` says in which order they run.
 
 mod cache;
+pub(crate) mod carry;
 mod census;
 mod cpu;
 mod delayed_bounds;
@@ -180,25 +181,37 @@ impl Contacts {
     }
 
     /// Makes the tables again if they are stale, ahead of `step`. Those of the soft bodies and the particles must be made.
-    /// On the GPU path this waits, if there are contacts to carry over.
-    pub fn prepare(&mut self, things: &Things<'_>, colliders: &mut Colliders, environment: &Environment, step: u64) {
+    /// `room` scales the device's room for contacts.
+    pub fn prepare(
+        &mut self,
+        things: &Things<'_>,
+        colliders: &mut Colliders,
+        environment: &Environment,
+        step: u64,
+        room: f32,
+    ) {
         if !std::mem::take(&mut self.is_stale) && self.layout.substeps == things.soft.layout().substeps {
             return;
         }
-        // A read fails only if the device is lost, which the next step reports.
-        let cache = self.cached_contacts(step).unwrap_or_default();
         let needs = self.needs(things);
         if needs.coupled_rate.is_some() {
             colliders.admit_meshes(things.bodies);
         }
         let (layout, tables) = Layout::new(things, colliders, needs, environment);
-        let cache = cache.converted(&self.layout, &layout, &std::mem::take(&mut self.parted));
+        let parted = std::mem::take(&mut self.parted);
+        // Either way fails only if the device is lost or too small, which the next step reports.
+        let cache = if self.is_cache_on_device(step) {
+            drop(self.carry_on_device((&layout, &tables), &parted, room));
+            None
+        } else {
+            Some(self.cached_contacts(step).unwrap_or_default().converted(&self.layout, &layout, &parted))
+        };
         self.tables.replace(tables);
         self.layout = layout;
         self.sleep.relay(&self.layout);
         self.are_asleep = false;
         self.marked_near.clear();
-        self.set_cached_contacts(&cache);
+        cache.inspect(|cache| self.set_cached_contacts(cache));
     }
 
     pub fn layout(&self) -> &Layout {

@@ -24,6 +24,8 @@ pub struct Gpu {
     failure: Arc<OnceLock<String>>,
     /// The buffers, bind groups and compute pipelines made so far.
     made: Arc<AtomicU64>,
+    /// The reads that have waited for all the work before them.
+    stalls: Arc<AtomicU64>,
     pub(super) pipeline_cache: Arc<PipelineCache<Kernels>>,
 }
 
@@ -163,6 +165,7 @@ impl Gpu {
             queue: queue.clone(),
             failure: Arc::default(),
             made: Arc::default(),
+            stalls: Arc::default(),
             pipeline_cache: Arc::default(),
         })
     }
@@ -187,7 +190,15 @@ impl Gpu {
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
         device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("the device was lost: {why}"))));
-        Ok(Self { adapter, device, queue, failure, made: Arc::default(), pipeline_cache: Arc::default() })
+        Ok(Self {
+            adapter,
+            device,
+            queue,
+            failure,
+            made: Arc::default(),
+            stalls: Arc::default(),
+            pipeline_cache: Arc::default(),
+        })
     }
 
     /// What the adapter is.
@@ -247,6 +258,11 @@ impl Gpu {
         self.made.fetch_add(more, Ordering::Relaxed)
     }
 
+    /// The same for the reads that wait for all the work before them.
+    pub(crate) fn count_stalls(&self, more: u64) -> u64 {
+        self.stalls.fetch_add(more, Ordering::Relaxed)
+    }
+
     pub(crate) fn is_software(&self) -> bool {
         self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
     }
@@ -300,6 +316,7 @@ impl Gpu {
     ) -> Result<()> {
         let (staging, mut encoder) = (super::Readback::staging(self, size, None), self.encoder());
         copy(&mut encoder, &staging);
+        self.count_stalls(1);
         super::Readback::start(self, staging, size, self.queue.submit([encoder.finish()])).finish_with(read).map(drop)
     }
 
@@ -313,6 +330,7 @@ impl Gpu {
         if count == 0 {
             return Ok(Vec::new());
         }
+        self.count_stalls(1);
         Ok(super::Readback::copy(self, buffer, offset, (count * size_of::<T>()) as u64, None).finish()?.0)
     }
 }

@@ -91,6 +91,23 @@ impl<T: Pod> Mirror<T> {
         &mut self.host[range]
     }
 
+    /// Writes `bytes` into the item at `index`, from byte `offset` on, and leaves the rest of it as it is, wherever that is.
+    pub fn patch(&mut self, index: usize, offset: usize, bytes: &[u8]) -> Result<()> {
+        let Some(gpu) = self.writer() else {
+            bytemuck::bytes_of_mut(&mut self.overwrite(index..index + 1)[0])[offset..][..bytes.len()]
+                .copy_from_slice(bytes);
+            return Ok(());
+        };
+        let (page, start) = (index / Self::page_len(&gpu), index % Self::page_len(&gpu) * size_of::<T>());
+        gpu.queue().write_buffer(&self.device(&gpu)?[page], (start + offset) as u64, bytes);
+        Ok(())
+    }
+
+    /// The device that has changed the items since they were last read, if any has.
+    pub fn writer(&self) -> Option<Gpu> {
+        self.gpu.clone().filter(|_| self.fresh == Fresh::Device)
+    }
+
     pub fn replace(&mut self, items: Vec<T>) {
         self.host = items;
         self.only_on_host();

@@ -13,6 +13,7 @@ mod ranges;
 mod readback;
 pub(crate) mod shader;
 pub(crate) mod shared;
+pub(crate) mod transfer;
 
 pub(crate) use arena::{Address, Arena, Quad, quads};
 pub(crate) use bindings::{Access, Bindings, UNIFORM_STRIDE, Uniform};

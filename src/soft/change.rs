@@ -3,6 +3,7 @@
 use super::body::SoftBody;
 use super::records::{Body, HAS_PASSES, MethodRecord, SMALL, SPRINGS};
 use super::support::method::Action;
+use super::transfer::Successor;
 use super::{SoftBodies, SoftDef, SoftId, Support};
 use crate::base::check::{self, Checked};
 use crate::base::{Change, Editor, Error, Result};
@@ -120,8 +121,9 @@ impl SoftBodies {
                 || (old.topology.torn.is_none() && body.pose_frames().count() == old.pose_count),
         )?;
         if body.has_material_state() || old.has_material_state() {
-            let state = old.material_state(&self.frames.host()?[old.frames.clone()]);
-            self.replace(id, body, &state)?;
+            let spring_sources = (0..body.topology.springs.len() as u32).map(Some).collect();
+            let gpu = self.frames.writer().or(self.points.writer());
+            self.succeed(vec![Successor { id, body, spring_sources, placing: None }], gpu.as_ref())?;
         } else {
             self.bodies[id] = body;
             self.invalidate();

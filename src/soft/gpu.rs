@@ -123,6 +123,7 @@ impl Source {
                 .file(wgsl!("soft/large.wgsl")),
             Self::Notes => common_shader("tears", &Customs::default())
                 .record::<TearJob>("tables")
+                .constant("SPRINGS_PER_NOTE", super::tearing::SPRINGS_PER_NOTE as u32)
                 .file(wgsl!("soft/pool.wgsl"))
                 .file(wgsl!("soft/tearing/notes.wgsl")),
             Self::Method(kernel) => method_shader(kernel),

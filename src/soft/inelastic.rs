@@ -108,6 +108,13 @@ impl SoftBody {
         words.iter().map(move |&word| (widths[word as usize] < 0.0, lengths.get(word as usize).copied()))
     }
 
+    /// Which of its words hold the numbers of one kind, in their order.
+    pub fn remembered(&self, kind: Remembered) -> impl Iterator<Item = usize> {
+        let memories = self.methods().filter_map(|(method, own)| Some((method.memory.as_ref()?, own.start * LANES)));
+        let of_kind = memories.filter(move |(memory, _)| memory.kind == kind);
+        of_kind.flat_map(|(memory, first)| memory.words.iter().map(move |&word| first + word as usize))
+    }
+
     /// `frames` are its own.
     pub fn material_state(&self, frames: &[Frame]) -> MaterialState {
         let mut state = MaterialState::default();
@@ -115,23 +122,18 @@ impl SoftBody {
             state.broken.extend(is_broken.then_some(spring));
             state.lengths.extend(length);
         }
-        for (memory, own) in self.methods().filter_map(|(method, own)| Some((method.memory.as_ref()?, own))) {
-            let words: &[f32] = bytemuck::cast_slice(&frames[own]);
-            let list = if memory.kind == Remembered::Hinges { &mut state.hinges } else { &mut state.cells };
-            list.extend(memory.words.iter().map(|&word| words[word as usize]));
-        }
+        let words: &[f32] = bytemuck::cast_slice(frames);
+        state.hinges.extend(self.remembered(Remembered::Hinges).map(|word| words[word]));
+        state.cells.extend(self.remembered(Remembered::Cells).map(|word| words[word]));
         state
     }
 
     /// Writes as much of `state` as it keeps into its first `frames`.
     pub fn write_material_state(&self, state: &MaterialState, frames: &mut [Frame]) {
-        let (mut hinges, mut cells) = (state.hinges.iter(), state.cells.iter());
-        for (memory, own) in self.methods().filter_map(|(method, own)| Some((method.memory.as_ref()?, own))) {
-            let words: &mut [f32] = bytemuck::cast_slice_mut(&mut frames[own]);
-            let list = if memory.kind == Remembered::Hinges { &mut hinges } else { &mut cells };
-            memory.words.iter().zip(list).for_each(|(&word, &number)| words[word as usize] = number);
-        }
         let ([widths, lengths], words) = (self.spring_ranges(), bytemuck::cast_slice_mut::<Frame, f32>(frames));
+        for (kind, numbers) in [(Remembered::Hinges, &state.hinges), (Remembered::Cells, &state.cells)] {
+            self.remembered(kind).zip(numbers).for_each(|(word, &number)| words[word] = number);
+        }
         if !widths.is_empty() {
             let places = self.topology.spring_words();
             state.broken.iter().for_each(|&spring| words[widths.start + places[spring as usize] as usize] = BROKEN);

@@ -72,7 +72,7 @@ pub struct Layout {
     pub cutting: Vec<SoftId>,
     /// Each is a `TearJob`, for the body at the same place in `noted`.
     pub tear_jobs: Launch,
-    pub noted: Arc<[SoftId]>,
+    pub noted: Arc<[tearing::Noted]>,
     /// Whether the springs of any can flow or break.
     pub any_inelastic: bool,
     /// The bodies that are one patch, and have no passes.

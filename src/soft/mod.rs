@@ -24,12 +24,15 @@ mod pins;
 mod read;
 pub(crate) mod records;
 mod rings;
+mod sample;
 mod spring_tables;
 mod substeps;
 pub mod support;
+mod switching;
 mod tearing;
 mod tethers;
 mod topology;
+pub(crate) mod transfer;
 mod widths;
 
 use std::sync::{Arc, Weak};
@@ -41,7 +44,7 @@ pub use def::{Cut, Load, Part, Pin, SoftDef};
 pub(crate) use inelastic::{Inelastic, MaterialState};
 pub(crate) use keys::SOFT;
 pub(crate) use layout::Layout;
-pub(crate) use pins::{Attachment, Hold, Holder, PinChange};
+pub(crate) use pins::{Attachment, Hold, Holder};
 pub use read::{SoftPoint, SoftView};
 use records::{Frame, Point};
 use slotmap::{SecondaryMap, SlotMap};
@@ -99,6 +102,12 @@ pub(crate) struct SoftBodies {
     scratch: SecondaryMap<SoftId, cpu::Scratch>,
     passes: Option<gpu::Passes>,
     notes: tearing::Notes,
+    tear_log: tearing::Log,
+    /// The pins that wait to hear where their nodes are; and the bodies that have a pin which is yet to take hold.
+    catches: Vec<switching::Catch>,
+    catching: Vec<SoftId>,
+    /// Made when the device first has to move a body's state.
+    transfer: Option<crate::gpu::transfer::Transfer>,
 }
 
 impl Default for SoftBodies {
@@ -120,6 +129,10 @@ impl Default for SoftBodies {
             scratch: SecondaryMap::new(),
             passes: None,
             notes: tearing::Notes::default(),
+            tear_log: tearing::Log::default(),
+            catches: Vec::new(),
+            catching: Vec::new(),
+            transfer: None,
         }
     }
 }
@@ -314,6 +327,7 @@ impl SoftBodies {
             [lengths, hinges, cells].iter().for_each(|numbers| hasher.update(bytemuck::cast_slice(numbers)));
             hasher.update(bytemuck::cast_slice(&broken));
             hasher.update(bytemuck::cast_slice(soft_body.tearing.parts_at.as_slice()));
+            hasher.update(bytemuck::cast_slice(&soft_body.tearing.noted));
             hasher.update(bytemuck::cast_slice(&points[soft_body.points.clone()]));
         }
         Ok(())

@@ -3,16 +3,16 @@
 //! A node that is pinned to the world or to a deforming mesh has an inverse mass of 0, so the kernels keep its velocity. For the
 //! second kind the CPU writes that in each step. A node on any other moving body is an [`Attachment`], which contact solves.
 
-use std::ops::Range;
+use std::borrow::Borrow;
 
-use glam::Vec3;
+use glam::{Quat, Vec3};
 
 use super::body::SoftBody;
 use super::records::Point;
 use super::topology::Topology;
-use super::{Pin, SoftBodies, SoftId, parts};
+use super::{Pin, SoftBodies, parts};
 use crate::base::{Invalid, Result};
-use crate::geometry::{Binding, Shape};
+use crate::geometry::{Binding, DeformingMesh, Shape};
 use crate::gpu::Mirror;
 use crate::rigid::{Bodies, Body, BodyId, Motion};
 
@@ -64,33 +64,63 @@ pub struct PinState {
     pub hold: Hold,
     /// Its nodes, unless the holder is rigid. Those that ride are as the last step began.
     pub points: Vec<Point>,
+    /// The step before which it takes hold, if it is waiting to hear where its nodes are. Those of a pin to the world already
+    /// stand still, but no tether is tied to them yet.
+    pub holds_at: Option<u64>,
     /// Whether a program has freed it from its holder for good.
     is_detached: bool,
+}
+
+/// A moving body as a pin finds it.
+pub struct HolderPose<M> {
+    center: Vec3,
+    rotation: Quat,
+    local_center: Vec3,
+    mesh: Option<M>,
+}
+
+impl Holder {
+    /// As it is now, unless it is the world or is gone. `keep` borrows or copies its mesh.
+    pub fn pose<'a, M>(self, bodies: &'a Bodies, keep: fn(&'a DeformingMesh) -> M) -> Option<HolderPose<M>> {
+        let (Self::Rigid(id) | Self::Deforming(id)) = self else { return None };
+        let body = bodies.store.get(id)?;
+        let mesh = body.deforming().map(keep);
+        Some(HolderPose { center: body.center, rotation: body.rotation, local_center: body.local_center, mesh })
+    }
 }
 
 impl PinState {
     /// One that has taken hold. `points` are relative to `origin`.
     pub fn new(holder: Holder, slots: Vec<u32>, origin: Vec3, points: &[Point], bodies: &Bodies) -> Self {
-        let mut pin = Self { holder, slots, hold: Hold::default(), points: Vec::new(), is_detached: false };
-        pin.take_hold(origin, points, bodies);
+        let positions = Vec::from_iter(slots.iter().map(|&slot| points[slot as usize].position));
+        let hold = Hold { holds: true, ..Hold::default() };
+        let mut pin = Self { holder, slots, hold, points: Vec::new(), holds_at: None, is_detached: false };
+        pin.place(origin, &positions, holder.pose(bodies, |mesh| mesh));
         pin
     }
 
-    fn take_hold(&mut self, origin: Vec3, points: &[Point], bodies: &Bodies) {
-        let positions = self.slots.iter().map(|&slot| points[slot as usize].position);
-        self.hold = Hold { holds: true, ..Hold::default() };
-        if let Holder::Rigid(id) | Holder::Deforming(id) = self.holder
-            && let Some(body) = bodies.store.get(id)
-        {
-            let arms = positions.clone().map(|position| arm_on(body, origin, position));
-            match body.deforming() {
-                Some(mesh) => self.hold.bindings.extend(arms.map(|arm| mesh.bind(arm + body.local_center))),
-                None => self.hold.arms.extend(arms),
+    /// Takes the places of its nodes, which are at `positions` from `origin`.
+    pub fn place(&mut self, origin: Vec3, positions: &[Vec3], holder: Option<HolderPose<impl Borrow<DeformingMesh>>>) {
+        if let Some(HolderPose { center, rotation, local_center, mesh }) = holder {
+            let arms = positions.iter().map(|&position| rotation.conjugate() * (origin - center + position));
+            match mesh {
+                Some(mesh) => self.hold.bindings = arms.map(|arm| mesh.borrow().bind(arm + local_center)).collect(),
+                None => self.hold.arms = arms.collect(),
             }
         }
         if !matches!(self.holder, Holder::Rigid(_)) {
-            self.points = positions.map(|position| Point { position, ..Point::default() }).collect();
+            self.points = positions.iter().map(|&position| Point { position, ..Point::default() }).collect();
         }
+    }
+
+    /// Whether it holds, or is about to.
+    pub fn is_on(&self) -> bool {
+        self.hold.holds || self.holds_at.is_some()
+    }
+
+    /// Whether its body's origin must stand still for it.
+    fn keeps_origin(&self) -> bool {
+        self.is_on() && !matches!(self.holder, Holder::Rigid(_))
     }
 
     /// Whether its nodes have an inverse mass of 0.
@@ -100,7 +130,7 @@ impl PinState {
 
     /// Where its nodes are from `origin` if they ride on a mesh: at the start of the step of `dt` that is begun, and at its end.
     /// Between steps, with a `dt` of 0, the first is where they are now.
-    fn ride(&self, origin: Vec3, bodies: &Bodies, dt: f32) -> Option<impl Iterator<Item = [Vec3; 2]>> {
+    pub(super) fn ride(&self, origin: Vec3, bodies: &Bodies, dt: f32) -> Option<impl Iterator<Item = [Vec3; 2]>> {
         let Holder::Deforming(id) = self.holder else { return None };
         let body = bodies.store.get(id)?;
         let (mesh, Shape::Mesh(source)) = (body.deforming()?, &body.properties.def.shape) else { return None };
@@ -115,7 +145,7 @@ impl PinState {
         }))
     }
 
-    fn write(&self, pool: &mut Mirror<Point>, first: usize) -> Result<()> {
+    pub(super) fn write(&self, pool: &mut Mirror<Point>, first: usize) -> Result<()> {
         self.slots.iter().zip(&self.points).try_for_each(|(&slot, &point)| pool.write(first + slot as usize, &[point]))
     }
 }
@@ -155,11 +185,16 @@ impl Pins {
         Ok(pins)
     }
 
-    /// The slot and the state of each node that has an inverse mass of 0. It may list one twice.
+    /// The nodes that have an inverse mass of 0. It may list one twice.
+    pub fn fixed_slots(&self) -> impl Iterator<Item = u32> {
+        self.each.iter().filter(|pin| pin.is_fixing()).flat_map(|pin| pin.slots.iter().copied())
+    }
+
+    /// The slot and the state of each of those whose place is known.
     pub fn fixed(&self) -> impl Iterator<Item = (u32, Point)> {
         self.each
             .iter()
-            .filter(|pin| pin.is_fixing())
+            .filter(|pin| pin.is_fixing() && pin.holds_at.is_none())
             .flat_map(|pin| pin.slots.iter().copied().zip(pin.points.iter().copied()))
     }
 
@@ -181,7 +216,7 @@ impl Pins {
         attachment.pin.is_none_or(|index| self.each[index].hold.holds)
     }
 
-    fn note_first_holds(&mut self) {
+    pub(super) fn note_first_holds(&mut self) {
         self.first_holds.get_or_insert_with(|| self.each.iter().map(|pin| pin.hold.clone()).collect());
     }
 
@@ -189,7 +224,14 @@ impl Pins {
     pub fn add_riding(&mut self, slots: Vec<u32>, body: BodyId) {
         let holder = Holder::Deforming(body);
         self.first_holds.iter_mut().for_each(|holds| holds.push(Hold::default()));
-        self.each.push(PinState { holder, slots, hold: Hold::default(), points: Vec::new(), is_detached: false });
+        self.each.push(PinState {
+            holder,
+            slots,
+            hold: Hold::default(),
+            points: Vec::new(),
+            holds_at: None,
+            is_detached: false,
+        });
     }
 
     /// Frees for good those that are on `body`. They let go at the next `switch_pins`.
@@ -203,7 +245,8 @@ impl Pins {
 impl SoftBody {
     /// Brings all that follows from its pins' holds up to date.
     pub(super) fn follow_pins(&mut self) {
-        let mut slots = Vec::from_iter(self.pins.fixed().map(|(slot, _)| slot));
+        let mut slots =
+            Vec::from_iter(self.pins.each.iter().filter(|pin| pin.keeps_origin()).flat_map(|pin| &pin.slots));
         slots.sort_unstable();
         slots.dedup();
         self.pinned = slots.len();
@@ -219,15 +262,22 @@ impl SoftBody {
             .iter_mut()
             .for_each(|(_, inside)| inside.retain(|&vertex| vertex < end || self.topology.solid.is_some()));
         for pin in self.pins.each.iter_mut().filter(|pin| pin.slots.iter().any(|&slot| slot >= end)) {
-            *pin = PinState { slots: Vec::new(), hold: Hold::default(), points: Vec::new(), is_detached: true, ..*pin };
+            *pin = PinState {
+                slots: Vec::new(),
+                hold: Hold::default(),
+                points: Vec::new(),
+                holds_at: None,
+                is_detached: true,
+                ..*pin
+            };
         }
     }
 
-    fn should_hold(&self, index: usize) -> bool {
+    pub(super) fn should_hold(&self, index: usize) -> bool {
         !self.pins.each[index].is_detached && self.def.pins.get(index).is_none_or(|pin| pin.enabled)
     }
 
-    /// Takes the holds of a snapshot, or else those that it was added with. `points` and `origin` are the snapshot's.
+    /// Takes the holds of a snapshot, or else those that it was added with. `points`, `origin` and each `holds_at` are the snapshot's.
     pub fn restore_pins(&mut self, holds: Option<Vec<Hold>>, origin: Vec3, points: &[Point]) {
         if holds.is_some() {
             self.pins.note_first_holds();
@@ -235,7 +285,7 @@ impl SoftBody {
         let holds = holds.or_else(|| self.pins.first_holds.take());
         let has_switched = holds.is_some();
         self.pins.each.iter_mut().zip(holds.into_iter().flatten()).for_each(|(pin, hold)| pin.hold = hold);
-        for pin in self.pins.each.iter_mut().filter(|pin| pin.is_fixing()) {
+        for pin in self.pins.each.iter_mut().filter(|pin| pin.keeps_origin()) {
             pin.points = pin.slots.iter().map(|&slot| points[slot as usize]).collect();
             self.pins.origin = origin;
         }
@@ -245,52 +295,7 @@ impl SoftBody {
     }
 }
 
-/// What switching a body's pins has done.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum PinChange {
-    None,
-    /// Some have let go. That reads nothing from the device.
-    Released,
-    TookHold,
-}
-
 impl SoftBodies {
-    /// Has each of a body's pins let go or take hold, as its definition says.
-    pub fn switch_pins(&mut self, id: SoftId, bodies: &Bodies) -> Result<PinChange> {
-        let body = &mut self.bodies[id];
-        let switched =
-            (0..body.pins.each.len()).filter(|&index| body.should_hold(index) != body.pins.each[index].hold.holds);
-        let (released, taken): (Vec<_>, Vec<_>) = switched.partition(|&index| body.pins.each[index].hold.holds);
-        if released.is_empty() && taken.is_empty() {
-            return Ok(PinChange::None);
-        }
-        body.pins.note_first_holds();
-        let Range { start: first, end } = body.points;
-        for &index in &released {
-            let pin = &mut body.pins.each[index];
-            let positions = Vec::from_iter(pin.ride(body.pins.origin, bodies, 0.0).into_iter().flatten());
-            pin.points.iter_mut().zip(positions).for_each(|(point, [now, _])| point.position = now);
-            for (point, &slot) in pin.points.iter_mut().zip(&pin.slots) {
-                point.inverse_mass = (body.mass * body.topology.rest()[slot as usize].w).recip();
-            }
-            pin.hold.holds = false;
-            pin.write(&mut self.points, first)?;
-        }
-        if !taken.is_empty() {
-            body.pins.origin = self.frames.host()?[body.frames.start].origin;
-            let points = &self.points.host()?[first..end];
-            taken.iter().for_each(|&index| body.pins.each[index].take_hold(body.pins.origin, points, bodies));
-        }
-        // Two pins may share a node, so all that hold are written.
-        for pin in body.pins.each.iter_mut().filter(|pin| pin.is_fixing()) {
-            let positions = Vec::from_iter(pin.ride(body.pins.origin, bodies, 0.0).into_iter().flatten());
-            pin.points.iter_mut().zip(positions).for_each(|(point, [now, _])| point.position = now);
-            pin.write(&mut self.points, first)?;
-        }
-        body.follow_pins();
-        Ok(if taken.is_empty() { PinChange::Released } else { PinChange::TookHold })
-    }
-
     /// Puts the nodes that ride on deforming meshes where those begin the step of `dt`, with the velocity that takes them to its end.
     pub fn carry_pins(&mut self, bodies: &Bodies, dt: f32) -> Result<()> {
         let Some(layout) = &self.layout else { return Ok(()) };

@@ -160,8 +160,8 @@ shared! {
     pub struct TearJob {
         pub first_word: u32,
         pub word_count: u32,
-        /// The word that it sets to 1 if it finds one, and else to 0.
-        pub note: u32,
+        /// The word of their first note.
+        pub first_note: u32,
         pub spare: u32,
     }
 }

@@ -10,7 +10,7 @@ use crate::lanes::random::mix_one;
 use crate::particles::records::EmitRequest;
 use crate::particles::{EmitterDef, EmitterId};
 use crate::rigid::BodyId;
-use crate::soft::{PinChange, SoftDef, SoftId};
+use crate::soft::{SoftDef, SoftId};
 use crate::step::Systems;
 
 /// How many things of each kind have ever been added.
@@ -110,7 +110,7 @@ impl World {
         def.forces.iter_mut().for_each(|force| force.fire_by_default_at(self.time()));
         let id = self.systems.soft.add(def, &self.bodies, self.steps)?;
         self.invalidate_for_points();
-        self.switch_pins(id)?;
+        self.switch_pins(id, Editor::Program)?;
         self.added.soft += 1;
         self.index_name(ThingId::Soft(id));
         Ok(id)
@@ -142,26 +142,32 @@ impl World {
             self.weigh_pins_of(id);
         }
         self.note_edit(ThingId::Soft(id), editor);
-        self.switch_pins(id)
+        self.switch_pins(id, editor)
     }
 
     /// Has a soft body's pins let go or take hold, as its definition says.
-    pub(super) fn switch_pins(&mut self, id: SoftId) -> Result<()> {
-        let Systems { soft, contacts, .. } = &mut self.systems;
-        match soft.switch_pins(id, &self.bodies)? {
-            PinChange::None => return Ok(()),
-            PinChange::Released => {
-                soft.rewrite_pins(id, &self.def.environment());
-                contacts.rewrite_pins(id, &soft.bodies[id]);
-            }
-            PinChange::TookHold => {
-                soft.invalidate();
-                contacts.invalidate();
-            }
+    pub(super) fn switch_pins(&mut self, id: SoftId, editor: Editor) -> Result<()> {
+        if self.systems.soft.switch_pins(id, &self.bodies, editor, self.steps)? {
+            self.follow_pins(id);
         }
+        Ok(())
+    }
+
+    /// Has the pins take hold that tracks have switched on two steps ago.
+    pub(super) fn catch_pins(&mut self) -> Result<()> {
+        for id in self.systems.soft.due_to_hold(self.steps)? {
+            self.systems.soft.take_hold(id, &self.bodies, self.steps)?;
+            self.follow_pins(id);
+        }
+        Ok(())
+    }
+
+    fn follow_pins(&mut self, id: SoftId) {
+        let Systems { soft, contacts, .. } = &mut self.systems;
+        soft.rewrite_pins(id, &self.def.environment());
+        contacts.rewrite_pins(id, &soft.bodies[id]);
         self.weigh_pins_of(id);
         self.wake_around(Owner::Soft(id));
-        Ok(())
     }
 
     fn weigh_pins_of(&mut self, id: SoftId) {
@@ -177,7 +183,7 @@ impl World {
         self.systems.soft.attach(soft, point, body, &self.bodies)?;
         self.wake_around(Owner::Soft(soft));
         self.systems.contacts.invalidate();
-        self.switch_pins(soft)
+        self.switch_pins(soft, Editor::Program)
     }
 
     /// Frees all of a soft body's points that are pinned to `body`.
@@ -190,7 +196,7 @@ impl World {
         state.pins.detach(body);
         self.systems.contacts.invalidate();
         self.systems.soft.invalidate();
-        self.switch_pins(soft)
+        self.switch_pins(soft, Editor::Program)
     }
 
     /// Removes a soft body.

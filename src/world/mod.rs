@@ -173,6 +173,8 @@ impl World {
             self.check_path(&self.backend)?;
             self.play_strengths();
         }
+        self.finish_step();
+        self.catch_pins()?;
         self.prepare()?;
         self.check_path(&self.backend)?;
         self.part_soft_bodies()?;
@@ -262,7 +264,13 @@ impl World {
         };
         particles.prepare(&environment, self.forces.values());
         soft.prepare(&environment, policy, self.forces.values());
-        contacts.prepare(&Things { soft, particles, bodies }, colliders, &environment, self.steps);
+        contacts.prepare(
+            &Things { soft, particles, bodies },
+            colliders,
+            &environment,
+            self.steps,
+            self.def.contact_room,
+        );
     }
 
     /// Whether the device is still at work on a step, so that finishing it or beginning more might have to wait. A program

@@ -42,20 +42,22 @@ fn play(world: &mut World, id: BodyId, seconds: f64, pose: impl Fn(f32) -> Vec<V
     (0..(seconds * 60.0).round() as u32).map(|_| step()).fold(0.0, f32::max)
 }
 
-/// Two limbs from `min` to `max`, each open at one end, close on a hanging cloth until they overlap by 6 cm, and part again.
-/// Gives the cloth's highest speed, and the cloth a second later.
-fn pinch(backend: &Backend, min: Vec3, max: Vec3) -> (f32, pliant::SoftReport) {
+/// Two limbs from `min` to `max`, each with these `faces` of a box, close on a hanging cloth until they overlap by `overlap` (m), and
+/// part again. The cloth must hang free a second later, and never have been flung.
+fn pinch(backend: &Backend, faces: &[[u32; 3]], min: Vec3, max: Vec3, overlap: f32) {
     let cloth =
         "[soft]\nshape = { kind = 'sheet', size = 0.6, resolution = 13 }\nrotation = [0, 0, 90]\nmass = 0.1\ndrag = 3
                  pins = { min = [-1, 0.29, -1], max = [1, 1, 1] }";
     let mut world = start(backend, &[cloth]);
     let pose = |time: f32| {
-        let gap = 0.1 - 0.13 * (time * std::f32::consts::PI).min(std::f32::consts::PI).sin();
+        let gap = 0.1 - (0.1 + 0.5 * overlap) * (time * std::f32::consts::PI).min(std::f32::consts::PI).sin();
         [gap, -gap - max.x].map(|x| corners(min + Vec3::X * x, max + Vec3::X * x)).concat()
     };
-    let faces = [0, 8].map(|first| FACES[2..].iter().map(move |face| face.map(|corner| corner + first)));
+    let faces = [0, 8].map(|first| faces.iter().map(move |face| face.map(|corner| corner + first)));
     let id = world.add_body(posed(&pose(0.0), &Vec::from_iter(faces.into_iter().flatten()))).unwrap();
-    (play(&mut world, id, 2.0, pose), world.first_soft())
+    let (fastest, cloth) = (play(&mut world, id, 2.0, pose), world.first_soft());
+    let is_free = cloth.min.x > -0.05 && cloth.max.x < 0.05;
+    assert!(fastest < 3.0 && is_free, "from {min} to {max} by {overlap}: {fastest} m/s, and then {cloth:?}");
 }
 
 tests!(
@@ -83,18 +85,22 @@ tests!(
             near(world.body_bounds(id).unwrap().unwrap().max, Vec3::new(1.0, 0.0, 1.0) + shift(0.75), 1e-6);
         }
 
-        fn a_cloth_pinched_between_its_rows_comes_out_again(backend: &Backend) {
-            let (fastest, cloth) = pinch(backend, Vec3::new(0.0, -0.125, -3.0), Vec3::new(0.2, 0.125, 0.125));
-            assert!(fastest < 3.0 && cloth.min.x > -0.05 && cloth.max.x < 0.05, "{fastest} m/s, and then {cloth:?}");
-        }
-
-        /// It may stay caught on a limb.
-        fn a_cloth_pinched_along_a_row_comes_to_rest(backend: &Backend) {
-            let (fastest, cloth) = pinch(backend, Vec3::new(0.0, -0.15, -1.2), Vec3::new(0.2, 0.1, 0.12));
-            assert!(
-                fastest < 10.0 && cloth.max_speed < 0.5 && cloth.min.y > -0.35,
-                "{fastest} m/s, and then {cloth:?}"
-            );
+        fn a_pinched_cloth_comes_out_again(backend: &Backend) {
+            let limbs = [
+                (2, -1.2, [-0.15, 0.1], 0.12),
+                (0, -0.12, [-0.15, 0.1], 0.12),
+                (0, -1.2, [-0.15, 0.1], 0.12),
+                (2, -3.0, [-0.15, 0.1], 0.12),
+                (2, -3.0, [-0.125, 0.125], 0.125),
+                (0, -1.2, [-0.4, 0.2], 0.4),
+                (2, -3.0, [-0.4, 0.2], 0.4),
+            ];
+            let cases = [0.06, 0.02].into_iter().flat_map(|overlap| limbs.map(|limb| (limb, overlap)));
+            for ((open_faces, back, [low, high], front), overlap) in
+                cases.take(if backend.gpu().is_some() { 2 } else { 14 })
+            {
+                pinch(backend, &FACES[open_faces..], Vec3::new(0.0, low, back), Vec3::new(0.2, high, front), overlap);
+            }
         }
 
         fn a_pin_rides_on_the_surface_and_keeps_its_offset_as_that_turns(backend: &Backend) {

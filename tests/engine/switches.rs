@@ -20,6 +20,28 @@ tests!(
             near(world.first_soft().min.y, top - 1.0, 0.05);
         }
 
+        fn a_track_has_a_moving_body_take_hold_and_a_snapshot_keeps_that(backend: &Backend) {
+            let hands = [
+                body("hand", &sphere(0.02), "position = [0.1, -1, 0]; motion = 'kinematic'"),
+                body("hand", "{ kind = 'figure', height = 0.05, resolution = 32, clip = 'dance', clip_speed = 0 }", ""),
+            ];
+            for hand in hands {
+                let pins = "pins = [{ points = 0 }, { points = 5, body = 'hand', enabled = false }]";
+                let tracks = track("rope.pins.1.enabled", "0, 0.2", "false, true")
+                    + &track(
+                        "hand.position",
+                        "0, 0.1, 0.3, 0.5",
+                        "[0.1, -1, 0], [0.3, -1, 0], [0.3, -1, 0], [0.6, -0.5, 0]",
+                    );
+                let scene = [VACUUM, &hand, ROPE, pins, &tracks];
+                let (mut world, mut again) = (start(backend, &scene), start(backend, &scene));
+                again.restore(&world.run(13.0 / 60.0).snapshot().unwrap()).unwrap();
+                assert_eq!(again.run(0.4).hash().unwrap(), world.run(0.4).hash().unwrap());
+                let end = world.soft(world.soft_bodies()[0]).unwrap().points().nth(5).unwrap();
+                near(end.position, [0.3, -0.5, 0.0], 0.01);
+            }
+        }
+
         fn a_load_falls_freely_once_its_pin_lets_go(backend: &Backend) {
             let load = body("load", "{ kind = 'box', size = 0.1 }", "position = [0, -1.07, 0]; mass = 1");
             let pins = "pins = [{ points = 0 }, { points = 5, body = 'load' }]";

@@ -1,26 +1,16 @@
-// Tells the host which bodies have a broken spring. A workgroup looks through a run of widths, and writes one word.
-
-var<workgroup> any_broken: atomic<u32>;
+// Tells the host which springs have broken. A thread looks through a few widths, and writes a whole number with a bit for each.
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn note_tears(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    if job_index(group) >= launch.job_count {
+    let job = load_tear_job(launch.first_job + min(job_index(group), launch.job_count - 1u));
+    let first = thread * SPRINGS_PER_NOTE;
+    if (job_index(group) >= launch.job_count) | (first >= job.word_count) {
         return;
     }
-    let job = load_tear_job(launch.first_job + job_index(group));
-    if thread == 0u {
-        atomicStore(&any_broken, 0u);
+    var bits = 0u;
+    for (var bit = 0u; bit < SPRINGS_PER_NOTE; bit++) {
+        let width = words[job.first_word + min(first + bit, job.word_count - 1u)];
+        bits |= u32((width < 0.0) & (first + bit < job.word_count)) << bit;
     }
-    workgroupBarrier();
-    var least = words[job.first_word];
-    for (var index = thread; index < job.word_count; index += WORKGROUP_SIZE) {
-        least = min(least, words[job.first_word + index]);
-    }
-    if least < 0.0 {
-        atomicStore(&any_broken, 1u);
-    }
-    workgroupBarrier();
-    if thread == 0u {
-        words[job.note] = f32(atomicLoad(&any_broken));
-    }
+    words[job.first_note + thread] = f32(bits);
 }

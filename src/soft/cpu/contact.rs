@@ -45,13 +45,14 @@ fn leave_deforming<S: Simd>(
     }
     let (positions, query_filter) = (moving.position + origin, ball(origin.simd(), context.body).query_filter);
     for lane in each_lane(lanes) {
-        if let Some(Exit { normal, velocity: carrying }) =
-            find_exit(colliders, uniforms.dt, &query_filter, positions.lane(lane))
-        {
-            let velocity = moving.velocity.lane(lane);
-            moving
-                .velocity
-                .set_lane(lane, velocity + normal * (EXIT_SPEED - (velocity - carrying).dot(normal)).max(0.0));
+        match find_exit(colliders, uniforms.dt, &query_filter, positions.lane(lane), context.body.thickness) {
+            Some(Exit::Free { normal, velocity: carrying }) => {
+                let velocity = moving.velocity.lane(lane);
+                let lacking = (EXIT_SPEED - (velocity - carrying).dot(normal)).max(0.0);
+                moving.velocity.set_lane(lane, velocity + normal * lacking);
+            }
+            Some(Exit::Blocked(shift)) => moving.position.set_lane(lane, moving.position.lane(lane) + shift),
+            None => {}
         }
     }
 }

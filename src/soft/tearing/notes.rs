@@ -1,5 +1,5 @@
-//! How the host hears that a spring has broken: after each step a *note* is written for each run of widths, and those are read back
-//! with no wait. The twin of `shaders/soft/tearing/notes.wgsl`.
+//! How the host hears which springs have broken: after each step a *note* is written for each few of them, with a bit for each, and
+//! those are read back with no wait. The twin of `shaders/soft/tearing/notes.wgsl`.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -9,20 +9,28 @@ use slotmap::SlotMap;
 
 use super::DELAY;
 use crate::base::Result;
-use crate::gpu::{Arena, Fetch, Launch, Mirror, Ranges, Spares};
+use crate::gpu::{Arena, Fetch, Launch, Mirror, Ranges, Spares, WORKGROUP_SIZE};
 use crate::lanes::LANES;
 use crate::soft::body::SoftBody;
 use crate::soft::inelastic::has_broken;
 use crate::soft::records::{Frame, TearJob};
 use crate::soft::{SoftBodies, SoftId};
 
-/// The widths that one note stands for.
-const JOB_WORDS: usize = 16_384;
+/// A note is a whole number, which a word holds exactly.
+pub const SPRINGS_PER_NOTE: usize = 16;
+/// The widths that a workgroup looks through.
+const JOB_WORDS: usize = SPRINGS_PER_NOTE * WORKGROUP_SIZE as usize;
+
+/// A body that can tear, and which of the notes are its own.
+pub struct Noted {
+    pub id: SoftId,
+    notes: Range<usize>,
+}
 
 /// The notes of one step, on their way.
 struct Pending {
     step: u64,
-    bodies: Arc<[SoftId]>,
+    bodies: Arc<[Noted]>,
     frames: Fetch<Frame>,
 }
 
@@ -35,17 +43,20 @@ pub struct Notes {
     spares: Spares,
 }
 
-/// The runs of a body's widths, among the words of the pool.
-fn runs(body: &SoftBody) -> impl Iterator<Item = Range<usize>> + use<> {
+/// A body's widths among the words of the pool, if it can tear.
+fn widths_of(body: &SoftBody) -> Range<usize> {
     let ([widths, _], first) = (body.spring_ranges(), body.frames.start * LANES);
-    let end = if body.inelastic.tears { widths.end } else { 0 };
-    (widths.start..end).step_by(JOB_WORDS).map(move |start| first + start..first + end.min(start + JOB_WORDS))
+    first + widths.start..first + if body.inelastic.tears { widths.end } else { widths.start }
+}
+
+fn note_count(body: &SoftBody) -> usize {
+    widths_of(body).len().div_ceil(SPRINGS_PER_NOTE)
 }
 
 impl Notes {
     /// Makes room for those of a body that is in the pools.
     pub fn add(&mut self, body: &SoftBody, ranges: &mut Ranges, frames: &mut Mirror<Frame>) -> Result<()> {
-        self.count += runs(body).count();
+        self.count += note_count(body);
         if self.count <= self.room.len() * LANES {
             return Ok(());
         }
@@ -57,7 +68,7 @@ impl Notes {
     }
 
     pub fn remove(&mut self, body: &SoftBody) {
-        self.count -= runs(body).count();
+        self.count -= note_count(body);
     }
 
     pub fn first_word(&self) -> u32 {
@@ -65,16 +76,23 @@ impl Notes {
     }
 }
 
-/// Writes a `TearJob` for each note. Gives those, and the body of each.
-pub fn push_jobs(arena: &mut Arena, bodies: &SlotMap<SoftId, SoftBody>, first_note: u32) -> (Launch, Arc<[SoftId]>) {
-    let (first, mut noted) = (arena.end(), Vec::new());
-    for (note, (id, run)) in
-        (first_note..).zip(bodies.iter().flat_map(|(id, body)| runs(body).map(move |run| (id, run))))
-    {
-        arena.push(TearJob { first_word: run.start as u32, word_count: run.len() as u32, note, spare: 0 });
-        noted.push(id);
+/// Writes the `TearJob`s. Gives those, and the bodies that they are of.
+pub fn push_jobs(arena: &mut Arena, bodies: &SlotMap<SoftId, SoftBody>, first_note: u32) -> (Launch, Arc<[Noted]>) {
+    let (first, mut noted, mut end) = (arena.end(), Vec::new(), 0);
+    for (id, body) in bodies.iter().filter(|(_, body)| note_count(body) > 0) {
+        let widths = widths_of(body);
+        for offset in (0..widths.len()).step_by(JOB_WORDS) {
+            arena.push(TearJob {
+                first_word: (widths.start + offset) as u32,
+                word_count: JOB_WORDS.min(widths.len() - offset) as u32,
+                first_note: first_note + (end + offset / SPRINGS_PER_NOTE) as u32,
+                spare: 0,
+            });
+        }
+        noted.push(Noted { id, notes: end..end + note_count(body) });
+        end += note_count(body);
     }
-    (Launch::new(first, noted.len() as u32), noted.into())
+    (Launch::new(first, arena.end() - first), noted.into())
 }
 
 impl SoftBodies {
@@ -82,7 +100,13 @@ impl SoftBodies {
         let Launch { first_job, job_count, .. } = self.layout().tear_jobs;
         let words: &mut [f32] = bytemuck::cast_slice_mut(self.frames.host_mut()?);
         for job in Arena::slice::<TearJob>(self.tables.table(), first_job, job_count) {
-            words[job.note as usize] = has_broken(&words[job.first_word as usize..][..job.word_count as usize]).into();
+            let (first, count) = (job.first_word as usize, job.word_count as usize);
+            let notes = job.first_note as usize..job.first_note as usize + count.div_ceil(SPRINGS_PER_NOTE);
+            words[notes.clone()].fill(0.0);
+            for index in (0..if has_broken(&words[first..first + count]) { count } else { 0 }).rev() {
+                let bit = u16::from(words[first + index] < 0.0) << (index % SPRINGS_PER_NOTE);
+                words[notes.start + index / SPRINGS_PER_NOTE] += f32::from(bit);
+            }
         }
         Ok(())
     }
@@ -90,10 +114,9 @@ impl SoftBodies {
     /// Starts to read the notes of the `step` that has just been begun.
     pub fn request_notes(&mut self, step: u64) -> Result<()> {
         let bodies = &self.layout().noted;
-        if !bodies.is_empty() {
+        if let Some(count) = bodies.last().map(|last| last.notes.end) {
             let (bodies, first) = (Arc::clone(bodies), self.notes.room.start);
-            let frames =
-                self.frames.fetch_reusing(first..first + bodies.len().div_ceil(LANES), &mut self.notes.spares)?;
+            let frames = self.frames.fetch_reusing(first..first + count.div_ceil(LANES), &mut self.notes.spares)?;
             self.notes.pending.push_back(Pending { step, bodies, frames });
         }
         Ok(())
@@ -104,11 +127,19 @@ impl SoftBodies {
     pub fn receive_notes(&mut self, step: u64) -> Result<()> {
         while let Some(pending) = self.notes.pending.pop_front_if(|pending| pending.step + DELAY <= step) {
             let frames = pending.frames.finish_keeping(&mut self.notes.spares)?;
-            let notes = pending.bodies.iter().zip(bytemuck::cast_slice::<Frame, f32>(&frames));
-            for (&id, _) in notes.filter(|(_, note)| **note != 0.0) {
-                if let Some(body) = self.bodies.get_mut(id).filter(|body| pending.step >= body.tearing.parted_at) {
-                    body.tearing.parts_at.get_or_insert(pending.step + DELAY);
+            for Noted { id, notes } in pending.bodies.iter() {
+                let notes = &bytemuck::cast_slice::<Frame, f32>(&frames)[notes.clone()];
+                if notes.iter().fold(0, |bits, note| bits | note.to_bits()) == 0 {
+                    continue;
                 }
+                let is_news =
+                    |body: &&mut SoftBody| pending.step >= body.tearing.parted_at && body.tearing.parts_at.is_none();
+                let Some(body) = self.bodies.get_mut(*id).filter(is_news) else { continue };
+                let is_broken =
+                    |word: usize| (notes[word / SPRINGS_PER_NOTE] as u32) >> (word % SPRINGS_PER_NOTE) & 1 == 1;
+                let springs = (0..).zip(body.topology.spring_words()).filter(|(_, word)| is_broken(**word as usize));
+                body.tearing.noted = springs.map(|(spring, _)| spring).collect();
+                body.tearing.parts_at = (!body.tearing.noted.is_empty()).then_some(pending.step + DELAY);
             }
         }
         Ok(())

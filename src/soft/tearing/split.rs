@@ -4,11 +4,9 @@
 //! are on the other. One that has lost a single side is the tear's tip, and stays as it is. A node whose triangles no longer hold
 //! together is then split into one for each fan of them, and its mass with it, by area.
 
-use super::placing;
 use crate::base::sort;
 use crate::geometry::edges::{Edges, Side};
 use crate::geometry::sets::DisjointSets;
-use crate::soft::records::Point;
 use crate::soft::topology::{Topology, Torn};
 
 /// Which of a triangle's corners it stays with.
@@ -20,19 +18,28 @@ pub struct Break<'a> {
     pub topology: &'a Topology,
     /// kg.
     pub mass: f32,
-    pub points: &'a [Point],
-    /// The nodes that a pin has, which must stay where they are.
+    /// The nodes that a pin has, which must stay where they are; and those of them that have an inverse mass of 0.
     pub is_held: Vec<bool>,
+    pub is_fixed: Vec<bool>,
     /// The indices of the springs, in order.
     pub broken: &'a [u32],
     /// Of each node above the blade, if it was cut (m). Nothing has then moved apart yet.
     pub heights: Option<&'a [f32]>,
 }
 
+/// A node that has a part of the mass of the old node `source`.
+pub struct Split {
+    pub node: u32,
+    pub source: u32,
+    /// Whether its triangles have left the bank that it is on.
+    pub is_loose: bool,
+}
+
 pub struct Parted {
     pub torn: Torn,
-    /// One for each node.
-    pub points: Vec<Point>,
+    pub splits: Vec<Split>,
+    /// For each triangle.
+    pub kept: Vec<Kept>,
     /// For each spring, the one that it was or was copied from, unless it is made anew.
     pub spring_sources: Vec<Option<u32>>,
 }
@@ -82,18 +89,16 @@ impl Break<'_> {
                 triangles: topology.triangles.clone(),
                 broken: broken + self.broken.len() as u64,
             },
-            points: self.points[..topology.node_count].to_vec(),
+            splits: Vec::new(),
+            kept: Vec::new(),
             spring_sources: Vec::new(),
         };
         let edges = Edges::new(&topology.triangles);
         let whole = edges.listed(self.unbroken().map(|(_, ends)| ends));
         let kept = self.choose_banks(&edges, &whole);
-        let is_loose = self.split_nodes(&edges, &kept, &mut parted);
+        self.split_nodes(&edges, &kept, &mut parted);
         self.join_springs(&edges, &whole, &kept, &mut parted);
-        if self.heights.is_none() {
-            placing::settle(self, &kept, &is_loose, &mut parted);
-        }
-        parted
+        Parted { kept, ..parted }
     }
 
     fn unbroken(&self) -> impl Iterator<Item = (u32, [u32; 2])> {
@@ -149,8 +154,8 @@ impl Break<'_> {
         }
     }
 
-    /// Gives each fan of a node's triangles a node of its own. Says for each node whether its fan has left the bank that it is on.
-    fn split_nodes(&self, edges: &Edges, kept: &[Kept], parted: &mut Parted) -> Vec<bool> {
+    /// Gives each fan of a node's triangles a node of its own.
+    fn split_nodes(&self, edges: &Edges, kept: &[Kept], parted: &mut Parted) {
         let topology = self.topology;
         let mut is_split = vec![false; topology.node_count];
         let parting = topology.triangles.iter().zip(kept).filter(|(_, kept)| **kept != WHOLE);
@@ -179,7 +184,6 @@ impl Break<'_> {
             faces.map(|[a, b, c]| (b - a).cross(c - a).length()).sum::<f32>()
         };
         let stays = |fan: &[[u32; 3]]| kept.as_flattened()[fan[0][2] as usize];
-        let mut is_loose = vec![false; topology.node_count];
         for around in corners.chunk_by(|a, b| a[0] == b[0]) {
             let slot = around[0][0] as usize;
             // A sliver still gets some of the mass.
@@ -190,27 +194,22 @@ impl Break<'_> {
                 fans.insert(0, (&[], least));
             }
             let (total, share) = (fans.iter().map(|(_, area)| area).sum::<f32>(), parted.torn.shares[slot]);
-            let intact_count = parted.points.len() - parted.torn.sources.len();
+            let intact_count = parted.torn.shares.len() - parted.torn.sources.len();
             let source = slot.checked_sub(intact_count).map_or(slot as u32, |added| parted.torn.sources[added]);
             for (index, (fan, area)) in fans.into_iter().enumerate() {
-                let node = if index == 0 { slot } else { parted.points.len() };
+                let node = if index == 0 { slot } else { parted.torn.shares.len() };
                 if index > 0 {
-                    parted.points.push(self.points[slot]);
                     parted.torn.sources.push(source);
                     parted.torn.shares.push(0.0);
-                    is_loose.push(false);
                 }
                 parted.torn.shares[node] = share * (area / total);
-                if index > 0 || self.points[slot].inverse_mass > 0.0 {
-                    parted.points[node].inverse_mass = (self.mass * parted.torn.shares[node]).recip();
-                }
-                is_loose[node] = !fan.is_empty() && !stays(fan);
+                let is_loose = !fan.is_empty() && !stays(fan);
+                parted.splits.push(Split { node: node as u32, source: slot as u32, is_loose });
                 fan.iter().for_each(|&[_, _, corner]| {
                     parted.torn.triangles.as_flattened_mut()[corner as usize] = node as u32
                 });
             }
         }
-        is_loose
     }
 
     /// A spring along an edge follows that to each bank, and a triangle that has gone to one gets its lost sides back. A spring across
@@ -248,7 +247,7 @@ impl Break<'_> {
                 .map(|link| link[1])
         };
         // Only near a tear can anything have changed.
-        let mut is_near = vec![false; parted.points.len()];
+        let mut is_near = vec![false; parted.torn.shares.len()];
         for (old, new) in self.topology.triangles.iter().zip(triangles).filter(|(old, new)| old != new) {
             old.iter().chain(new).for_each(|&slot| is_near[slot as usize] = true);
         }

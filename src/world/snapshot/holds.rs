@@ -20,6 +20,18 @@ pub fn save(soft: &SoftBodies) -> Vec<v2::Holds> {
     holds.collect()
 }
 
+pub fn save_catches(soft: &SoftBodies) -> Vec<v2::Catch> {
+    let each = soft.bodies.values().enumerate().flat_map(|(soft_body, body)| {
+        let pins = body.pins.each.iter().enumerate();
+        pins.filter_map(move |(pin, own)| Some(v2::Catch { soft_body, pin, holds_at: own.holds_at? }))
+    });
+    each.collect()
+}
+
+pub fn can_take_catches(holds: &[v2::Holds], catches: &[v2::Catch]) -> bool {
+    catches.iter().all(|own| holds.iter().any(|holds| holds.soft_body == own.soft_body && own.pin < holds.pins.len()))
+}
+
 fn fits(saved: &v2::Hold, holder: Holder, nodes: usize, bodies: &Bodies) -> bool {
     let is_in_range = |vector: glam::Vec3| vector.abs().cmple(glam::Vec3::splat(4.0 * MAGNITUDE)).all();
     let (arms, bindings, triangles) = match holder {
@@ -51,7 +63,9 @@ pub fn can_take(soft: &SoftBodies, bodies: &Bodies, holds: &[v2::Holds]) -> bool
 }
 
 /// To be called once the points are restored, with records that it [can take](can_take).
-pub fn restore(soft: &mut SoftBodies, holds: Vec<v2::Holds>) -> Result<()> {
+pub fn restore(soft: &mut SoftBodies, holds: Vec<v2::Holds>, catches: &[v2::Catch]) -> Result<()> {
+    let ids = Vec::from_iter(soft.bodies.keys());
+    soft.restore_catches(catches.iter().map(|own| (ids[own.soft_body], own.pin, own.holds_at)));
     let binding = |v2::Binding { triangle, weights, offset }| Binding { triangle, weights, offset };
     let hold = |v2::Hold { holds, arms, bindings }| Hold {
         holds,

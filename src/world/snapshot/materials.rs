@@ -29,6 +29,20 @@ pub fn save(soft: &mut SoftBodies) -> Result<Vec<v2::Material>> {
     Ok(materials.collect())
 }
 
+/// To be called after [`save`].
+pub fn save_partings(soft: &SoftBodies) -> Vec<v2::Parting> {
+    let due = soft.bodies.values().enumerate().filter(|(_, body)| body.tearing.parts_at.is_some());
+    due.map(|(soft_body, body)| v2::Parting { soft_body, springs: body.tearing.noted.clone() }).collect()
+}
+
+pub fn can_take_partings(materials: &[v2::Material], partings: &[v2::Parting]) -> bool {
+    partings.iter().all(|v2::Parting { soft_body, springs }| {
+        let saved = materials.iter().find(|saved| saved.soft_body == *soft_body);
+        springs.is_sorted_by(|a, b| a < b)
+            && saved.is_some_and(|saved| springs.iter().all(|spring| saved.broken.binary_search(spring).is_ok()))
+    })
+}
+
 fn can_be_left_of(body: &SoftBody, torn: &v2::Torn) -> bool {
     let (intact, node_count) = (&body.intact, torn.shares.len());
     let are_nodes = |slots: &[u32]| {
@@ -72,7 +86,9 @@ pub fn sizes(soft: &SoftBodies, materials: &[v2::Material]) -> Option<Vec<(u64, 
 }
 
 /// To be called before the points are restored, with records that have [`sizes`].
-pub fn restore(soft: &mut SoftBodies, materials: Vec<v2::Material>) -> Result<()> {
+pub fn restore(soft: &mut SoftBodies, materials: Vec<v2::Material>, partings: Vec<v2::Parting>) -> Result<()> {
+    soft.forget_tears();
+    let mut partings = rustc_hash::FxHashMap::from_iter(partings.into_iter().map(|own| (own.soft_body, own.springs)));
     soft.receive_notes(u64::MAX)?;
     let torn =
         |v2::Torn { sources, shares, springs, triangles, broken }| Torn { sources, shares, springs, triangles, broken };
@@ -83,7 +99,11 @@ pub fn restore(soft: &mut SoftBodies, materials: Vec<v2::Material>) -> Result<()
             Some(v2::Material { yields, tears, torn: saved, lengths, broken, parts_at, hinges, cells, .. }) => {
                 let state = MaterialState { lengths, broken, hinges, cells };
                 soft.restore_material(id, Inelastic { yields, tears }, saved.map(torn), &state)?;
-                soft.bodies[id].tearing.parts_at = parts_at;
+                let noted = partings.remove(&rank).unwrap_or(state.broken);
+                if parts_at.is_some() && !noted.is_empty() {
+                    soft.bodies[id].tearing.parts_at = parts_at;
+                    soft.bodies[id].tearing.noted = noted;
+                }
             }
             None if soft.bodies[id].has_material_state() => {
                 soft.restore_material(id, Inelastic::default(), None, &MaterialState::default())?

@@ -20,7 +20,7 @@ use sections::Writer;
 use v2::{Arrays, State};
 
 use super::{Hits, World};
-use crate::base::Result;
+use crate::base::{Editor, Result};
 
 /// No world gets this far (steps), so counting on from a snapshot cannot overflow.
 const LAST_STEP: u64 = 1 << 60;
@@ -29,6 +29,7 @@ impl World {
     /// Its state. Impacts that have not been drained are left out. On the GPU path this waits, and reads it all back.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.prepare_state()?;
+        self.systems.soft.receive_catches(u64::MAX)?;
         let state = State {
             steps: self.steps,
             fingerprints: fingerprints::of(self).map(|(_, fingerprint)| fingerprint).collect(),
@@ -37,7 +38,9 @@ impl World {
             soft_bodies: soft::save_bodies(&mut self.systems.soft)?,
             paces: particles::save_paces(&self.systems.particles),
             holds: holds::save(&self.systems.soft),
+            catches: holds::save_catches(&self.systems.soft),
             materials: materials::save(&mut self.systems.soft)?,
+            partings: materials::save_partings(&self.systems.soft),
             contacts: contacts::save(self)?,
         };
         let mut sections = Writer::default();
@@ -66,14 +69,14 @@ impl World {
         self.bodies.restore(state.rigid);
         let systems = &mut self.systems;
         particles::restore(&mut systems.particles, &mut systems.hits, &state.emitters, &arrays.particles)?;
-        materials::restore(&mut systems.soft, state.materials)?;
+        materials::restore(&mut systems.soft, state.materials, state.partings)?;
         soft::restore(&mut systems.soft, &state.soft_bodies, &arrays.soft_points);
         particles::restore_paces(&mut systems.particles, &state.paces, self.def.step_rate);
-        holds::restore(&mut systems.soft, state.holds)?;
+        holds::restore(&mut systems.soft, state.holds, &state.catches)?;
         let v2::Refinement { doublings, spare_time } = state.contacts.refinement;
         systems.contacts.refinement = crate::contact::Refinement { doublings, spare_time };
         self.bodies_change();
-        self.soft_bodies().into_iter().try_for_each(|id| self.switch_pins(id))?;
+        self.soft_bodies().into_iter().try_for_each(|id| self.switch_pins(id, Editor::Program))?;
         self.prepare()?;
         self.systems.contacts.set_cache(cache);
         Ok(())
@@ -85,6 +88,8 @@ impl World {
             && particles::can_take(&self.systems.particles, &state.emitters, &arrays.particles)
             && particles::can_take_paces(&state.emitters, &state.paces)
             && holds::can_take(&self.systems.soft, &self.bodies, &state.holds)
+            && holds::can_take_catches(&state.holds, &state.catches)
+            && materials::can_take_partings(&state.materials, &state.partings)
             && materials::sizes(&self.systems.soft, &state.materials)
                 .is_some_and(|sizes| soft::can_take(&sizes, &state.soft_bodies, &arrays.soft_points))
     }

@@ -27,7 +27,9 @@ pub struct State {
     pub paces: Vec<Pace>,
     pub soft_bodies: Vec<SoftBody>,
     pub holds: Vec<Holds>,
+    pub catches: Vec<Catch>,
     pub materials: Vec<Material>,
+    pub partings: Vec<Parting>,
     pub contacts: Contacts,
 }
 
@@ -114,6 +116,24 @@ pub struct Binding {
     pub weights: Vec2,
     /// Along its first side, across that, and along its normal (m).
     pub offset: Vec3,
+}
+
+/// A pin that a track has switched on. Its [`Hold`] has its place already.
+#[derive(Serialize, Deserialize)]
+pub struct Catch {
+    /// Its body's place among the soft bodies, and its own among that's pins.
+    pub soft_body: usize,
+    pub pin: usize,
+    /// The step before which it takes hold.
+    pub holds_at: u64,
+}
+
+/// Those of [`Material::broken`] that a body is next to part at. Without this, that is all of them.
+#[derive(Serialize, Deserialize)]
+pub struct Parting {
+    /// Its place among the soft bodies.
+    pub soft_body: usize,
+    pub springs: Vec<u32>,
 }
 
 /// A soft body that can flow or tear, has hinges, or has been cut. A list is empty if the body keeps none.
@@ -263,7 +283,19 @@ pub struct Refinement {
 impl State {
     /// Adds all sections but the two arrays.
     pub fn write<'a>(&'a self, file: &mut Writer<'a>) {
-        let Self { steps, fingerprints, rigid, emitters, paces, soft_bodies, holds, materials, contacts } = self;
+        let Self {
+            steps,
+            fingerprints,
+            rigid,
+            emitters,
+            paces,
+            soft_bodies,
+            holds,
+            catches,
+            materials,
+            partings,
+            contacts,
+        } = self;
         file.records("steps", steps);
         file.records("fingerprints", fingerprints);
         file.records("bodies", &rigid.bodies);
@@ -279,7 +311,9 @@ impl State {
         file.records("paces", paces);
         file.records("soft-bodies", soft_bodies);
         file.records("holds", holds);
+        file.records("catches", catches);
         file.records("materials", materials);
+        file.records("partings", partings);
         file.records("point-bounds", &contacts.bounds);
         file.records("point-rests", &contacts.rests);
         file.records("refinement", &contacts.refinement);
@@ -310,7 +344,9 @@ pub fn read(bytes: &[u8]) -> Result<(State, Arrays<'_>), Refusal> {
         paces: file.records("paces")?,
         soft_bodies: file.records("soft-bodies")?,
         holds: file.records("holds")?,
+        catches: file.records("catches")?,
         materials: file.records("materials")?,
+        partings: file.records("partings")?,
         contacts: Contacts {
             bounds: file.records("point-bounds")?,
             rests: file.records("point-rests")?,

@@ -54,7 +54,9 @@ pub fn convert(old: State<'_>, world: &World) -> Result<(v2::State, v2::Arrays<'
         soft_bodies: old.soft_bodies.iter().map(soft_body).collect(),
         paces: Vec::new(),
         holds: Vec::new(),
+        catches: Vec::new(),
         materials: Vec::new(),
+        partings: Vec::new(),
         contacts: contacts(old.contacts, &Addresses::of(world)),
     };
     let particles = old.emitters.iter().flat_map(|emitter| items(emitter.blocks)).flat_map(particles);
