@@ -58,7 +58,7 @@ pub use forces::{CustomForce, Effects, ForceDef, ForceField, ForceKind};
 pub use geometry::{Aabb, Clip, ClipChoice, Limb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
-pub use particles::{EmitterDef, EmitterId, EmitterView, Particle, Source};
+pub use particles::{EmitterDef, EmitterId, EmitterView, Liquid, Particle, Source};
 pub use render::{PassDef, PassRenderer, Picture, Renderer, RendererDef};
 pub use rigid::{
     ActiveRegion, BodyDef, BodyId, BodyState, BroadPhase, Controls, Deformation, JointDef, JointId, JointKind, Layers,

@@ -41,7 +41,8 @@ fn shaders() -> Vec<Shader> {
         render::post::shader(false),
         render::post::shader(true),
     ];
-    others.into_iter().chain(soft::gpu::shaders()).chain(render::smoke::shaders(PAGE_BLOCKS)).collect()
+    let liquid = [false, true].into_iter().flat_map(|multisampled| render::liquid::shaders(PAGE_BLOCKS, multisampled));
+    others.into_iter().chain(soft::gpu::shaders()).chain(render::smoke::shaders(PAGE_BLOCKS)).chain(liquid).collect()
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod cloth;
 mod contact;
 mod counts;
 mod edits;
+mod liquid;
 mod loading;
 mod materials;
 mod memory;
@@ -55,8 +56,10 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("splats", splats::run),
     ("methods", methods::run),
     ("materials", materials::run),
+    ("liquid", liquid::tenfold),
     ("loading", loading::run),
     ("accuracy", accuracy::run),
+    ("liquid-accuracy", liquid::accuracy),
 ];
 
 fn main() -> ExitCode {

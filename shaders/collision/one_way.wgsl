@@ -33,6 +33,20 @@ fn is_impact(gap: f32, speed: f32) -> bool {
     return (gap > TOUCH) & (gap + speed * uniforms.h <= TOUCH) & (speed < -BOUNCE_SPEED);
 }
 
+// A one-sided face that is within a point's thickness.
+struct Touch {
+    facing: vec3f,
+    velocity: vec3f,
+    // From its nearest point (m).
+    offset: vec3f,
+}
+
+// Whether two pinch the point: they face each other, or slide over each other.
+fn pinches(first: Touch, second: Touch) -> bool {
+    let sliding = distance(first.velocity, second.velocity);
+    return (dot(first.facing, second.facing) < PINCH_COSINE) | (sliding > PINCH_SPEED + PINCH_RATE * distance(first.offset, second.offset));
+}
+
 // Gives the point a velocity that does not cross a collider in the substep that begins `time` into the step.
 // Its support is found for when it has moved for `lookahead` seconds.
 fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, position: vec3f, velocity: vec3f) -> MovingPoint {
@@ -41,13 +55,30 @@ fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, positio
     // The box has a margin all round, since one collider may deflect the point into the next.
     let margin = dot(abs(velocity), vec3f(uniforms.h)) + (ball.radius + TOUCH);
     var walk = walk_new(position + origin, position + origin, margin, ball.query_filter, false);
+    let start = walk;
     var obstacle = Obstacle();
+    var touched = Touch();
+    var is_pinched = false;
     while next_collider(&walk, &obstacle) {
         let collider = obstacle.collider;
         let surface = nearest_surface(obstacle, moving.position + bracketed(origin - collider.position), time);
         let face = obstacle.triangle;
         let facing = cross(face.first + face.first_rate * time, face.second + face.second_rate * time);
-        if ball.passes_backs & obstacle.is_one_sided & (dot(surface.normal, facing) < 0.0) {
+        let is_limb = ball.passes_backs & obstacle.is_one_sided;
+        if is_limb & !is_pinched & (surface.distance < (1.0 + THICKNESS_SLACK) * ball.radius) {
+            let own = Touch(facing / safe_length(facing), surface.velocity, surface.normal * surface.distance);
+            if all(touched.facing == vec3f()) {
+                touched = own;
+            } else if pinches(touched, own) {
+                // It starts again, keeps midway between the two, and passes through all such faces.
+                let across = (own.facing - touched.facing) * 0.5;
+                moving = moving_point(position, velocity + across * dot(0.5 * (own.velocity + touched.velocity) - velocity, across));
+                support_gap = ball.radius + TOUCH;
+                walk = start;
+                is_pinched = true;
+            }
+        }
+        if is_limb & (is_pinched | (dot(surface.normal, facing) < 0.0)) {
             continue;
         }
         let gap = surface.distance - ball.radius;
@@ -72,14 +103,15 @@ fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, positio
             let bounce = speed * (-0.5 * (ball.restitution + collider.restitution));
             let leaving = max(least_normal_speed, speed);
             let rebound = select(0.0, max(bounce - leaving - dot(moving.rebound, surface.normal), 0.0), is_hit & (bounce > 0.0));
-            let along = slide(relative, surface.normal, (leaving - speed + rebound) * (ball.sqrt_friction * collider.sqrt_friction));
+            let friction = select(ball.sqrt_friction * collider.sqrt_friction, 0.0, is_limb & (gap < -THICKNESS_SLACK * ball.radius));
+            let along = slide(relative, surface.normal, (leaving - speed + rebound) * friction);
             moving.velocity = along + surface.normal * leaving + carrying;
             moving.rebound += surface.normal * rebound;
             if is_hit & (-speed > max(moving.speed, HIT_SPEED)) {
                 moving = MovingPoint(moving.position, moving.velocity, moving.rebound, -speed, surface.normal, collider.name, moving.support);
             }
         }
-        moving.position += surface.normal * clamp(-gap, 0.0, PUSH_OUT_SPEED * uniforms.h);
+        moving.position += surface.normal * clamp(-gap, 0.0, select(PUSH_OUT_SPEED, EASE_OUT_SPEED, is_limb) * uniforms.h);
     }
     return moving;
 }

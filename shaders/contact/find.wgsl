@@ -216,7 +216,8 @@ fn find_contacts(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
         if is_edge(body, index) {
             indices = edge_of(body, index);
         }
-        let ends = load_points(body, indices, 2u, BARE);
+        var ends = load_points(body, indices, 2u, BARE);
+        ends.radius *= select(1.0, SEARCH_RADII, has(body, LIQUID));
         previous_head = arena[body.first_list + index].w;
         if has(body, ASLEEP) | (body.kind == RIGID) {
             keep_dormant(body);

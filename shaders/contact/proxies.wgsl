@@ -193,8 +193,9 @@ fn advance_grains_and_proxies(@builtin(workgroup_id) group: vec3u, @builtin(loca
     let own = after_first_reads(thread);
     if job_index(group) < grain_jobs {
         let job = this_job(group);
-        if own < job.count {
-            advance_grain(load_contact_body(job.body), job.first + own, collides);
+        let body = load_contact_body(job.body);
+        if (own < job.count) & !has(body, ASLEEP) {
+            follow_in_liquid(job.body, body.first + job.first + own, advance_grain(body, job.first + own, collides));
         }
     } else if (job_index(group) < launch.job_count) & (launch.substep > 0u) {
         advance_proxies(load_proxy_group(uniforms.offsets.proxy_groups + job_index(group) - grain_jobs), own);

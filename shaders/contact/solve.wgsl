@@ -159,7 +159,11 @@ fn solve_contact(address: u32, contact: Contact) {
 
     let expected_velocity = velocity + (first.expected_change - second.expected_change);
     let friction = select(0.0, own.sqrt_friction * other.sqrt_friction, (contact.piece & BURIED) == 0u);
-    let friction_impulse = next_friction_impulse(contact.friction_impulse, expected_velocity * (urgency / inverse_mass.y), normal, normal_impulse * friction);
+    var limit = normal_impulse * friction;
+    if has(own, LIQUID) & (other.sqrt_friction > 0.0) {
+        limit = substance_of(contact.body).cling * length(velocity - normal * speed) * uniforms.h;
+    }
+    let friction_impulse = next_friction_impulse(contact.friction_impulse, expected_velocity * (urgency / inverse_mass.y), normal, limit);
     // Only this quad of the contact is stored, since other threads read the rest.
     arena[address + 1u] = bitcast<vec4u>(vec4f(friction_impulse, contact.allowed_overlap));
 

@@ -41,6 +41,14 @@ fn in_cells(spawner: Spawner, random: ptr<function, u32>) -> vec3f {
     return (place + random_in_cube(random) * 0.5 + 0.5) * spawner.extent + spawner.corner;
 }
 
+// The centre of the cell that a slot fills, on a grid of this `spacing`.
+fn on_grid(spawner: Spawner, spacing: f32, slot: u32) -> vec3f {
+    let listed = select(0u, slot, spawner.cell_count > 0u);
+    let number = select(slot, tables[spawner.cells + listed / 4u][listed % 4u], spawner.cell_count > 0u);
+    let counts = vec3u(spawner.extent);
+    return spawner.corner + vec3f(vec3u(number % counts.x, number / counts.x / counts.z, number / counts.x % counts.z)) * spacing;
+}
+
 // The particle whose index among this step's births is `order`.
 fn spawn(address: u32, emitter: Emitter, births: Births, order: u32) -> Particle {
     let spawner = load_spawner(address + EMITTER_QUADS);
@@ -60,6 +68,8 @@ fn spawn(address: u32, emitter: Emitter, births: Births, order: u32) -> Particle
         offset = in_capsule(spawner, &random);
     } else if spawner.source == IN_TORUS {
         offset = in_torus(spawner, &random);
+    } else if spawner.source == ON_GRID {
+        offset = on_grid(spawner, 2.0 * emitter.radius, (births.first_slot + order) % emitter.count);
     } else {
         offset = in_cells(spawner, &random);
     }

@@ -22,16 +22,19 @@ fn release_grains(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let radius = select(0.0, size * emitter.radius, particle.traits != 0u);
     let inverse_mass = emitter.inverse_mass / (size * size * size);
     let number = number_of(emitter, births, slot);
-    let wait = uniforms.dt - particle.duration;
+    var birth_time = uniforms.dt - particle.duration;
+    if ((emitter.flags & LIQUID) != 0u) & (birth_time == 0.0) {
+        birth_time = select(-1e3, min(uniforms.dt - particle.age, 0.0), (emitter.flags & PACKED) == 0u);
+    }
     let grain = Grain(
         trajectory.position,
         radius,
         trajectory.velocity,
         inverse_mass,
         trajectory.acceleration,
-        wait,
+        birth_time,
         number,
-        0u,
+        select(particle.traits >> 16u, NEWBORN_LIQUID, particle.age <= uniforms.dt),
         0u,
         0u,
     );
@@ -45,5 +48,8 @@ fn collect_grain(job: Job, emitter: Emitter, thread: u32) {
         blocks[at.block].traits[at.lane] = 0u;
     } else {
         store_particle(at, grain.position, grain.velocity);
+        if (emitter.flags & LIQUID) != 0u {
+            blocks[at.block].traits[at.lane] = (grain.next << 16u) | (blocks[at.block].traits[at.lane] & 0xffffu) | 1u;
+        }
     }
 }

@@ -52,3 +52,17 @@ fn load_drawn_particle(job_number: u32, thread: u32) -> DrawnParticle {
         look.opacity,
     );
 }
+
+fn look_of(job_number: u32) -> Look {
+    return load_look(load_job(call.first + job_number).emitter + EMITTER_QUADS + SPAWNER_QUADS);
+}
+
+// For a liquid's particle: 1 in the body of the liquid, and 0 if it is a drop of spray.
+fn immersion(particle: DrawnParticle) -> f32 {
+    return smoothstep(0.27, 0.6, f32(particle.traits >> 24u) / 255.0);
+}
+
+// Balls overlap to make a surface, and spray is finer than the particles are.
+fn drop_radius(particle: DrawnParticle) -> f32 {
+    return particle.radius * mix(0.6, 1.55, immersion(particle));
+}

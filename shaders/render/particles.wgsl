@@ -39,6 +39,31 @@ fn ball_shadow_fragment(in: SpriteVarying) {
     }
 }
 
+// A liquid's particle, as a ball. In the sun's view `color` is how much of the light it stops.
+@vertex
+fn drop_vertex(@builtin(instance_index) job: u32, @builtin(vertex_index) vertex: u32) -> SpriteVarying {
+    let particle = load_drawn_particle(job, vertex / 3u);
+    if particle.traits == 0u {
+        return SpriteVarying(CULLED, vec2f(), vec3f(), vec4f());
+    }
+    let look = look_of(job);
+    let radius = drop_radius(particle);
+    let shape = streak_corner(vertex, radius, vec3f(), 0.0);
+    var clip = project(particle.position + shape.offset);
+    clip.z = depth_in_front(particle.position, radius) * clip.w;
+    let stopped = vec3f(mix(0.3, 1.0, sqrt(look.cloudiness)));
+    return SpriteVarying(clip, shape.disc, select(look.color, stopped, view.pixel_angle == 0.0), vec4f(particle.position, radius));
+}
+
+// A clear liquid shadows only some of the texels, which the shadow's filter blends.
+@fragment
+fn drop_shadow_fragment(in: SpriteVarying) {
+    let texel = vec2u(in.clip.xy) % 2u;
+    if (dot(in.disc, in.disc) > 1.0) | (f32(2u * (texel.x ^ texel.y) + texel.y) * 0.25 + 0.125 > in.color.r) {
+        discard;
+    }
+}
+
 // Brightness is scaled so that a streak's total light does not depend on how thin or long it is drawn.
 @vertex
 fn spark_vertex(@builtin(instance_index) job: u32, @builtin(vertex_index) vertex: u32) -> SpriteVarying {

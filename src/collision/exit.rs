@@ -3,8 +3,8 @@
 //! A line along each of the mesh's axes is followed both ways, through its one-sided faces. The point is inside if both ways meet
 //! one, and either meets the first from behind. It leaves by the nearest face that is met from behind.
 //!
-//! Where two limbs overlap, a point is *pinched* (Baraff et al. 2003). It is put behind the faces of both, and left alone until they
-//! part. Else one limb would press it deep into the other, and it would leave that by the side, and catch on it.
+//! A point that is inside two limbs is [pinched](super::pinch), and is left alone until they part. One that a limb presses into another
+//! is put behind the faces of both. Else it would go deep, leave by the side, and catch on that.
 
 use glam::{Vec3, Vec4};
 

@@ -28,11 +28,12 @@ shared! {
         pub inverse_mass: f32,
         /// By everything but contact, throughout the step (m/s²).
         pub acceleration: Vec3,
-        /// How far into the step it is born (s); 0 if it was born before.
+        /// How far into the step it is born (s); 0 if it was born before, or for a liquid, minus its age.
         pub birth_time: f32,
         /// Its place among its emitter's births.
         pub number: u32,
-        /// On the device, 1 more than the index of the next grain in its bucket of the grid.
+        /// On the device, 1 more than the index of the next grain in its bucket of the grid. A liquid's keeps two bytes
+        /// here: its density, in 255ths of that at rest; and below that, how near it is to a body that it pushes.
         pub next: u32,
         pub contact_body: Address,
         pub fate: GrainFate,

@@ -8,6 +8,7 @@ mod exit;
 mod grain;
 mod mesh_trees;
 mod one_way;
+mod pinch;
 mod segment;
 mod soft_meshes;
 mod support;
@@ -16,7 +17,9 @@ mod table;
 mod triangle;
 mod walk;
 
-pub use accumulators::{CROSSED, FIRST_SUM, MAX_FOUND, NEIGHBOUR_COUNT, OVERFLOWED, TOUCHING_COUNT};
+pub use accumulators::{
+    COMPRESSION, CROSSED, FIRST_SUM, MAX_FOUND, NEIGHBOUR_COUNT, OVERFLOWED, SAMPLE_COUNT, TOUCHING_COUNT,
+};
 pub use box_tree::BoxTree;
 pub use exit::{EXIT_SPEED, Exit, find_exit};
 pub use grain::{Grain, GrainFate};
@@ -46,6 +49,8 @@ pub fn declare(shader: Shader) -> Shader {
         .constants("GRAIN_", GrainFate::ALL)
         .constant("MAX_FOUND", MAX_FOUND)
         .constant("OVERFLOWED", OVERFLOWED)
+        .constant("COMPRESSION", COMPRESSION)
+        .constant("SAMPLE_COUNT", SAMPLE_COUNT)
         .constant("CROSSED", CROSSED)
         .constant("NEIGHBOUR_COUNT", NEIGHBOUR_COUNT)
         .constant("TOUCHING_COUNT", TOUCHING_COUNT)
@@ -58,6 +63,11 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("CLUSTER_NODES", CLUSTER_NODES as u32)
         .constant("TOUCH", TOUCH)
         .constant("LINE_OFFSET", exit::LINE_OFFSET)
+        .constant("PINCH_COSINE", pinch::PINCH_COSINE)
+        .constant("PINCH_SPEED", pinch::PINCH_SPEED)
+        .constant("PINCH_RATE", pinch::PINCH_RATE)
+        .constant("THICKNESS_SLACK", pinch::THICKNESS_SLACK)
+        .constant("EASE_OUT_SPEED", pinch::EASE_OUT_SPEED)
         .constant("PINCH_REACH", exit::PINCH_REACH)
         .constant("SEAM", surface::SEAM)
         .constant("LEAF_FACES", crate::geometry::deforming::LEAF_FACES)

@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 
+use super::pinch::{EASE_OUT_SPEED, THICKNESS_SLACK, Touches};
 use super::{Obstacle, Piece, QueryBounds, QueryFilter, Supports, Surface, TOUCH, Visitor, slide, visit_colliders};
 use crate::kernel::{CpuStep, HIT_SPEED};
 use crate::lanes::*;
@@ -55,6 +56,10 @@ struct OneWayContact<'a, S: Simd> {
     origin: V3<S>,
     time: f32,
     h: f32,
+    /// `None` until a one-sided face is near.
+    touches: Option<Touches<S>>,
+    /// Whether the walk is the second, for the points that are pinched.
+    passes_limbs: bool,
 }
 
 impl<S: Simd> Visitor<S> for OneWayContact<'_, S> {
@@ -62,7 +67,8 @@ impl<S: Simd> Visitor<S> for OneWayContact<'_, S> {
     fn visit(&mut self, obstacle: &impl Obstacle, piece: Piece, near: Mask<S>) {
         if self.may_reach(obstacle, self.ball.radius, near) {
             let surface = self.surface(obstacle, piece);
-            self.stop(obstacle, &surface, self.in_front(obstacle, piece, &surface, near));
+            let near = self.in_front(obstacle, piece, &surface, near);
+            self.stop(obstacle, piece, &surface, near);
         }
     }
 }
@@ -78,13 +84,40 @@ impl<S: Simd> OneWayContact<'_, S> {
         (near & !lowest.simd_gt(distance + 2.0 * TOUCH)).any_true()
     }
 
-    /// The lanes of `near` that do not pass through the obstacle from behind.
     #[inline(always)]
-    fn in_front(&self, obstacle: &impl Obstacle, piece: Piece, surface: &Surface<S>, near: Mask<S>) -> Mask<S> {
-        if !(piece.is_one_sided && self.ball.passes_backs) {
+    fn is_limb(&self, piece: Piece) -> bool {
+        piece.is_one_sided && self.ball.passes_backs
+    }
+
+    /// The lanes of `near` that do not pass through the obstacle.
+    #[inline(always)]
+    fn in_front(&mut self, obstacle: &impl Obstacle, piece: Piece, surface: &Surface<S>, near: Mask<S>) -> Mask<S> {
+        if !self.is_limb(piece) {
             return near;
         }
-        near & surface.normal.dot(V3::splat(near.token(), obstacle.facing(self.time))).simd_ge(0.0)
+        let (simd, facing) = (near.token(), obstacle.facing(self.time));
+        let touching = near & surface.distance.simd_lt(self.ball.radius * THICKNESS_SLACK);
+        if touching.any_true() {
+            let from_centers = Surface { distance: surface.distance + self.ball.radius, ..*surface };
+            self.touches.get_or_insert(Touches::none(simd)).add(
+                V3::splat(simd, facing).unit(),
+                &from_centers,
+                touching,
+            );
+        }
+        near & surface.normal.dot(V3::splat(simd, facing)).simd_ge(0.0) & Mask::splat(simd, !self.passes_limbs)
+    }
+
+    /// After the first walk, puts the points that are pinched back to this `start`, and gives their lanes if there are any.
+    #[inline(always)]
+    fn restart_pinched(&mut self, start: [V3<S>; 2]) -> Option<Mask<S>> {
+        let touches = self.touches.as_ref().filter(|touches| touches.is_pinched.any_true() && !self.passes_limbs)?;
+        let (lanes, moving) = (touches.is_pinched, &mut *self.moving);
+        moving.position = start[0].or(lanes, moving.position);
+        moving.velocity = touches.hold(start[1]).or(lanes, moving.velocity);
+        moving.rebound = moving.rebound.only(!lanes);
+        self.passes_limbs = true;
+        Some(lanes)
     }
 
     /// The nearest surface, with the gap for its distance, and the velocity of a point that it carries.
@@ -110,7 +143,8 @@ impl<S: Simd> OneWayContact<'_, S> {
     }
 
     #[inline(always)]
-    fn stop(&mut self, obstacle: &impl Obstacle, surface: &Surface<S>, near: Mask<S>) {
+    fn stop(&mut self, obstacle: &impl Obstacle, piece: Piece, surface: &Surface<S>, near: Mask<S>) {
+        let is_limb = self.is_limb(piece);
         let (simd, ball, moving, material) = (near.token(), self.ball, &mut *self.moving, obstacle.material());
         let Surface { distance: gap, normal, velocity: carrying, .. } = *surface;
         let relative = moving.velocity - carrying;
@@ -124,11 +158,16 @@ impl<S: Simd> OneWayContact<'_, S> {
         let (bounce, leaving) =
             (speed * (-0.5 * (ball.restitution + material.restitution)), least_normal_speed.at_least(speed));
         let rebound = (bounce - leaving - moving.rebound.dot(normal)).at_least(0.0).only(is_hit & bounce.simd_gt(0.0));
-        let along =
-            slide(relative, normal, (leaving - speed + rebound) * (ball.sqrt_friction * material.sqrt_friction));
+        let grip = (leaving - speed + rebound) * (ball.sqrt_friction * material.sqrt_friction);
+        let along = slide(
+            relative,
+            normal,
+            if is_limb { grip.only(gap.simd_ge(ball.radius * -THICKNESS_SLACK)) } else { grip },
+        );
         moving.velocity = (along + normal * leaving + carrying).or(pressed, moving.velocity);
         moving.rebound += normal * rebound;
-        moving.position += normal * (-gap).at_least(0.0).at_most(PUSH_OUT_SPEED * self.h).only(near);
+        moving.position += normal
+            * (-gap).at_least(0.0).at_most(if is_limb { EASE_OUT_SPEED } else { PUSH_OUT_SPEED } * self.h).only(near);
         let hardest = is_hit & (-speed).simd_gt(moving.speed.at_least(HIT_SPEED));
         (moving.speed, moving.normal) = (hardest.select(-speed, moving.speed), normal.or(hardest, moving.normal));
         moving.struck = hardest.select(U::splat(simd, material.name), moving.struck);
@@ -152,8 +191,13 @@ pub fn collide_one_way<S: Simd>(
     lanes: Mask<S>,
     moving: &mut MovingPoint<S>,
 ) {
-    let mut contact = OneWayContact { ball, moving, origin, time, h: step.uniforms.h };
-    visit_colliders(step.colliders, step.uniforms.dt, &reach(&contact, lanes), &ball.query_filter, &mut contact);
+    let (start, mut left) = ([moving.position, moving.velocity], Some(lanes));
+    let mut contact =
+        OneWayContact { ball, moving, origin, time, h: step.uniforms.h, touches: None, passes_limbs: false };
+    while let Some(lanes) = left {
+        visit_colliders(step.colliders, step.uniforms.dt, &reach(&contact, lanes), &ball.query_filter, &mut contact);
+        left = contact.restart_pinched(start);
+    }
 }
 
 /// A one-way contact that also keeps the surface that will be nearest after `lookahead` seconds.
@@ -183,7 +227,7 @@ impl<S: Simd> Visitor<S> for SupportFinder<'_, S> {
         supports.least_speed = is_nearest.select(least_speed, supports.least_speed);
         supports.velocity = surface.velocity.or(is_nearest, supports.velocity);
         supports.friction = is_nearest.select(friction, supports.friction);
-        contact.stop(obstacle, &surface, near);
+        contact.stop(obstacle, piece, &surface, near);
     }
 }
 
@@ -197,10 +241,22 @@ pub fn collide_with_support<S: Simd>(
     lanes: Mask<S>,
     moving: &mut MovingPoint<S>,
 ) -> Supports<S> {
-    let contact = OneWayContact { ball, moving, origin, time, h: step.uniforms.h };
-    let query = reach(&contact, lanes);
-    let supports = Supports::none(lanes.token());
-    let mut finder = SupportFinder { contact, lookahead, gap: ball.radius + TOUCH, supports };
-    visit_colliders(step.colliders, step.uniforms.dt, &query, &ball.query_filter, &mut finder);
-    finder.supports
+    let (start, none, widest) =
+        ([moving.position, moving.velocity], Supports::none(lanes.token()), ball.radius + TOUCH);
+    let contact = OneWayContact { ball, moving, origin, time, h: step.uniforms.h, touches: None, passes_limbs: false };
+    let (mut finder, mut lanes) = (SupportFinder { contact, lookahead, gap: widest, supports: none }, lanes);
+    loop {
+        visit_colliders(
+            step.colliders,
+            step.uniforms.dt,
+            &reach(&finder.contact, lanes),
+            &ball.query_filter,
+            &mut finder,
+        );
+        let Some(pinched) = finder.contact.restart_pinched(start) else { return finder.supports };
+        lanes = pinched;
+        finder.gap = lanes.select(widest, finder.gap);
+        finder.supports.normal = none.normal.or(lanes, finder.supports.normal);
+        finder.supports.least_speed = lanes.select(none.least_speed, finder.supports.least_speed);
+    }
 }

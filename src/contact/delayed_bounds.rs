@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::Vec3;
 use rustc_hash::FxHashMap;
 
 use super::Things;
@@ -17,7 +16,7 @@ use crate::base::Result;
 use crate::forces::ForceKind;
 use crate::geometry::Aabb;
 use crate::gpu::{Quad, Readback};
-use crate::particles::{self, Source};
+use crate::particles;
 
 /// Steps.
 pub const DELAY: u64 = 2;
@@ -114,11 +113,7 @@ fn birth_extent(state: &particles::EmitterState, dt: f32) -> Option<Extent> {
         Some(pace) => state.clock.may_give_birth(def) || state.clock.steps.saturating_sub(pace.last_birth) <= DELAY,
         None => def.looping || def.reset_after.is_some() || bounds_time <= last_birth,
     };
-    let local = match &def.source {
-        Source::Spread(spread) => Aabb::around(Vec3::ZERO, *spread),
-        Source::Inside(shape) => shape.bounds(),
-    };
-    let mut bounds = local.placed(def.position, def.rotation).grown(2.0 * def.radius);
+    let mut bounds = def.birth_bounds().placed(def.position, def.rotation).grown(2.0 * def.radius);
     let mut speed = birth_speed(def) + state.drift.length();
     if let Some(carrier) = state.mount.as_ref().map(|mount| mount.carrier) {
         bounds = bounds.placed(carrier.position - carrier.rotation * carrier.anchor, carrier.rotation);

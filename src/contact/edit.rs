@@ -1,7 +1,8 @@
 //! Following an edit of one thing's strengths or switches, without making the tables again.
 
 use super::layout::contact_body;
-use super::records::{ASLEEP, ContactBody, Pin};
+use super::liquid::Substance;
+use super::records::{ASLEEP, ContactBody, LIQUID, Pin};
 use super::{Contacts, Owner, Things};
 use crate::forces::Environment;
 use crate::gpu::{Arena, quads};
@@ -25,7 +26,12 @@ impl Contacts {
                 (&body.properties.def.material, old.radius, body.layer_masks())
             }
         };
-        let (sqrt_friction, restitution) = (environment.sqrt_friction(material), material.restitution);
+        let sqrt_friction = if old.has(LIQUID) { 0.0 } else { environment.sqrt_friction(material) };
+        let (restitution, liquids) = (material.restitution, self.layout.needs.liquids);
+        if let (Owner::Emitter(id), true) = (owner, liquids.any()) {
+            let substance = Substance::new(&things.particles.emitters[id].def, liquids, environment);
+            self.tables.update(address + quads::<ContactBody>(), &[substance]);
+        }
         self.tables
             .update(address, &[ContactBody { sqrt_friction, restitution, radius, layers, collides_with, ..old }]);
     }

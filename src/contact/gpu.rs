@@ -71,7 +71,7 @@ pub fn shader() -> Shader {
     let shader = constants!(shader, SUPPORT_GAIN, MAX_SUPPORTED_PUSH, PRESSING, GRAZING, CLEARANCE);
     let shader = constants!(shader, NODE, NO_PROXY, FAR, NEIGHBOURHOOD, MARGIN_ACCELERATION, MARGIN_SPEED_SHARE);
     let shader = constants!(shader, INITIAL_OVERLAP_SPEED, MAX_SEPARATION_SPEED, MIN_WEIGHT);
-    let shader = constants!(shader, ASLEEP, NEAR, URGENT_SPEED, MAX_URGENCY);
+    let shader = constants!(shader, ASLEEP, NEAR, LIQUID, URGENT_SPEED, MAX_URGENCY);
     let shader =
         constants!(neighbours in shader, CELL_RADII, CELL_STRIDES, GRAIN_LOAD, CROWDED_LOAD, CROWDED, WEIGHT_GAP);
     let shader = constants!(neighbours in shader, STACKED_SHARE, STACKED_TILT);
@@ -88,6 +88,7 @@ pub fn shader() -> Shader {
         .file(wgsl!("contact/grains/neighbours.wgsl"))
         .file(wgsl!("contact/grains/pairs.wgsl"))
         .file(wgsl!("contact/grains/advance.wgsl"))
+        .with(super::liquid::declare)
         .file(wgsl!("contact/find.wgsl"))
         .file(wgsl!("contact/edges.wgsl"))
         .file(wgsl!("contact/buried.wgsl"))

@@ -1,12 +1,12 @@
 //! What has gone wrong in contact: crossings under strict contact; and on the device, contacts beyond the room in its list, and
 //! sums beyond the range of its fixed point.
 //!
-//! Each step with contacts reads three words back. Nothing waits for them, so they are known up to three steps late.
+//! Each step with contacts reads five words back. Nothing waits for them, so they are known up to three steps late.
 
 use std::collections::VecDeque;
 
 use crate::base::{Result, limits};
-use crate::collision::{CROSSED, MAX_FOUND, OVERFLOWED};
+use crate::collision::{COMPRESSION, CROSSED, MAX_FOUND, OVERFLOWED, SAMPLE_COUNT};
 use crate::gpu::{Gpu, Readback};
 use crate::kernel::SOFT_NAME;
 use crate::soft::SoftBodies;
@@ -14,8 +14,11 @@ use crate::soft::SoftBodies;
 /// More than the steps that the device may be behind by, so the oldest read has always arrived when its buffer is needed.
 const STAGING_BUFFERS: usize = 3;
 const WORD_BYTES: u64 = size_of::<u32>() as u64;
-const READ_BYTES: u64 = 3 * WORD_BYTES;
+const READ_BYTES: u64 = 5 * WORD_BYTES;
 const _: () = assert!(OVERFLOWED == MAX_FOUND + 1 && CROSSED == MAX_FOUND + 2, "one copy reads them all");
+const _: () = assert!(COMPRESSION == MAX_FOUND + 3 && SAMPLE_COUNT == MAX_FOUND + 4, "one copy reads them all");
+/// A liquid's compression counts once it has lasted this many steps. An impact's does not.
+const LASTING_STEPS: usize = 20;
 /// The advised room is this many times what was needed.
 const HEADROOM: f32 = 1.25;
 
@@ -69,6 +72,9 @@ pub struct Ledger {
     pub most_found: u32,
     /// The name of the last soft body that was found crossed, without `SOFT_NAME`.
     crossed: u32,
+    /// The liquids' mean compression in the last steps, and the most that it has stayed above.
+    compressions: VecDeque<f32>,
+    pub lasting_compression: f32,
     pending: VecDeque<(Readback, Capacity)>,
     spare: Vec<wgpu::Buffer>,
 }
@@ -109,7 +115,25 @@ impl Ledger {
         self.spare.push(staging);
         self.count(words[0], words[1] != 0, capacity);
         self.count_crossing(words[2]);
+        self.count_compression(words[3] as f32 / super::liquid::COMPRESSION_SCALE, words[4]);
         Ok(())
+    }
+
+    /// Counts a step in which so many of the liquids' particles were compressed by this `sum`.
+    pub fn count_compression(&mut self, sum: f32, count: u32) {
+        if count > 0 {
+            self.compressions.push_back(sum / count as f32);
+        }
+        if self.compressions.len() == LASTING_STEPS {
+            self.lasting_compression =
+                self.lasting_compression.max(self.compressions.iter().copied().fold(1.0, f32::min));
+            self.compressions.pop_front();
+        }
+    }
+
+    pub fn forget_compression(&mut self) {
+        self.compressions.clear();
+        self.lasting_compression = 0.0;
     }
 
     /// Counts one step. The first loss of each kind also goes to the log, for a program that asks for none.
@@ -150,6 +174,7 @@ impl Ledger {
     }
 
     pub fn drain(&mut self) -> Losses {
+        self.lasting_compression = 0.0;
         std::mem::take(&mut self.losses)
     }
 

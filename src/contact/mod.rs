@@ -15,6 +15,7 @@ mod delayed_bounds;
 mod edit;
 pub(crate) mod gpu;
 mod layout;
+pub(crate) mod liquid;
 mod losses;
 mod needs;
 mod neighbours;
@@ -170,14 +171,27 @@ impl Contacts {
     }
 
     /// If contacts can push both ways, the substeps a second that they need.
-    pub fn rate(&mut self, things: &Things<'_>) -> Option<f64> {
+    pub fn rate(&mut self, things: &Things<'_>, environment: &Environment) -> Option<f64> {
         if self.needs.is_none() {
             let needed = refinement::rate_for_new_grains(things);
             if f64::from(needed) > self.refinement.rate() {
                 self.refinement.update(needed, 0.0);
             }
         }
-        self.needs(things).coupled_rate.map(|rate| rate.max(self.refinement.rate()))
+        let Needs { coupled_rate, liquids, .. } = self.needs(things);
+        let for_liquids = if liquids.any() { liquid::needed_rate(things.particles, liquids, environment) } else { 0.0 };
+        coupled_rate.map(|rate| rate.max(self.refinement.rate()).max(for_liquids))
+    }
+
+    /// What the substeps cannot do for the liquids. The tables must be prepared.
+    pub fn liquid_warnings(&self, particles: &Particles, environment: &Environment) -> Vec<String> {
+        let (liquids, substeps) = (self.layout.needs.liquids, self.layout.substeps);
+        if !liquids.any() {
+            return Vec::new();
+        }
+        let [foreseen, thinned, large] = liquid::warnings(particles, liquids, environment, substeps);
+        let compressed = foreseen.or_else(|| liquid::compression_warning(self.losses.lasting_compression, substeps));
+        [compressed, thinned, large].into_iter().flatten().collect()
     }
 
     /// Makes the tables again if they are stale, ahead of `step`. Those of the soft bodies and the particles must be made.
@@ -206,6 +220,9 @@ impl Contacts {
         } else {
             Some(self.cached_contacts(step).unwrap_or_default().converted(&self.layout, &layout, &parted))
         };
+        if layout.substeps != self.layout.substeps {
+            self.losses.forget_compression();
+        }
         self.tables.replace(tables);
         self.layout = layout;
         self.sleep.relay(&self.layout);

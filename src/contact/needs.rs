@@ -1,5 +1,6 @@
 //! What a world's things can do to each other, so that it pays for no more.
 
+use super::liquid::Liquids;
 use super::{Strictness, probes};
 use crate::geometry::Shape;
 use crate::particles::{EmitterDef, Particles};
@@ -52,6 +53,7 @@ pub struct Needs {
     pub pushes_bodies: bool,
     /// The largest radius (m) of the grains that pile up; 0 if there are none.
     pub largest_grain_radius: f32,
+    pub liquids: Liquids,
     /// Whether any grain's impacts are logged or kill it.
     pub reports_grain_hits: bool,
     /// Of all the soft bodies that collide.
@@ -77,7 +79,7 @@ impl Needs {
             LayerMasks::of(emitters().filter(wanted).map(|def| (def.layers, def.collides_with)))
         };
         let soft_masks = LayerMasks::of(colliding().map(|body| (body.def.layers, body.def.collides_with)));
-        let pushing_masks = emitter_masks(|def| def.pushes);
+        let pushing_masks = emitter_masks(|def| def.pushes_bodies());
 
         let has_soft_pairs = colliding().count() > 1 && soft_masks.meets(soft_masks);
         let is_strict = strictness == Strictness::Strict && colliding().next().is_some();
@@ -104,7 +106,7 @@ impl Needs {
 
         let has_other_contact = has_self_collision || pushes_bodies || has_pins || has_probed_body || has_grains;
         let can_strike = |body: &Body| body.motion != Motion::Static && soft_masks.meets_body(body);
-        let piling = || emitters().filter(|def| def.self_collides);
+        let piling = || emitters().filter(|def| def.piles_up());
         let smallest_grain = piling().map(|def| f64::from(def.radius)).fold(SMALL_GRAIN, f64::min);
         let rate = RATE * (SMALL_GRAIN / smallest_grain).sqrt().min(2.0);
         Self {
@@ -115,6 +117,7 @@ impl Needs {
             particles_land: emitter_masks(|def| !def.is_granular()).meets(soft_masks),
             pushes_bodies,
             largest_grain_radius: piling().map(|def| def.radius * (1.0 + def.size_variance)).fold(0.0, f32::max),
+            liquids: Liquids::of(emitters()),
             reports_grain_hits: emitters().any(|def| def.is_granular() && (def.report_hits || def.dies_on_hit)),
             soft: soft_masks,
             ..probing

@@ -57,6 +57,8 @@ pub const MAY_BE_BURIED: u32 = 256;
 pub const ASLEEP: u32 = 512;
 /// It is among the few soft bodies that may touch in this step. See `BufferOffsets::only_near`.
 pub const NEAR: u32 = 1024;
+/// Its grains are a liquid.
+pub const LIQUID: u32 = 2048;
 
 /// Set in the index of a solid's contact point if it means a node, and not an embedded vertex. Pins hold nodes.
 pub const NODE: u32 = 1 << 31;

@@ -77,8 +77,8 @@ impl Weight {
             }
             // Grains arrive one by one, and spread.
             Owner::Emitter(id) => {
-                let def = Some(&things.particles.emitters[id].def).filter(|def| def.pushes)?;
-                (def.mass * def.count as f32, [f32::MAX.sqrt(); 2], 0.0)
+                let def = Some(&things.particles.emitters[id].def).filter(|def| def.pushes_bodies())?;
+                (def.particle_mass() * def.count as f32, [f32::MAX.sqrt(); 2], 0.0)
             }
             Owner::Rigid(_) => return None,
         };

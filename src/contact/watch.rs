@@ -64,7 +64,8 @@ impl Contacts {
     fn engagement(&self, things: &Things<'_>) -> Engagement {
         let layout = &self.layout;
         let pushes = |((owner, _), region): &(&(Owner, _), &Region)| {
-            let is_pushing = !matches!(owner, Owner::Emitter(id) if !things.particles.emitters[*id].def.pushes);
+            let is_pushing =
+                !matches!(owner, Owner::Emitter(id) if !things.particles.emitters[*id].def.pushes_bodies());
             is_pushing && !region.bounds.is_empty() && !self.is_asleep(*owner)
         };
         let watched = layout.tracked.iter().zip(&self.regions).filter(|_| layout.needs.pushes_bodies);

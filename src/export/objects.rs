@@ -6,7 +6,7 @@ use glam::{Quat, Vec3};
 
 use crate::base::{Color, Error, Result};
 use crate::geometry::{Aabb, Shape};
-use crate::particles::{EmitterId, Particle, records};
+use crate::particles::{EmitterId, Particle};
 use crate::render::rigid::color_of;
 use crate::rigid::{BodyId, BodyState, Motion};
 use crate::soft::{self, SoftId, SoftPoint, SoftView, Topology};
@@ -155,11 +155,10 @@ impl Objects {
     }
 
     pub fn looks(&self, world: &World) -> Result<Vec<Look>> {
-        let emitters = self.emitters.iter().map(|object| {
-            world
-                .emitter_def(object.id)
-                .map(|def| Look { color: def.color.unwrap_or(records::DEFAULT_COLOR), is_shown: true })
-        });
+        let emitters = self
+            .emitters
+            .iter()
+            .map(|object| world.emitter_def(object.id).map(|def| Look { color: def.first_color(), is_shown: true }));
         let soft = self.soft.iter().map(|object| {
             world
                 .soft_def(object.id)

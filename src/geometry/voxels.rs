@@ -1,15 +1,19 @@
 //! Voxelises a closed mesh, by counting signed crossings along each column of a grid: the winding number.
 
-use glam::{DVec2, UVec3, Vec3Swizzles};
+use glam::{DVec2, UVec3, Vec3, Vec3Swizzles};
 
 use super::TriMesh;
 
 /// The cells of a grid of `counts` over the mesh's bounds whose centres lie inside it.
 pub fn inside(mesh: &TriMesh, counts: UVec3) -> Vec<UVec3> {
+    inside_grid(mesh, counts, counts.as_vec3() / mesh.bounds().size().max(counts.as_vec3() * f32::MIN_POSITIVE))
+}
+
+/// The same for a grid that starts at the low corner of those, and has `scale` cells in a metre.
+pub fn inside_grid(mesh: &TriMesh, counts: UVec3, scale: Vec3) -> Vec<UVec3> {
     // The columns are offset slightly from the centres, by irrational amounts, so that none passes through an edge.
     const OFFSET: DVec2 = DVec2::new(0.5 + 1e-5 * std::f64::consts::SQRT_2, 0.5 + 1e-5 * std::f64::consts::E);
     let bounds = mesh.bounds();
-    let scale = counts.as_vec3() / bounds.size().max(counts.as_vec3() * f32::MIN_POSITIVE);
     // For each column along z, the height of each face that it passes, and whether it goes in (1) or out (-1) there.
     let mut crossings = vec![Vec::new(); (counts.x * counts.y) as usize];
     for face in mesh.faces() {

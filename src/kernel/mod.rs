@@ -4,7 +4,7 @@ mod hits;
 mod uniforms;
 
 pub use hits::{HIT_SPEED, HitLog, HitRecord, SOFT_NAME, StepHits};
-pub use uniforms::{BufferOffsets, StepUniforms, StrictOffsets};
+pub use uniforms::{BufferOffsets, LiquidOffsets, StepUniforms, StrictOffsets};
 
 use crate::forces::Customs;
 use crate::gpu::shader::{Shader, wgsl};
@@ -56,6 +56,7 @@ pub fn declare(shader: Shader) -> Shader {
         .declare::<Launch>()
         .declare::<BufferOffsets>()
         .declare::<StrictOffsets>()
+        .declare::<LiquidOffsets>()
         .declare::<StepUniforms>()
         .constant("WORKGROUP_SIZE", WORKGROUP_SIZE)
         .file(wgsl!("kernel/bindings.wgsl"))

@@ -114,9 +114,33 @@ impl Member for StrictOffsets {
 }
 
 uniform! {
+    /// What the liquids have in common, and where they keep things.
+    pub struct LiquidOffsets {
+        /// Of the coarsest (m); 0 if there are none.
+        pub spacing: f32,
+        /// That which gives their modulus (kg/m³).
+        pub density: f32,
+        /// In the device's `arena`: arrays of `capacity` quads for the sorted particles; and a word for each bucket and one more,
+        /// which says where it starts among those.
+        pub sorted: Address,
+        pub capacity: u32,
+        pub starts: Address,
+        pub bucket_count: u32,
+        /// In `atomics`: a count for each bucket and then for each chunk of them; and three words for each grain.
+        pub counts: u32,
+        pub ranks: u32,
+    }
+}
+
+impl Member for LiquidOffsets {
+    const WGSL: &'static str = "LiquidOffsets";
+}
+
+uniform! {
     pub struct StepUniforms {
         pub offsets: BufferOffsets,
         pub strict: StrictOffsets,
+        pub liquid: LiquidOffsets,
         /// The length of the step (s). A step of no length does only the births that are due at once.
         pub dt: f32,
         /// The world time at its middle (s).

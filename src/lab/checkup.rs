@@ -99,6 +99,7 @@ impl Check {
         let ring = "[[body]]\nshape = { kind = 'torus', radius = 0.3, tube = 0.1 }\nposition = [0, 0.3, 0]\nmotion = 'static'\n";
         let sand =
             "[[emitter]]\ncount = 300\nposition = [0, 0.12, 0]\nspread = 0.1\nradius = 0.015\nself_collides = true\n";
+        let water = "[[emitter]]\nspread = 0.1\nposition = [0, 0.1, 0]\nfill = true\nradius = 0.0125\nliquid = {}\n";
         let hinged = "[[body]]\nname = 'crate'\nshape = { kind = 'box', size = 0.2 }\nposition = [0, 0.7, 0]\nvelocity = [0, -2, 0]\nmass = 1\n";
         let strict = "world.contact = 'strict'\n[[soft]]\nshape = { kind = 'sheet', size = 0.5, resolution = 5 }\nthickness = 0.002\ngravity_scale = 0
                       [[soft]]\nshape = { kind = 'rope', from = [-0.4, 0.02, 0.03], to = [0.4, 0.02, 0.05], points = 6 }\nthickness = 0.002\nvelocity = [0, -1, 0]";
@@ -127,9 +128,19 @@ impl Check {
             ("a large solid", ball(2, "{ method = 'tetrahedra', resolution = 16, young = 2e3 }"), 1, 2e-4),
             ("particles on a cloth", format!("{SHEET}{sparks}"), 1, 2e-3),
             ("grains that pile up", format!("{FLOOR}{sand}"), 40, 2e-3),
+            ("water", format!("{FLOOR}{water}"), 3, 1e-3),
             ("two jellies", jellies(1), 3, 1e-3),
             ("two jellies among 576", jellies(24), 3, 1e-3),
             ("a crate on a large jelly", format!("{hinged}{}", ball(3, "'shape-rotating'")), 1, 2e-3),
+            (
+                "honey and grains on a cloth",
+                format!(
+                    "{SHEET}{sand}{}",
+                    water.replace("0.1, 0]", "0.61, 0]").replace("{}", "{ viscosity = 9, cohesion = 0.3 }")
+                ),
+                4,
+                2e-3,
+            ),
             ("a cloth and particles on a figure that dances", format!("{figure}{SHEET}{sparks}"), 10, 2e-3),
             ("strict contact", strict.to_owned(), 1, 2e-3),
         ];

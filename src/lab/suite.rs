@@ -49,6 +49,24 @@ fn grains(count: u64, height: f32) -> String {
     )
 }
 
+/// A column of about `count` particles of water, twice as high as it is long and half as wide, that falls along a channel.
+fn dam(count: u64) -> String {
+    let side = (count as f32).cbrt().max(2.0).round() * 0.0125;
+    let walls = [("1, 0, 0", 0.0), ("0, 0, 1", 0.0), ("0, 0, -1", side / 2.0)].map(|(normal, z)| {
+        format!(
+            "[[body]]\nshape = {{ kind = 'plane', normal = [{normal}] }}\nposition = [0, 0, {z}]\nvisible = false\n"
+        )
+    });
+    format!(
+        "world.substeps = 24\n{FLOOR}{}[[emitter]]\nshape = {{ kind = 'box', size = [{side}, {}, {}] }}\nposition = [{2}, {side}, {3}]
+         fill = true\nradius = 0.00625\nliquid = {{}}\n",
+        walls.concat(),
+        2.0 * side,
+        side / 2.0,
+        side / 4.0
+    )
+}
+
 impl Workload {
     /// The whole suite.
     pub const ALL: &[Self] = &[
@@ -104,6 +122,7 @@ impl Workload {
             sizes: [500, 4000, 32_000, 256_000],
             text: |count| FLOOR.to_owned() + &grains(count, 0.0),
         },
+        Self { name: "liquid", unit: "particles", sizes: [512, 4096, 32_768, 262_144], text: dam },
         Self {
             name: "coupled",
             unit: "jellies, each under a crate and 500 grains",

@@ -12,7 +12,8 @@ fn structure(def: &EmitterDef) -> impl PartialEq + use<> {
     let filter = (def.layers, def.collides_with, def.material.collides, def.pushes, def.self_collides);
     let watched = def.is_granular().then_some((def.report_hits, def.dies_on_hit));
     let piling_size = def.self_collides.then_some((def.radius, def.size_variance));
-    (filter, watched, piling_size)
+    let liquid = def.liquid.map(|liquid| (def.radius, liquid.density));
+    (filter, watched, piling_size, liquid)
 }
 
 /// Every field is named, so that a new one does not compile until it has a class.
@@ -39,6 +40,7 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         material,
         report_hits,
         dies_on_hit,
+        liquid,
         // Compared apart, since `==` would read the whole of a mesh.
         source: _,
         // Looks.
@@ -58,12 +60,14 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         self_collides: _,
         // These cannot change.
         count: _,
+        fill: _,
         body: _,
         _growth,
     } = def;
     let births = (position, rotation, velocity, cone, speed_variance, size_variance, lifetime_variance);
     let schedule = (spawn_delay, spawn_variance, lifetime, looping, on_demand, enabled, reset_after, destroy_after);
-    (births, schedule, mass, radius, forces, material, report_hits, dies_on_hit)
+    let flow = liquid.map(|liquid| (liquid.viscosity, liquid.cohesion));
+    (births, schedule, mass, radius, forces, material, report_hits, dies_on_hit, flow)
 }
 
 fn is_same_source(old: &Source, new: &Source) -> bool {
@@ -88,13 +92,24 @@ impl EmitterDef {
 
 impl Particles {
     /// Gives an emitter another definition. Its particles stay.
-    pub fn change(&mut self, id: EmitterId, def: EmitterDef, environment: &Environment, editor: Editor) -> Result<()> {
+    pub fn change(
+        &mut self,
+        id: EmitterId,
+        mut def: EmitterDef,
+        environment: &Environment,
+        editor: Editor,
+    ) -> Result<()> {
         let state = self.emitters.get_mut(id).ok_or(Error::StaleHandle)?;
         let has_same_source = is_same_source(&state.def.source, &def.source);
         match has_same_source && Shape::are_same(def.draw.as_ref(), state.def.draw.as_ref()) {
             true if editor == Editor::Track => def.validate_rules()?,
             true => def.validate_values()?,
             false => def.validate()?,
+        }
+        check::kept("fill", def.fill == state.def.fill)?;
+        if def.fill {
+            check::kept("shape", has_same_source).and(check::kept("radius", def.radius == state.def.radius))?;
+            def.count = state.def.count;
         }
         check::kept("count", def.count == state.def.count)?;
         check::kept("body", def.body == state.def.body)?;

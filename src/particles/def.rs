@@ -2,11 +2,13 @@
 
 use glam::{Quat, Vec3};
 
-use super::EMITTER;
+use super::liquid::WATER_COLOR;
+use super::records::DEFAULT_COLOR;
+use super::{EMITTER, Liquid};
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Growth, Invalid, Material};
 use crate::forces::ForceDef;
-use crate::geometry::Shape;
+use crate::geometry::{Aabb, Shape};
 use crate::rigid::{BodyId, Layers};
 
 /// Where an emitter's particles are born, about its position and turned with it.
@@ -30,6 +32,8 @@ pub struct EmitterDef {
     pub rotation: Quat,
     /// Where its particles are born.
     pub source: Source,
+    /// Whether they are born at the centres of a grid that fills the source, a diameter apart. That sets `count`.
+    pub fill: bool,
     /// The velocity that they are born with, in the world's axes (m/s).
     pub velocity: Vec3,
     /// Their directions fill a cone of this half angle (rad) around `velocity`.
@@ -74,6 +78,8 @@ pub struct EmitterDef {
     pub pushes: bool,
     /// Whether they collide with each other, and with those of other such emitters, and so pile up like grains.
     pub self_collides: bool,
+    /// Makes them a liquid, which pushes everything. `mass`, `pushes` and `self_collides` are then not used.
+    pub liquid: Option<Liquid>,
     /// Whether each impact faster than 0.5 m/s is counted, and queued for [`World::drain_hits`](crate::World::drain_hits).
     pub report_hits: bool,
     /// Whether such an impact kills the particle.
@@ -107,6 +113,7 @@ impl Default for EmitterDef {
             position: Vec3::ZERO,
             rotation: Quat::IDENTITY,
             source: Source::Spread(Vec3::ZERO),
+            fill: false,
             velocity: Vec3::ZERO,
             cone: 0.0,
             count: 1000,
@@ -129,6 +136,7 @@ impl Default for EmitterDef {
             collides_with: Layers::ALL,
             pushes: false,
             self_collides: false,
+            liquid: None,
             report_hits: false,
             dies_on_hit: false,
             body: None,
@@ -165,6 +173,9 @@ impl EmitterDef {
         check::that(is_mortal || self.lifetime_variance == 0.0, "lifetime_variance", "needs a `lifetime`")?;
         let is_aimed = self.velocity != Vec3::ZERO;
         check::that(is_aimed || self.cone == 0.0, "cone", "needs a `velocity` to lie around")?;
+        let is_liquid = self.liquid.is_some();
+        check::that(!is_liquid || self.size_variance == 0.0, "size_variance", "is not for a `liquid`")?;
+        check::that(!is_liquid || self.opacity == 1.0, "opacity", "is not for a `liquid`: set its `cloudiness`")?;
         let is_plain_sprite = self.glow == 0.0 && self.draw.is_none();
         check::that(is_plain_sprite || self.opacity == 1.0, "opacity", "is for sprites that do not glow")
     }
@@ -180,7 +191,40 @@ impl EmitterDef {
 
     /// Whether its particles take substeps.
     pub(crate) fn is_granular(&self) -> bool {
-        self.material.collides && (self.pushes || self.self_collides)
+        self.material.collides && (self.pushes_bodies() || self.self_collides)
+    }
+
+    pub(crate) fn pushes_bodies(&self) -> bool {
+        self.pushes || self.liquid.is_some()
+    }
+
+    pub(crate) fn piles_up(&self) -> bool {
+        self.self_collides && self.liquid.is_none()
+    }
+
+    /// Of one particle of the mean size (kg).
+    pub(crate) fn particle_mass(&self) -> f32 {
+        self.liquid.map_or(self.mass, |liquid| (liquid.density * (2.0 * self.radius).powi(3)).max(1e-18))
+    }
+
+    /// The box that its births are in, in its own axes. A liquid cannot come from a point: with no `spread` it has the room that it needs.
+    pub(crate) fn birth_bounds(&self) -> Aabb {
+        let (&Source::Spread(spread), true) = (&self.source, self.liquid.is_some() && !self.fill) else {
+            return self.source.bounds();
+        };
+        let particles_across = match self.spawn_delay {
+            _ if spread != Vec3::ZERO || self.on_demand => 1.0,
+            0.0 => libm::cbrtf(self.count as f32),
+            delay => {
+                (2.0 * self.radius / (delay as f32 * self.velocity.length().max(1.0))).min(self.count as f32).sqrt()
+            }
+        };
+        Aabb::around(Vec3::ZERO, spread.max(Vec3::splat(self.radius * particles_across.max(1.0))))
+    }
+
+    /// The colour of its particles at birth.
+    pub(crate) fn first_color(&self) -> Color {
+        self.color.unwrap_or(if self.liquid.is_some() { WATER_COLOR } else { DEFAULT_COLOR })
     }
 
     pub(super) fn grain_count(&self) -> u64 {

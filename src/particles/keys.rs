@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use glam::Vec3;
 
+use super::liquid::LIQUID;
 use super::{EmitterDef, LEAST_RATE, Source};
 use crate::base::limits;
 use crate::base::setting::{
-    Codec, Degrees, FRACTION, Field, Form, HexColor, LENGTH, MASS, NOT_NEGATIVE, Number, Optional, OrInfinite, PERIOD,
-    Parsed, Rotation, Setting, Switch, TIME, Table, Value, field, triple, vector,
+    Codec, Degrees, FRACTION, Field, Form, HexColor, LENGTH, MASS, NOT_NEGATIVE, Nested, Number, Optional, OrInfinite,
+    PERIOD, Parsed, Rotation, Setting, Switch, TIME, Table, Value, field, triple, vector,
 };
 use crate::forces::own_forces;
 use crate::geometry::RECIPE;
@@ -81,6 +82,9 @@ fn birthplace() -> Vec<EmitterSetting> {
             .doc("births are uniform within ± this of `position`"),
         EmitterSetting::scene_only("shape", RECIPE.form())
             .doc("in place of `spread`, births are uniform inside this; a mesh's inside is found on a grid of 96³"),
+        EmitterSetting::structure("fill", field!(fill), Switch).doc(
+            "births are at the centres of a grid of side 2 · `radius` inside `shape` or `spread`, which sets `count`",
+        ),
         EmitterSetting::scene_only("body", Form::Text)
             .doc("a body that the emitter rides on, with its bursts at birth; its other generators stay behind"),
         EmitterSetting::strength("velocity", field!(velocity), vector())
@@ -106,6 +110,8 @@ fn particles() -> Vec<EmitterSetting> {
             .doc("they push dynamic and soft bodies; they bounce off those anyway"),
         EmitterSetting::strength("self_collides", field!(self_collides), Switch)
             .doc("they pile up like grains, with those of other such emitters too"),
+        EmitterSetting::strength("liquid", field!(liquid), Optional(Nested(&LIQUID)))
+            .doc("makes them a [liquid](liquids.md); `{}` is water"),
         EmitterSetting::strength("report_hits", field!(report_hits), Switch)
             .doc("an impact faster than 0.5 m/s is [counted and queued](contact.md#impacts)"),
         EmitterSetting::strength("dies_on_hit", field!(dies_on_hit), Switch).doc("such an impact kills the particle"),

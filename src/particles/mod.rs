@@ -5,9 +5,11 @@ mod carrier;
 mod change;
 mod cpu;
 mod def;
+mod fill;
 pub(crate) mod gpu;
 mod keys;
 mod layout;
+mod liquid;
 mod read;
 pub(crate) mod records;
 mod schedule;
@@ -15,8 +17,10 @@ mod schedule;
 use std::ops::Range;
 
 pub use def::{EmitterDef, Source};
+pub(crate) use fill::filled_cells;
 pub(crate) use keys::EMITTER;
 pub(crate) use layout::Layout;
+pub use liquid::Liquid;
 pub use read::{EmitterView, Particle};
 pub(crate) use read::{ParticleParams, living_particles};
 use records::{Births, Block, EmitRequest};
@@ -52,7 +56,7 @@ pub(crate) struct EmitterState {
     pub drift: glam::Vec3,
     pub mount: Option<carrier::Mount>,
     pub blocks: Range<usize>,
-    /// If its source is a mesh, the cells of a grid that are inside it.
+    /// If its source is a mesh, or is filled, the cells of a grid that are inside it.
     cells: Vec<u32>,
     /// The calls of `emit` whose particles are not yet born. Here `end` is each one's own count.
     pub requests: Vec<EmitRequest>,
@@ -93,8 +97,11 @@ impl Default for Particles {
 }
 
 impl Particles {
-    pub fn add(&mut self, def: EmitterDef, key: u32, bodies: &Bodies) -> Result<EmitterId> {
+    pub fn add(&mut self, mut def: EmitterDef, key: u32, bodies: &Bodies) -> Result<EmitterId> {
         def.validate()?;
+        let cells;
+        (def.count, cells) =
+            if def.fill { filled_cells(&def)? } else { (def.count, records::source_cells(&def.source)?) };
         let room = limits::PARTICLES - self.slots;
         if u64::from(def.count) > room {
             let problem = format!("a world holds {} particles, and there is room for {room} more", limits::PARTICLES);
@@ -102,7 +109,6 @@ impl Particles {
         }
         let grains = Self::check_grains(self.grains + def.grain_count())?;
         let mount = def.body.map(|id| bodies.get(id).map(|body| carrier::Mount::new(id, body))).transpose()?;
-        let cells = records::source_cells(&def.source)?;
         let blocks = self.ranges.allocate((def.count as usize).div_ceil(LANES));
         self.pool.zero(blocks.clone()).inspect_err(|_| self.ranges.free(blocks.clone()))?;
         self.slots += u64::from(def.count);

@@ -59,8 +59,8 @@ pub struct ParticleParams {
 }
 
 impl From<&EmitterDef> for ParticleParams {
-    fn from(&EmitterDef { count, radius, mass, size_variance, .. }: &EmitterDef) -> Self {
-        Self { count, radius, mass, size_variance }
+    fn from(def: &EmitterDef) -> Self {
+        Self { count: def.count, radius: def.radius, mass: def.particle_mass(), size_variance: def.size_variance }
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::f32::consts::PI;
 
-use glam::{Quat, UVec4, Vec3};
+use glam::{Quat, UVec4, Vec3, Vec4};
 
+use super::fill::FillGrid;
+use super::liquid::COLOR_DEPTH;
 use super::{EmitterDef, Source};
 use crate::base::{Color, Invalid};
 use crate::forces::{Environment, SPHERE_DRAG_COEFFICIENT};
@@ -21,7 +23,8 @@ shared! {
         pub velocity: [[f32; 8]; 3],
         /// s.
         pub age: [f32; 8],
-        /// 0 in an empty slot. Otherwise random: the high half sets the size, and the low half the lifetime.
+        /// 0 in an empty slot. Otherwise random: the high half sets the size, and the low half the lifetime. A liquid
+        /// has one size, and keeps its [`Grain::next`](crate::collision::Grain::next) in the high half.
         pub traits: [u32; 8],
     }
 }
@@ -38,6 +41,12 @@ pub const REPORTS: u32 = 4;
 pub const DIES: u32 = 8;
 /// It is mounted on a rigid body.
 pub const CARRIED: u32 = 16;
+/// Its particles are a liquid.
+pub const LIQUID: u32 = 32;
+/// They are born apart and all at once, so those of a liquid need not swell.
+pub const PACKED: u32 = 64;
+/// What a liquid's particle starts with as its `Grain::next`: its density at rest, and no body near.
+pub const NEWBORN_LIQUID: u32 = 0xff00;
 
 shared! {
     /// An emitter's constants for stepping. In the tables it is followed by its `Spawner`, its `Look` and its
@@ -80,6 +89,7 @@ pub const IN_BOX: u32 = 0;
 pub const IN_CAPSULE: u32 = 1;
 pub const IN_TORUS: u32 = 2;
 pub const IN_CELLS: u32 = 3;
+pub const ON_GRID: u32 = 4;
 
 shared! {
     /// An emitter's constants for spawning.
@@ -88,7 +98,7 @@ shared! {
         pub source: u32,
         pub rotation: Quat,
         /// A box's half sides; a capsule's radius, half length and the cylinder's share of its volume; a torus's two
-        /// radii; or the sides of a mesh's cell.
+        /// radii; the sides of a mesh's cell; or the cells along each side of a grid that is filled.
         pub extent: Vec3,
         /// The seed of its random numbers.
         pub key: u32,
@@ -97,9 +107,9 @@ shared! {
         pub cone_depth: f32,
         /// Turns +y to the direction of `velocity`.
         pub aim: Quat,
-        /// The lowest corner of a mesh's grid.
+        /// The lowest corner of a mesh's grid, or the first centre of one that is filled.
         pub corner: Vec3,
-        /// The cells inside the mesh, a byte for each axis.
+        /// The cells inside the mesh, a byte for each axis; or the numbers of those that are filled, unless all are.
         pub cells: Address,
         pub cell_count: u32,
         pub spawn_delay: f32,
@@ -120,7 +130,10 @@ shared! {
         /// s.
         pub streak: f32,
         pub opacity: f32,
-        pub spare: u32,
+        /// Of a liquid.
+        pub cloudiness: f32,
+        /// The rate at which a liquid absorbs each colour (1/m).
+        pub absorption: Vec4,
     }
 }
 
@@ -217,14 +230,16 @@ impl Emitter {
             (REPORTS, def.report_hits),
             (DIES, def.dies_on_hit),
             (CARRIED, def.body.is_some()),
+            (LIQUID, def.liquid.is_some()),
+            (PACKED, def.fill && def.spawn_delay == 0.0),
         ];
         let (material, area) = (&def.material, PI * def.radius * def.radius);
         Self {
-            gravity: environment.buoyed_weight(material, def.mass, 4.0 / 3.0 * area * def.radius),
+            gravity: environment.buoyed_weight(material, def.particle_mass(), 4.0 / 3.0 * area * def.radius),
             drag: environment.linear_drag(material),
             forces,
             drag_gain: environment.drag_gain(material, environment.dt()),
-            quadratic_drag: environment.drag_pressure(material, SPHERE_DRAG_COEFFICIENT) * area / def.mass,
+            quadratic_drag: environment.drag_pressure(material, SPHERE_DRAG_COEFFICIENT) * area / def.particle_mass(),
             lifetime: def.lifetime.map_or(f32::MAX / 4.0, |seconds| seconds as f32 * (1.0 - LIFETIME_ROUNDING)),
             lifetime_variance: def.lifetime_variance,
             radius: def.radius,
@@ -238,7 +253,7 @@ impl Emitter {
             layers: def.layers.0,
             collides_with: def.collides_with.0,
             name: 0,
-            inverse_mass: def.mass.recip(),
+            inverse_mass: def.particle_mass().recip(),
         }
     }
 }
@@ -257,7 +272,12 @@ impl Spawner {
     pub fn new(def: &EmitterDef, key: u32, cells: Address, cell_count: u32) -> Self {
         let mut corner = Vec3::ZERO;
         let (source, extent) = match &def.source {
-            Source::Spread(spread) => (IN_BOX, *spread),
+            _ if def.fill => {
+                let grid = FillGrid::of(def);
+                corner = grid.corner;
+                (ON_GRID, grid.counts)
+            }
+            Source::Spread(_) => (IN_BOX, def.birth_bounds().max),
             Source::Inside(Shape::Torus { radius, tube }) => (IN_TORUS, Vec3::new(*radius, *tube, 0.0)),
             Source::Inside(shape) => match shape.as_round_box() {
                 Some((half, 0.0)) => (IN_BOX, half),
@@ -289,7 +309,8 @@ impl Spawner {
 
 impl Look {
     pub fn new(def: &EmitterDef) -> Self {
-        let color = def.color.unwrap_or(DEFAULT_COLOR);
+        let (color, liquid) = (def.first_color(), def.liquid.unwrap_or_default());
+        let depth = liquid.color_depth.unwrap_or(COLOR_DEPTH * 2.0 * def.radius);
         Self {
             color: color.linear(),
             glow: def.glow,
@@ -298,7 +319,8 @@ impl Look {
             inverse_full_speed: def.full_speed.map_or(0.0, f32::recip),
             streak: def.streak.unwrap_or(if def.glow > 0.0 { GLOW_STREAK } else { 0.0 }),
             opacity: def.opacity,
-            spare: 0,
+            cloudiness: liquid.cloudiness,
+            absorption: color.linear().map(|share| -libm::logf(share.max(1e-3)) / depth).extend(0.0),
         }
     }
 }

@@ -4,6 +4,7 @@
 mod compute;
 #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer draws lines"))]
 pub(crate) mod lines;
+pub(crate) mod liquid;
 mod model;
 pub(crate) mod particles;
 mod pass;
@@ -20,8 +21,10 @@ pub(crate) mod targets;
 mod view;
 
 use glam::UVec2;
+use liquid::LiquidSurface;
 pub use pass::{PassDef, PassRenderer};
 pub use picture::Picture;
+use pipeline::RenderQueue;
 use post::PostProcess;
 use splats::Splats;
 use targets::{Targets, attach_over, begin_pass};
@@ -74,6 +77,7 @@ pub struct Renderer {
     targets: Option<Targets>,
     post_process: PostProcess,
     splats: Option<Splats>,
+    liquid: Option<LiquidSurface>,
 }
 
 impl Renderer {
@@ -93,6 +97,7 @@ impl Renderer {
             targets: None,
             post_process: PostProcess::new(gpu, def.format),
             splats: None,
+            liquid: None,
         }
     }
 
@@ -163,7 +168,15 @@ impl Renderer {
             &compute_calls,
             splats.as_ref().map_or(&[], |calls| &calls.compute_calls),
         );
-        self.pass_renderer.record(&mut begin_pass(&mut encoder, Some(targets.attachment()), Some(&targets.depth)));
+        self.pass_renderer.record_all_but_liquids(&mut begin_pass(
+            &mut encoder,
+            Some(targets.attachment()),
+            Some(&targets.depth),
+        ));
+        if self.pass_renderer.draws(RenderQueue::Liquid) {
+            let surface = self.liquid.get_or_insert_with(|| LiquidSurface::new(&self.pass_renderer.context));
+            surface.record(&self.pass_renderer, targets, &mut encoder);
+        }
         if let Some(calls) = &splats {
             self.pass_renderer.dispatch(&mut encoder, &calls.compute_calls, compute_calls.len(), Some(&calls.depths));
             let mut pass = begin_pass(&mut encoder, Some(attach_over(&targets.hdr)), None);
@@ -176,7 +189,7 @@ impl Renderer {
         self.post_process.record(
             &mut encoder,
             output,
-            self.pass_renderer.glows() || batches.iter().any(|batch| !batch.lit),
+            self.pass_renderer.draws(RenderQueue::Additive) || batches.iter().any(|batch| !batch.lit),
         );
         gpu.queue().submit([encoder.finish()]);
         gpu.health()

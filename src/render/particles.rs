@@ -14,6 +14,10 @@ const BALL: Technique = Technique {
     shadow_fragment: Some("ball_shadow_fragment"),
     ..Technique::new("ball_vertex", "ball_fragment", RenderQueue::Cutout)
 };
+const DROP: Technique = Technique {
+    shadow_fragment: Some("drop_shadow_fragment"),
+    ..Technique::new("drop_vertex", "ball_fragment", RenderQueue::Liquid)
+};
 const SPARK: Technique = Technique::new("spark_vertex", "spark_fragment", RenderQueue::Additive);
 const MESH: Technique = Technique::model("mesh_vertex");
 
@@ -32,6 +36,7 @@ pub fn pipeline_set(gpu: &Gpu) -> PipelineSet {
 enum DrawMode<'a> {
     Mesh(&'a Shape),
     Smoke,
+    Liquid,
     Sprite { lit: bool, splatted: bool },
 }
 
@@ -40,6 +45,7 @@ impl<'a> DrawMode<'a> {
     fn of(def: &'a EmitterDef, splat_radius: f32) -> Self {
         match &def.draw {
             Some(shape) => Self::Mesh(shape),
+            None if def.liquid.is_some() && def.glow == 0.0 => Self::Liquid,
             None if def.opacity < 1.0 => Self::Smoke,
             None => Self::Sprite { lit: def.glow == 0.0, splatted: def.radius * def.end_size.max(1.0) < splat_radius },
         }
@@ -48,7 +54,7 @@ impl<'a> DrawMode<'a> {
     fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Mesh(a), Self::Mesh(b)) => a.is_same_as(b),
-            (Self::Smoke, Self::Smoke) => true,
+            (Self::Smoke, Self::Smoke) | (Self::Liquid, Self::Liquid) => true,
             (Self::Sprite { lit, splatted }, Self::Sprite { lit: a, splatted: b }) => (lit, splatted) == (a, b),
             _ => false,
         }
@@ -89,6 +95,7 @@ pub fn collect_calls(
                 DrawMode::Mesh(shape) => {
                     (&MESH, models.of(gpu, shape, all.len() * WORKGROUP_SIZE as usize), WORKGROUP_SIZE)
                 }
+                DrawMode::Liquid => (&DROP, Model::numbered(3 * WORKGROUP_SIZE), 1),
                 DrawMode::Sprite { lit, splatted: false } => {
                     (if lit { &BALL } else { &SPARK }, Model::numbered(3 * WORKGROUP_SIZE), 1)
                 }

@@ -49,7 +49,7 @@ impl Default for PassDef {
 }
 
 /// Draws worlds, lit and with their own shadows, into a program's own render pass with its own camera.
-/// It does not splat; [`Renderer`](super::Renderer) does.
+/// It does not splat, and draws a liquid as its particles; [`Renderer`](super::Renderer) draws its surface.
 pub struct PassRenderer {
     pub(super) context: RenderContext,
     uniforms: Bindings,
@@ -134,11 +134,20 @@ impl PassRenderer {
         self.record_view(pass, 0, |draw| Some(&draw.pipelines.picture));
     }
 
-    fn record_view(
-        &self,
+    /// The same without the liquids.
+    pub(super) fn record_all_but_liquids(&self, pass: &mut wgpu::RenderPass<'_>) {
+        pass.set_bind_group(2, &self.shadow.group, &[]);
+        self.record_view(pass, 0, |draw| {
+            (draw.pipelines.queue != RenderQueue::Liquid).then_some(&draw.pipelines.picture)
+        });
+    }
+
+    /// Makes each draw call that `pipeline` has one for, as the camera sees it or, with a `view` of 1, the sun.
+    pub(super) fn record_view<'a>(
+        &'a self,
         pass: &mut wgpu::RenderPass<'_>,
         view: u32,
-        pipeline: fn(&Draw) -> Option<&wgpu::RenderPipeline>,
+        pipeline: impl Fn(&'a Draw) -> Option<&'a wgpu::RenderPipeline>,
     ) {
         for (number, draw) in (0..).zip(&self.draws) {
             let Some(pipeline) = pipeline(draw) else { continue };
@@ -164,6 +173,7 @@ impl PassRenderer {
         let views = View::pair(viewpoint, size, &context.def).map(|view| View {
             lag: lag / world.def().step_rate as f32,
             lag_share: lag,
+            liquid_radius: 0.5 * world.systems.contacts.layout().needs.liquids.spacing,
             ..view
         });
         self.views.write(&context.gpu, &views);
@@ -251,7 +261,7 @@ impl PassRenderer {
         pass.set_bind_group(2, &self.shadow.group, &[]);
     }
 
-    pub(super) fn glows(&self) -> bool {
-        self.draws.iter().any(|draw| draw.pipelines.queue == RenderQueue::Additive)
+    pub(super) fn draws(&self, queue: RenderQueue) -> bool {
+        self.draws.iter().any(|draw| draw.pipelines.queue == queue)
     }
 }

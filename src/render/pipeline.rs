@@ -12,6 +12,8 @@ pub enum RenderQueue {
     Opaque,
     /// Opaque, with fragments outside its outline discarded.
     Cutout,
+    /// The same, for the particles of a liquid. A `Renderer` draws a surface in their place.
+    Liquid,
     /// Opaque, with back faces culled and no shadow: planes and the sky.
     Backdrop,
     /// Premultiplied alpha: smoke.
@@ -168,7 +170,8 @@ impl PipelineSet {
             }),
             multisample: wgpu::MultisampleState {
                 count,
-                alpha_to_coverage_enabled: count > 1 && technique.queue == RenderQueue::Cutout,
+                alpha_to_coverage_enabled: count > 1
+                    && matches!(technique.queue, RenderQueue::Cutout | RenderQueue::Liquid),
                 ..Default::default()
             },
             multiview_mask: None,

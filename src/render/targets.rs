@@ -132,7 +132,13 @@ impl Targets {
         let only_drawn = wgpu::TextureUsages::empty();
         Self {
             size,
-            hdr: texture(gpu, size, HDR_FORMAT, 1, wgpu::TextureUsages::TEXTURE_BINDING),
+            hdr: texture(
+                gpu,
+                size,
+                HDR_FORMAT,
+                1,
+                wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_SRC,
+            ),
             multisampled: (samples > 1).then(|| texture(gpu, size, HDR_FORMAT, samples, only_drawn)),
             depth: texture(gpu, size, DEPTH_FORMAT, samples, wgpu::TextureUsages::TEXTURE_BINDING),
         }

@@ -39,6 +39,8 @@ uniform! {
         /// How far behind the last step the world is drawn: in seconds, and as a share of that step.
         pub lag: f32,
         pub lag_share: f32,
+        /// Of the largest particles of any liquid (m).
+        pub liquid_radius: f32,
     }
 }
 

@@ -42,7 +42,12 @@ fn changes(scene: &Scene, thing: &Thing, named: &NamedCopies<'_>, factor: f64) -
     };
     let count = (f64::from(def.count) * factor).round().max(1.0);
     let factor = count / f64::from(def.count);
-    let mut changes = vec![set("count", count.to_string())];
+    let mut changes = Vec::from_iter((!def.fill).then(|| set("count", count.to_string())));
+    if def.fill || def.liquid.is_some() {
+        // A shape that is filled stays at least two particles across.
+        let widest = if def.fill { def.radius.max(0.25 * def.source.bounds().size().min_element()) } else { f32::MAX };
+        changes.push(set("radius", (def.radius / libm::cbrt(factor) as f32).min(widest).to_string()));
+    }
     if def.spawn_delay > 0.0 {
         let delay = (def.spawn_delay / factor).clamp(1.001e-10, 0.999e9);
         changes.push(if node.get("rate").is_some() {
@@ -74,7 +79,7 @@ fn changes(scene: &Scene, thing: &Thing, named: &NamedCopies<'_>, factor: f64) -
 impl Scene {
     /// The scene with `factor` times the particles of each emitter, born over the same time, and about as many times the
     /// copies of each repeated body and soft body. A copy that something names keeps its number and its place. What glows
-    /// gives the same light in all.
+    /// gives the same light in all, and a liquid or a shape that is filled keeps its volume.
     pub fn scaled(&self, factor: f64) -> Result<Self> {
         check::range("scale", factor, 1e-6..=1e6)?;
         if factor == 1.0 {
@@ -89,11 +94,13 @@ impl Scene {
     pub fn scale_within(&self, particles: f64) -> f64 {
         // The cost of each, in plain particles.
         const GRAIN: f64 = 150.0;
+        const LIQUID: f64 = 100.0;
         const MESH_OR_SMOKE: f64 = 30.0;
         const RIGID_BODY: f64 = 100.0;
         const SOFT_POINT: f64 = 40.0;
         let cost = |thing: &Thing| {
             let each = match &thing.def {
+                Def::Emitter(def, _) if def.liquid.is_some() => f64::from(def.count) * LIQUID,
                 Def::Emitter(def, _) if def.is_granular() => f64::from(def.count) * GRAIN,
                 Def::Emitter(def, _) if def.draw.is_some() || def.opacity < 1.0 => f64::from(def.count) * MESH_OR_SMOKE,
                 Def::Emitter(def, _) => f64::from(def.count),

@@ -167,6 +167,9 @@ impl Scene {
                     let count = def.count.min(SAMPLE);
                     def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(count.max(1))).min(1e9);
                     def.count = count;
+                    def.mass = def.particle_mass();
+                    def.liquid = None;
+                    def.fill = false;
                     def.pushes = false;
                     def.self_collides = false;
                     *carrier = None;

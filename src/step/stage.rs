@@ -62,6 +62,7 @@ pub struct Contents {
     pub has_particles: bool,
     /// Particles that push or pile up, and so take substeps.
     pub has_grains: bool,
+    pub has_liquid: bool,
     pub has_soft_bodies: bool,
     /// Whether any is pinned to a mesh that deforms.
     pub has_riding_pins: bool,
@@ -91,6 +92,7 @@ impl Contents {
         Self {
             has_particles: !particles.is_empty(),
             has_grains: particles.layout().grain_count > 0,
+            has_liquid: contacts.layout().needs.liquids.any(),
             has_soft_bodies: !soft.bodies.is_empty(),
             has_riding_pins: !soft.layout().riding.is_empty(),
             can_tear: !soft.layout().noted.is_empty(),
@@ -108,6 +110,10 @@ impl Contents {
     /// Those for `BIRTHS_BETWEEN_STEPS`, in which nothing moves.
     pub fn births_only(self) -> Self {
         Self { substeps: 0, crowd: Crowd::ANY, are_asleep: false, particles_land: false, ..self }
+    }
+
+    pub fn has_moving_liquid(&self) -> bool {
+        self.has_liquid && self.has_contacts()
     }
 
     pub fn has_points(&self) -> bool {

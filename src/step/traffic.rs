@@ -49,6 +49,7 @@ pub const SPRING: u64 = 6;
 pub const ACCUMULATOR: u64 = 64;
 /// Its corners, read and written; half a vertex, likewise; and a third of a node of its tree.
 pub const TRIANGLE: u64 = 2 * 16 + POINT + 32 / 3;
+pub const QUAD: u64 = size_of::<crate::gpu::Quad>() as u64;
 pub const GRAIN: u64 = size_of::<Grain>() as u64;
 pub const NEIGHBOUR: u64 = size_of::<Neighbour>() as u64;
 pub const CONTACT: u64 = size_of::<Contact>() as u64;

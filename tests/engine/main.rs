@@ -18,6 +18,7 @@ mod hashes;
 mod holding;
 mod joints;
 mod laboratory;
+mod liquids;
 mod materials;
 mod mechanisms;
 mod meshes;
@@ -69,6 +70,7 @@ fn main() -> std::process::ExitCode {
         coupling::tests,
         holding::tests,
         crowds::tests,
+        liquids::tests,
         strict::tests,
         sleep::tests,
         meshes::tests,

@@ -23,7 +23,7 @@ tests!(
         fn a_track_has_a_moving_body_take_hold_and_a_snapshot_keeps_that(backend: &Backend) {
             let hands = [
                 body("hand", &sphere(0.02), "position = [0.1, -1, 0]; motion = 'kinematic'"),
-                body("hand", "{ kind = 'figure', height = 0.05, resolution = 32, clip = 'dance', clip_speed = 0 }", ""),
+                body("hand", "{ kind = 'figure', height = 0.05, resolution = 64, clip = 'dance', clip_speed = 0 }", ""),
             ];
             for hand in hands {
                 let pins = "pins = [{ points = 0 }, { points = 5, body = 'hand', enabled = false }]";

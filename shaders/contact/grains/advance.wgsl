@@ -15,10 +15,8 @@ fn empty_bucket(bucket: u32) {
 }
 
 // Ends the substep before `launch.substep` for a grain, if there is one, and accelerates it for that one, if there is one.
-fn advance_grain(body: ContactBody, slot: u32, collides: bool) {
-    if has(body, ASLEEP) {
-        return;
-    }
+// Gives the grain.
+fn advance_grain(body: ContactBody, slot: u32, collides: bool) -> Grain {
     let address = grain_address(body, slot);
     let index = body.first + slot;
     let accumulator = body.first_accumulator + slot;
@@ -67,4 +65,5 @@ fn advance_grain(body: ContactBody, slot: u32, collides: bool) {
         store_grain_motion(motion_address(index, launch.substep), GrainMotion(grain.position, radius, grain.velocity, inverse_mass, contact_velocity, body.sqrt_friction));
         store_neighbourhood(neighbourhood_address(index), Neighbourhood(neighbourhood.first, neighbourhood.count, weight, neighbourhood.bucket & CROWDED));
     }
+    return grain;
 }

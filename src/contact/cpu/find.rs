@@ -18,6 +18,7 @@ use crate::collision::{
     Triangles, Visitor, each_near_triangle, visit_colliders,
 };
 use crate::contact::Contacts;
+use crate::contact::liquid::SEARCH_RADII;
 use crate::contact::records::*;
 use crate::gpu::{Address, Arena};
 use crate::kernel::CpuStep;
@@ -144,6 +145,7 @@ impl Seeker<'_> {
         // A grain that is yet to be born in this step looks from where it will be.
         let time = if self.body.kind == BodyKind::GRAINS { f32::INFINITY } else { self.search.time };
         let ContactPoint { position, radius, velocity } = self.points.load(self.body, point, time);
+        let radius = if self.body.has(LIQUID) { radius * SEARCH_RADII } else { radius };
         [position.extend(radius).into(), velocity.extend(0.0).into()]
     }
 

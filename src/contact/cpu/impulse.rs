@@ -146,7 +146,11 @@ impl Task {
             let normal_impulse = (parting / inverse_mass).at_least(on_supports) * urgency;
             let (last, slip) = (gather_at(simd, &contacts, 1).0, (velocity + expected_change) * (urgency / largest));
             let can_move = inverse_mass.simd_gt(0.0);
-            let friction = friction_impulse(last, slip, normal, normal_impulse * constants.y).or(can_move, last);
+            let (mut load, is_viscous) = (normal_impulse, has_bits(flags.to_bits(), VISCOUS));
+            if is_viscous.any_true() {
+                load = is_viscous.select((velocity - normal * speed).length() * h, load);
+            }
+            let friction = friction_impulse(last, slip, normal, load * constants.y).or(can_move, last);
             let impulses = scatter((normal * normal_impulse + friction).only(can_move), urgency);
 
             for (lane, push) in each_lane(has_proxy).zip(&mut proxy_pushes) {

@@ -12,6 +12,7 @@ use super::states::{NO_POINT, POSITION, PointState, Push, Spread, States, VELOCI
 use super::task::*;
 use super::{buried, grazing};
 use crate::collision::{BOUNCE_SPEED, TOUCH};
+use crate::contact::liquid::BODY_REACH;
 use crate::contact::records::*;
 use crate::gpu::Arena;
 use crate::kernel::CpuStep;
@@ -202,7 +203,8 @@ fn measure<S: Simd>(
     let is_absent = sides.radius.simd_lt(0.0);
     gaps.normal = normal.or(is_absent, gaps.normal);
     gaps.gap = is_absent.select(F::splat(simd, FAR), gaps.gap);
-    gaps.clearance = gaps.clearance.only(!is_absent);
+    // A liquid's density needs the gap before that closes.
+    gaps.clearance = (gaps.clearance - (sides.radius * BODY_REACH).only(has_bits(flags, VISCOUS))).only(!is_absent);
     for lane in each_lane(is_new & has_bits(flags, OWN_RIGID) & gaps.gap.simd_lt(thickness * -0.5)) {
         let outward = points.outward(points.body(contacts[lane].body), contacts[lane].point);
         gaps.amend(lane, |contact| gaps::keep_outside_box(contact, outward, thickness[lane]));

@@ -7,6 +7,7 @@ use super::points::{corners, edge_of, side_of};
 use super::states::{Pushes, States, chunk_of};
 use crate::collision::MESH;
 use crate::contact::layout::contact_body;
+use crate::contact::liquid::Substance;
 use crate::contact::proxies::Proxies;
 use crate::contact::records::*;
 use crate::gpu::shared::shared_enum;
@@ -47,6 +48,8 @@ pub const ONE_WAY: u32 = 32;
 /// The first or the second side is a proxy.
 pub const OWN_RIGID: u32 = 64;
 pub const OTHER_RIGID: u32 = 128;
+/// The first side is a liquid, and `friction` is its `Substance::cling`.
+pub const VISCOUS: u32 = 256;
 
 /// What a task's contacts of one kind with one body have in common.
 #[repr(C)]
@@ -148,13 +151,18 @@ impl Pairing {
         let rigid = [own, theirs].into_iter().find(|body| body.kind == BodyKind::RIGID);
         Self {
             other_radius: theirs.radius,
-            friction: if piece & BURIED == 0 { own.sqrt_friction * theirs.sqrt_friction } else { 0.0 },
+            friction: match piece & BURIED {
+                _ if own.has(LIQUID) => Substance::of(tables, body).cling * f32::from(theirs.sqrt_friction > 0.0),
+                0 => own.sqrt_friction * theirs.sqrt_friction,
+                _ => 0.0,
+            },
             restitution: 0.5 * (own.restitution + theirs.restitution),
             flags: flags(&[
                 (REMEMBERS_SIDE, remembers_side(own, theirs)),
                 (OWN_CLOSED, is_one_sided && own.has(CLOSED)),
                 (OTHER_CLOSED, is_one_sided && theirs.has(CLOSED)),
                 (URGENT, own.kind == BodyKind::GRAINS && theirs.is_soft()),
+                (VISCOUS, own.has(LIQUID)),
                 (EXITING, piece & BURIED != 0),
                 (ONE_WAY, !own.has(PUSHES) || theirs.has(ASLEEP)),
                 (OWN_RIGID, own.kind == BodyKind::RIGID),

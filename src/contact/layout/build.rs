@@ -13,6 +13,7 @@ use crate::collision::{
     CLUSTER_NODES, CLUSTER_TRIANGLES, ClusterHeader, Collider, Colliders, FIRST_SUM, Grain, Support,
 };
 use crate::contact::Things;
+use crate::contact::liquid::{CHUNK_BUCKETS, Liquids, SORTED_QUADS, Substance};
 use crate::contact::needs::Needs;
 use crate::contact::neighbours::{CELL_RADII, GrainMotion, MIN_BUCKETS, Neighbourhood};
 use crate::contact::probes::Probes;
@@ -20,11 +21,11 @@ use crate::contact::records::*;
 use crate::contact::strict::{self, StrictNode};
 use crate::forces::Environment;
 use crate::gpu::{Address, Arena, Quad, quads};
-use crate::kernel::{BufferOffsets, StrictOffsets};
+use crate::kernel::{BufferOffsets, LiquidOffsets, StrictOffsets};
 use crate::rigid::{Body, BodyId, Motion};
 use crate::soft::SoftBody;
 
-/// Contacts are searched for this many times a second if there are grains that pile up, and else once a step.
+/// Contacts are searched for this many times a second if grains pile up or a liquid can push, and else once a step.
 const GRAIN_SEARCH_RATE: f64 = 240.0;
 
 // The contacts that the device has room for.
@@ -185,7 +186,13 @@ impl Builder {
                     (ASLEEP, !def.enabled),
                     (MAY_BE_BURIED, closed_count > usize::from(is_obstacle(soft_body))),
                     // Grains may arrive in any search of the step.
-                    (ALWAYS_IN_CONTACT, !pinned.is_empty() || needs.is_strict || needs.largest_grain_radius > 0.0),
+                    (
+                        ALWAYS_IN_CONTACT,
+                        !pinned.is_empty()
+                            || needs.is_strict
+                            || needs.largest_grain_radius > 0.0
+                            || needs.liquids.any(),
+                    ),
                 ]),
                 first: soft_body.points.start as u32,
                 first_accumulator: soft_body.points.start as u32,
@@ -238,7 +245,7 @@ impl Builder {
         }
     }
 
-    fn add_grains(&mut self, things: &Things<'_>, environment: &Environment) {
+    fn add_grains(&mut self, things: &Things<'_>, needs: &Needs, environment: &Environment) {
         let layout = things.particles.layout();
         for (run, grains) in layout.runs.iter().filter_map(|run| Some((run, run.grains.clone()?))) {
             let def = &things.particles.emitters[run.id].def;
@@ -247,8 +254,9 @@ impl Builder {
                 kind: BodyKind::GRAINS,
                 flags: flags(&[
                     (COLLIDES, true),
-                    (PUSHES, def.pushes),
-                    (SELF_COLLIDES, def.self_collides),
+                    (PUSHES, def.pushes_bodies()),
+                    (SELF_COLLIDES, def.piles_up()),
+                    (LIQUID, def.liquid.is_some()),
                     (REPORTS, def.report_hits),
                     (DIES, def.dies_on_hit),
                 ]),
@@ -257,19 +265,26 @@ impl Builder {
                 first_list: accumulators.start as u32,
                 name: run.id.name(),
                 node_count: def.count,
-                sqrt_friction: environment.sqrt_friction(&def.material),
+                sqrt_friction: if def.liquid.is_some() { 0.0 } else { environment.sqrt_friction(&def.material) },
                 restitution: def.material.restitution,
                 layers: def.layers.0,
                 collides_with: def.collides_with.0,
                 ..ContactBody::default()
             });
+            if needs.liquids.any() {
+                self.arena.push(Substance::new(def, needs.liquids, environment));
+            }
             let owner = Owner::Emitter(run.id);
             let first_bounds = self.swept_bounds_count();
             self.grain_jobs.extend(jobs(address, def.count as usize, first_bounds, 1));
             self.tracked.push((owner, first_bounds..self.swept_bounds_count()));
             self.entries.push(Entry { owner, address, point_count: def.count, accumulators });
-            self.contact_count += def.count as usize * CONTACTS_PER_GRAIN;
-            self.piling_count += if def.self_collides { def.count as usize } else { 0 };
+            self.contact_count += match def.liquid {
+                // Few of a liquid's particles are at its surface.
+                Some(_) => def.count as usize / 2 * usize::from(needs.has_obstacles),
+                None => def.count as usize * CONTACTS_PER_GRAIN,
+            };
+            self.piling_count += if def.piles_up() { def.count as usize } else { 0 };
         }
         self.accumulator_count += layout.grain_count;
     }
@@ -282,7 +297,8 @@ impl Builder {
     fn offsets(&self, things: &Things<'_>, needs: &Needs, frames: usize, environment: &Environment) -> BufferOffsets {
         let (grains, clusters) = (things.particles.layout().grain_count, self.cluster_jobs.len());
         let piles = needs.largest_grain_radius > 0.0;
-        let searches = if piles { (GRAIN_SEARCH_RATE / environment.step_rate).ceil() as u32 } else { 1 };
+        let searches_often = piles || (needs.liquids.any() && needs.has_obstacles);
+        let searches = if searches_often { (GRAIN_SEARCH_RATE / environment.step_rate).ceil() as u32 } else { 1 };
         let mut powers_of_four = std::iter::successors(Some(1), |leaves| Some(4 * leaves));
         let cluster_leaves = powers_of_four.find(|&leaves| leaves >= clusters).unwrap_or(1);
         let first_cluster_leaf = (cluster_leaves - 1) / 3;
@@ -333,6 +349,21 @@ fn make_room_for_strict(offsets: &mut BufferOffsets, strict: &mut StrictOffsets,
     offsets.proxy_sums = strict.corrections + strict.first_rigid_node * strict::CORRECTION_WORDS;
 }
 
+/// The same for the liquids, in a world of so many `grains`.
+fn make_room_for_liquids(
+    offsets: &mut BufferOffsets,
+    Liquids { spacing, density, .. }: Liquids,
+    grains: u32,
+) -> LiquidOffsets {
+    let bucket_count = (grains / 4).next_power_of_two().max(MIN_BUCKETS as u32).max(CHUNK_BUCKETS);
+    let (sorted, counts) = (offsets.contacts, offsets.proxy_sums);
+    let (starts, ranks) =
+        (sorted.saturating_add(SORTED_QUADS * grains), counts + bucket_count + bucket_count / CHUNK_BUCKETS);
+    offsets.contacts = starts.saturating_add(bucket_count / 4 + 1);
+    offsets.proxy_sums = ranks + 3 * grains;
+    LiquidOffsets { spacing, density, sorted, capacity: grains, starts, bucket_count, counts, ranks }
+}
+
 impl Layout {
     /// The layout, and the tables that it describes.
     pub fn new(
@@ -355,7 +386,7 @@ impl Layout {
         }
         if coupled || needs.particles_land {
             builder.add_soft(things, &needs, environment);
-            builder.add_grains(things, environment);
+            builder.add_grains(things, &needs, environment);
         }
         for pin in &mut builder.pins {
             pin.accumulator = builder.accumulator_count as u32;
@@ -376,6 +407,11 @@ impl Layout {
             (strict, strict_offsets) = strict::write_tables(&mut arena, &builder.entries, things, builder.node_count);
             make_room_for_strict(&mut offsets, &mut strict_offsets, strict.node_count);
         }
+        let mut liquid_offsets = LiquidOffsets::default();
+        if needs.liquids.any() {
+            liquid_offsets =
+                make_room_for_liquids(&mut offsets, needs.liquids, things.particles.layout().grain_count as u32);
+        }
         let cluster_jobs = arena.extend(&builder.cluster_jobs)..arena.end();
         let first_point_job = arena.extend(&[builder.probe_jobs.as_slice(), &builder.vertex_jobs].concat());
         let grain_jobs = arena.extend(&builder.grain_jobs)..arena.end();
@@ -385,6 +421,7 @@ impl Layout {
             offsets,
             strict_offsets,
             strict,
+            liquid_offsets,
             substeps: things.soft.layout().substeps,
             cluster_jobs,
             point_jobs: first_point_job..grain_jobs.end,

@@ -14,7 +14,7 @@ use super::records::{ContactBody, Job};
 use super::strict::StrictJobs;
 use crate::collision::CLUSTER_TRIANGLES;
 use crate::gpu::{Address, Arena, Quad, WORKGROUP_SIZE};
-use crate::kernel::{BufferOffsets, StrictOffsets};
+use crate::kernel::{BufferOffsets, LiquidOffsets, StrictOffsets};
 use crate::particles::EmitterId;
 use crate::rigid::BodyId;
 use crate::soft::SoftId;
@@ -47,6 +47,7 @@ pub struct Layout {
     pub offsets: BufferOffsets,
     pub strict_offsets: StrictOffsets,
     pub strict: StrictJobs,
+    pub liquid_offsets: LiquidOffsets,
     /// The substeps in a step.
     pub substeps: u32,
     /// A job for each triangle cluster. A job is one quad.
@@ -98,6 +99,11 @@ impl Layout {
     /// Whether any contact or pin can push both ways.
     pub fn is_coupled(&self) -> bool {
         self.offsets.coupled != 0
+    }
+
+    /// Whether all that takes substeps is liquids, so that nothing comes between their forces and their move.
+    pub fn has_only_liquids(&self) -> bool {
+        self.needs.liquids.any() && !self.needs.liquids.has_grains && !self.needs.has_obstacles && self.rigid.is_empty()
     }
 
     /// The workgroups that move the proxies on the device.

@@ -7,7 +7,7 @@ use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::random::Random;
 use crate::lanes::*;
 use crate::particles::records::{
-    Births, Block, CARRIED, CARRIER_OFFSET, Carrier, EmitRequest, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS,
+    Births, Block, CARRIED, CARRIER_OFFSET, Carrier, EmitRequest, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, ON_GRID,
     SPAWNER_OFFSET, Spawner,
 };
 
@@ -45,6 +45,17 @@ fn in_cells<S: Simd>(tables: &[Quad], spawner: &Spawner, random: &mut Random<S>)
     (place + random.in_cube() * 0.5 + glam::Vec3::splat(0.5)) * spawner.extent + spawner.corner
 }
 
+/// The centre of the cell that each slot fills, on a grid of this `spacing`.
+fn on_grid(tables: &[Quad], spawner: &Spawner, spacing: f32, slots: [u32; LANES]) -> [[f32; LANES]; 3] {
+    let (cells, counts) = (Arena::slice::<u32>(tables, spawner.cells, spawner.cell_count), spawner.extent.as_uvec3());
+    let centers = slots.map(|slot| {
+        let number = cells.get(slot as usize).copied().unwrap_or(slot);
+        let cell = glam::UVec3::new(number % counts.x, number / counts.x / counts.z, number / counts.x % counts.z);
+        spawner.corner + cell.as_vec3() * spacing
+    });
+    [0, 1, 2].map(|axis| centers.map(|center| center[axis]))
+}
+
 /// Spawns a particle in each of a block's `slots` that is due in this step of length `dt`. Returns the time that each
 /// lane is to be simulated for: since its birth, or else the whole step.
 #[inline(always)]
@@ -75,6 +86,7 @@ pub fn spawn<S: Simd>(
         IN_BOX => random.in_cube() * spawner.extent,
         IN_CAPSULE => in_capsule(spawner, &mut random),
         IN_TORUS => in_torus(spawner, &mut random),
+        ON_GRID => V3::load(simd, &on_grid(tables, spawner, 2.0 * emitter.radius, slots.to_array())),
         _ => in_cells(tables, spawner, &mut random),
     };
     let mut position = offset.rotate(spawner.rotation) + spawner.position;

@@ -6,7 +6,7 @@ use glam::Vec3;
 
 use crate::collision::Grain;
 use crate::lanes::LANES;
-use crate::particles::records::{Births, Block, Emitter, varied};
+use crate::particles::records::{Births, Block, Emitter, LIQUID, NEWBORN_LIQUID, PACKED, varied};
 
 fn lane_of([x, y, z]: &[[f32; LANES]; 3], lane: usize) -> Vec3 {
     Vec3::new(x[lane], y[lane], z[lane])
@@ -18,6 +18,8 @@ pub struct BlockStep {
     pub accelerations: [[f32; LANES]; 3],
     /// How far into the step each is born (s).
     pub waits: [f32; LANES],
+    /// s.
+    pub dt: f32,
 }
 
 pub fn release_grains(
@@ -39,14 +41,25 @@ pub fn release_grains(
             number: births.number_of(emitter, found.first_slot + lane as u32),
             ..Grain::default()
         };
+        if emitter.flags & LIQUID != 0 {
+            let is_newborn = block.age[lane] <= found.dt;
+            grain.next = if is_newborn { NEWBORN_LIQUID } else { block.traits[lane] >> 16 };
+            if grain.birth_time == 0.0 {
+                grain.birth_time =
+                    if emitter.flags & PACKED == 0 { (found.dt - block.age[lane]).min(0.0) } else { -1e3 };
+            }
+        }
     }
 }
 
-pub fn collect_grains(grains: &[Grain; LANES], block: &mut Block) {
+pub fn collect_grains(emitter: &Emitter, grains: &[Grain; LANES], block: &mut Block) {
     for (lane, grain) in grains.iter().enumerate() {
         if grain.radius == 0.0 {
             block.traits[lane] = 0;
             continue;
+        }
+        if emitter.flags & LIQUID != 0 {
+            block.traits[lane] = grain.next << 16 | block.traits[lane] & 0xffff | 1;
         }
         for axis in 0..3 {
             block.position[axis][lane] = grain.position[axis];

@@ -18,7 +18,7 @@ use super::records::Block;
 use crate::base::Result;
 use crate::base::tasks::in_tasks;
 use crate::collision::{Grain, SoftMeshes};
-use crate::gpu::Quad;
+use crate::gpu::{Arena, Quad};
 use crate::kernel::CpuStep;
 use crate::lanes::*;
 
@@ -62,12 +62,11 @@ impl Particles {
                     None => {
                         step_run(step, tables, run, first_slot as u32, blocks, Destination::Trajectory(soft_meshes))
                     }
-                    Some(own) => grains[own.start + first_slot..]
-                        .as_chunks()
-                        .0
-                        .iter()
-                        .zip(blocks)
-                        .for_each(|(grains, block)| grains::collect_grains(grains, block)),
+                    Some(own) => {
+                        grains[own.start + first_slot..].as_chunks().0.iter().zip(blocks).for_each(|(grains, block)| {
+                            grains::collect_grains(Arena::get(tables, run.emitter), grains, block)
+                        })
+                    }
                 }
             }
         });

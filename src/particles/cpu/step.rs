@@ -98,7 +98,12 @@ pub fn step_particles<S: Simd>(
                     release_grains(
                         emitter,
                         births,
-                        &BlockStep { first_slot: first + (index * LANES) as u32, accelerations, waits },
+                        &BlockStep {
+                            first_slot: first + (index * LANES) as u32,
+                            accelerations,
+                            waits,
+                            dt: step.uniforms.dt,
+                        },
                         block,
                         grains,
                     );

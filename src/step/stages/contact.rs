@@ -48,7 +48,7 @@ pub const FIND_CONTACTS: Stage = Stage {
 
 pub const FIND_CONTACTS_AGAIN: Stage = Stage {
     name: "find_contacts_again",
-    about: "repeats that 240 times a second, if grains pile up",
+    about: "repeats that 240 times a second, if grains pile up or a liquid can push anything",
     is_needed: |contents, substep| contents.has_contacts() && substep > 0 && substep % contents.search_interval == 0,
     ..FIND_CONTACTS
 };
@@ -66,6 +66,9 @@ pub const ADVANCE_GRAINS_AND_PROXIES: Stage = Stage {
     },
     gpu: |plan| {
         let layout = plan.contacts.layout();
+        if layout.has_only_liquids() && plan.substep > 0 {
+            return;
+        }
         // The workgroups after the grains' each move a group of proxies.
         let jobs = layout.grain_jobs.start..layout.grain_jobs.end + layout.proxy_group_count();
         let launch = Launch { pass_index: layout.grain_jobs.len() as u32, ..launch(&jobs) };

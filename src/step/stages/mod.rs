@@ -2,10 +2,12 @@
 
 mod contact;
 mod host;
+mod liquid;
 mod particles;
 mod soft;
 
 pub use contact::*;
 pub use host::*;
+pub use liquid::*;
 pub use particles::*;
 pub use soft::*;

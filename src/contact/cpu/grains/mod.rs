@@ -5,6 +5,7 @@
 
 mod advance;
 mod grid;
+mod liquid;
 mod neighbours;
 mod pairs;
 
@@ -65,6 +66,7 @@ pub struct Grains {
     bodies: Vec<Address>,
     grid: Grid,
     neighbours: Neighbours,
+    liquid: liquid::Sorted,
 }
 
 /// The emitters that are awake.
