@@ -54,7 +54,9 @@ impl Case {
         let Self { long, block: [x, y, z], liquid, rest, .. } = *self;
         let walls = [("1, 0, 0", 0.0, 0.0), ("0, 0, 1", 0.0, 0.0), ("-1, 0, 0", long, 0.0), ("0, 0, -1", 0.0, z)];
         let wall = |(normal, x, z)| {
-            format!("[[body]]\nshape = {{ kind = 'plane', normal = [{normal}] }}\nposition = [{x}, 0, {z}]\nfriction = 0\n")
+            format!(
+                "[[body]]\nshape = {{ kind = 'plane', normal = [{normal}] }}\nposition = [{x}, 0, {z}]\nfriction = 0\n"
+            )
         };
         let (sine, cosine) = self.slope.to_radians().sin_cos();
         format!(

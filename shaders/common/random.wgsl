@@ -33,10 +33,23 @@ fn random_in_cube(random: ptr<function, u32>) -> vec3f {
     return vec3f(x, y, random_signed(random));
 }
 
-// A point at a random angle around the y axis, at this `radius` and `height`. Sine and cosine come from a Taylor series
-// of a quarter of the angle, doubled twice: a driver's own may be wrong in the fourth digit.
+const CUBE_STRIDES = vec3u(0xd1b54a33u, 0xabc98389u, 0x8cb92ba7u);
+const SQUARE_STRIDES = vec3u(0xc13fa9a9u, 0x91e10da5u, 0x9e3779b9u);
+
+// The `number`th of a sequence that fills the cube from -1 to 1 evenly, with no clumps (Roberts 2018). The `strides` are fractions of 2³².
+fn evenly_in_cube(strides: vec3u, number: u32) -> vec3f {
+    return vec3f(bitcast<vec3i>(strides * number) >> vec3u(8u)) * (1.0 / 8388608.0);
+}
+
+// A point at a random angle around the y axis, at this `radius` and `height`.
 fn random_around(random: ptr<function, u32>, radius: f32, height: f32) -> vec3f {
-    let x = random_signed(random) * 0.78539816;
+    return around_y(random_signed(random), radius, height);
+}
+
+// The same at an angle of `half_turns`, from -1 to 1. Sine and cosine come from a Taylor series of a quarter of the angle, doubled twice:
+// a driver's own may be wrong in the fourth digit.
+fn around_y(half_turns: f32, radius: f32, height: f32) -> vec3f {
+    let x = half_turns * 0.78539816;
     let square = x * x;
     let quarter = x * (((square * (-1.0 / 5040.0) + 1.0 / 120.0) * square - 1.0 / 6.0) * square + 1.0);
     let cosine = 1.0 - quarter * quarter * 2.0;

@@ -64,6 +64,11 @@ fn spawn(address: u32, emitter: Emitter, births: Births, order: u32) -> Particle
     var offset: vec3f;
     if spawner.source == IN_BOX {
         offset = random_in_cube(&random) * spawner.extent;
+    } else if spawner.source == EVENLY_IN_BOX {
+        offset = evenly_in_cube(CUBE_STRIDES, order + births.first_number + spawner.key) * spawner.extent;
+    } else if spawner.source == IN_NOZZLE {
+        let even = evenly_in_cube(SQUARE_STRIDES, order + births.first_number + spawner.key);
+        offset = around_y(even.x, sqrt(even.y * 0.5 + 0.5) * spawner.extent.x, even.z * spawner.extent.y);
     } else if spawner.source == IN_CAPSULE {
         offset = in_capsule(spawner, &random);
     } else if spawner.source == IN_TORUS {

@@ -32,6 +32,30 @@ fn mix_bits<S: Simd>(mut x: U<S>) -> U<S> {
     x ^ (x >> 16)
 }
 
+/// Strides for [`evenly_in_cube`]: the inverse powers of the root of x⁴ = x + 1; and, for a square that is swept along a line, those of
+/// the root of x³ = x + 1, and the golden ratio.
+pub const CUBE_STRIDES: [u32; 3] = [0xd1b5_4a33, 0xabc9_8389, 0x8cb9_2ba7];
+pub const SQUARE_STRIDES: [u32; 3] = [0xc13f_a9a9, 0x91e1_0da5, STRIDE];
+
+/// The `number`th of a sequence that fills the cube from -1 to 1 evenly, with no clumps (Roberts 2018). The `strides` are fractions of 2³².
+#[inline(always)]
+pub fn evenly_in_cube<S: Simd>(strides: [u32; 3], number: U<S>) -> V3<S> {
+    let along = |stride: u32| to_float(((number * stride) ^ (1 << 31)) >> 8) * (2.0 * UNIT) - 1.0;
+    V3::new(along(strides[0]), along(strides[1]), along(strides[2]))
+}
+
+/// A point around the y axis at an angle of `half_turns`, from -1 to 1. Sine and cosine come from a Taylor series of a quarter of the
+/// angle, doubled twice, as on the device, where a driver's own may be wrong in the fourth digit.
+#[inline(always)]
+pub fn around_y<S: Simd>(half_turns: F<S>, radius: F<S>, height: F<S>) -> V3<S> {
+    let x = half_turns * (TAU / 8.0);
+    let square = x * x;
+    let sine = x * (((square * (-1.0 / 5040.0) + 1.0 / 120.0) * square - 1.0 / 6.0) * square + 1.0);
+    let cosine = 1.0 - sine * sine * 2.0;
+    let sine = sine * (1.0 - sine * sine).sqrt() * 2.0;
+    V3::new((cosine * cosine - sine * sine) * radius, height, cosine * sine * 2.0 * radius)
+}
+
 /// A stream of random numbers in each lane.
 pub struct Random<S: Simd>(U<S>);
 
@@ -64,17 +88,10 @@ impl<S: Simd> Random<S> {
         V3::new(self.signed(), self.signed(), self.signed())
     }
 
-    /// A point at a random angle around the y axis, at this `radius` and `height`. Sine and cosine come from a Taylor
-    /// series of a quarter of the angle, doubled twice, as on the device, where a driver's own may be wrong in the
-    /// fourth digit.
+    /// A point at a random angle around the y axis, at this `radius` and `height`.
     #[inline(always)]
     pub fn around(&mut self, radius: F<S>, height: F<S>) -> V3<S> {
-        let x = self.signed() * (TAU / 8.0);
-        let square = x * x;
-        let sine = x * (((square * (-1.0 / 5040.0) + 1.0 / 120.0) * square - 1.0 / 6.0) * square + 1.0);
-        let cosine = 1.0 - sine * sine * 2.0;
-        let sine = sine * (1.0 - sine * sine).sqrt() * 2.0;
-        V3::new((cosine * cosine - sine * sine) * radius, height, cosine * sine * 2.0 * radius)
+        around_y(self.signed(), radius, height)
     }
 
     /// A uniform unit vector in the spherical cap y ≥ 1 − `depth`. A depth of 2 is the whole sphere.

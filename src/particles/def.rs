@@ -1,5 +1,7 @@
 //! What an emitter is.
 
+use std::f32::consts::FRAC_2_SQRT_PI;
+
 use glam::{Quat, Vec3};
 
 use super::liquid::WATER_COLOR;
@@ -207,19 +209,26 @@ impl EmitterDef {
         self.liquid.map_or(self.mass, |liquid| (liquid.density * (2.0 * self.radius).powi(3)).max(1e-18))
     }
 
-    /// The box that its births are in, in its own axes. A liquid cannot come from a point: with no `spread` it has the room that it needs.
+    /// A liquid cannot come from a point. With no `spread`, a stream leaves by a disc of this radius (m), which carries it at its speed, or
+    /// at 1 m/s.
+    pub(crate) fn nozzle_radius(&self) -> Option<f32> {
+        let is_stream = self.liquid.is_some() && !self.fill && !self.on_demand && self.spawn_delay > 0.0;
+        let side_by_side = || 2.0 * self.radius / (self.spawn_delay as f32 * self.velocity.length().max(1.0));
+        (is_stream && matches!(self.source, Source::Spread(Vec3::ZERO)))
+            .then(|| self.radius * FRAC_2_SQRT_PI * side_by_side().min(self.count as f32).max(1.0).sqrt())
+    }
+
+    /// The box that its births are in, in its own axes. A liquid with no `spread` has the room that it needs.
     pub(crate) fn birth_bounds(&self) -> Aabb {
         let (&Source::Spread(spread), true) = (&self.source, self.liquid.is_some() && !self.fill) else {
             return self.source.bounds();
         };
-        let particles_across = match self.spawn_delay {
-            _ if spread != Vec3::ZERO || self.on_demand => 1.0,
-            0.0 => libm::cbrtf(self.count as f32),
-            delay => {
-                (2.0 * self.radius / (delay as f32 * self.velocity.length().max(1.0))).min(self.count as f32).sqrt()
-            }
+        let least = match self.nozzle_radius() {
+            Some(radius) => radius,
+            None if spread != Vec3::ZERO || self.on_demand => self.radius,
+            None => self.radius * libm::cbrtf(self.count as f32).max(1.0),
         };
-        Aabb::around(Vec3::ZERO, spread.max(Vec3::splat(self.radius * particles_across.max(1.0))))
+        Aabb::around(Vec3::ZERO, spread.max(Vec3::splat(least)))
     }
 
     /// The colour of its particles at birth.

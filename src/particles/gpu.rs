@@ -29,6 +29,8 @@ pub fn shader(page_blocks: u32, customs: &Customs) -> Shader {
         .constant("PACKED", records::PACKED)
         .constant("NEWBORN_LIQUID", records::NEWBORN_LIQUID)
         .constant("ON_GRID", records::ON_GRID)
+        .constant("EVENLY_IN_BOX", records::EVENLY_IN_BOX)
+        .constant("IN_NOZZLE", records::IN_NOZZLE)
         .constant("IN_BOX", IN_BOX)
         .constant("IN_CAPSULE", IN_CAPSULE)
         .constant("IN_TORUS", IN_TORUS)

@@ -90,6 +90,9 @@ pub const IN_CAPSULE: u32 = 1;
 pub const IN_TORUS: u32 = 2;
 pub const IN_CELLS: u32 = 3;
 pub const ON_GRID: u32 = 4;
+/// A liquid's births are spread evenly, since clumps would burst: in a box, or in a disc that faces along its velocity.
+pub const EVENLY_IN_BOX: u32 = 5;
+pub const IN_NOZZLE: u32 = 6;
 
 shared! {
     /// An emitter's constants for spawning.
@@ -98,7 +101,7 @@ shared! {
         pub source: u32,
         pub rotation: Quat,
         /// A box's half sides; a capsule's radius, half length and the cylinder's share of its volume; a torus's two
-        /// radii; the sides of a mesh's cell; or the cells along each side of a grid that is filled.
+        /// radii; a nozzle's radius and half thickness; the sides of a mesh's cell; or the cells along each side of a grid that is filled.
         pub extent: Vec3,
         /// The seed of its random numbers.
         pub key: u32,
@@ -270,17 +273,18 @@ pub fn source_cells(source: &Source) -> Result<Vec<u32>, Invalid> {
 
 impl Spawner {
     pub fn new(def: &EmitterDef, key: u32, cells: Address, cell_count: u32) -> Self {
-        let mut corner = Vec3::ZERO;
+        let (mut corner, in_box) = (Vec3::ZERO, if def.liquid.is_some() { EVENLY_IN_BOX } else { IN_BOX });
         let (source, extent) = match &def.source {
             _ if def.fill => {
                 let grid = FillGrid::of(def);
                 corner = grid.corner;
                 (ON_GRID, grid.counts)
             }
-            Source::Spread(_) => (IN_BOX, def.birth_bounds().max),
+            _ if let Some(radius) = def.nozzle_radius() => (IN_NOZZLE, Vec3::new(radius, 0.25 * def.radius, 0.0)),
+            Source::Spread(_) => (in_box, def.birth_bounds().max),
             Source::Inside(Shape::Torus { radius, tube }) => (IN_TORUS, Vec3::new(*radius, *tube, 0.0)),
             Source::Inside(shape) => match shape.as_round_box() {
-                Some((half, 0.0)) => (IN_BOX, half),
+                Some((half, 0.0)) => (in_box, half),
                 Some((half, radius)) => (IN_CAPSULE, Vec3::new(radius, half.y, half.y / (half.y + radius * 2.0 / 3.0))),
                 None => {
                     corner = shape.bounds().min;
@@ -288,15 +292,16 @@ impl Spawner {
                 }
             },
         };
+        let aim = Quat::from_rotation_arc(Vec3::Y, def.velocity.normalize_or(Vec3::Y));
         Self {
             position: def.position,
             source,
-            rotation: def.rotation,
+            rotation: if source == IN_NOZZLE { aim } else { def.rotation },
             extent,
             key,
             velocity: def.velocity,
             cone_depth: 2.0 * libm::sinf(def.cone / 2.0).powi(2),
-            aim: Quat::from_rotation_arc(Vec3::Y, def.velocity.normalize_or(Vec3::Y)),
+            aim,
             corner,
             cells,
             cell_count,

@@ -2,8 +2,9 @@
 
 use std::fmt::Debug;
 use std::sync::LazyLock;
+use std::time::Instant;
 
-use libtest_mimic::Trial;
+use libtest_mimic::{Arguments, Trial};
 use pliant::glam::{DVec3, Vec3};
 use pliant::{Backend, BodyId, BodyState, EmitterReport, Gpu, Scene, SoftReport, World};
 
@@ -23,12 +24,30 @@ pub fn has_gpu() -> bool {
 }
 
 pub fn trial(name: String, can_run: bool, test: impl FnOnce() + Send + 'static) -> Trial {
-    let run = || {
+    let name = name.trim_start_matches("engine::").to_owned();
+    let trial = Trial::test(name.clone(), move || {
+        let begun = Instant::now();
         test();
+        if std::env::var_os("PLIANT_TIMES").is_some() {
+            eprintln!("{:.1} s: {name}", begun.elapsed().as_secs_f64());
+        }
         Ok(())
-    };
-    Trial::test(name.trim_start_matches("engine::"), run)
-        .with_ignored_flag(!can_run && std::env::var_os("CI").is_none())
+    });
+    trial.with_ignored_flag(!can_run && std::env::var_os("CI").is_none())
+}
+
+/// Leaves out the tests that `slow.txt` lists, unless tests are chosen by name. With `PLIANT_SLOW` set it leaves only those.
+pub fn choose(mut trials: Vec<Trial>, arguments: &Arguments) -> Vec<Trial> {
+    let list = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/engine/slow.txt")).unwrap();
+    let slow = Vec::from_iter(list.lines().filter(|line| !line.starts_with('#')));
+    for name in &slow {
+        assert!(trials.iter().any(|trial| trial.name() == *name), "slow.txt lists `{name}`, which is not a test");
+    }
+    let wants_slow = std::env::var_os("PLIANT_SLOW").is_some();
+    if wants_slow || arguments.filter.is_none() {
+        trials.retain(|trial| slow.contains(&trial.name()) == wants_slow);
+    }
+    trials
 }
 
 /// Declares a module's tests, and its `tests()`. They are grouped by what they need; those in `both` take a backend, and run once on each path.

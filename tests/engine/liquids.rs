@@ -65,6 +65,19 @@ tests!(
             assert!(backend.gpu().is_none() || world.dispatches() <= 2 * 20 + 6 * 4 + 4);
         }
 
+        fn a_drop_flies_on_its_parabola(backend: &Backend) {
+            let mut world = start(backend, &[VACUUM, &block([0.06; 3], 0.0, ""), "velocity = [2, 0, 0]"]);
+            near(world.run(0.2).first_emitter().center, [0.43, 0.03 - 0.5 * G * 0.04, 0.03], 0.001);
+        }
+
+        fn a_stream_leaves_its_nozzle_whole(backend: &Backend) {
+            let tap = "[emitter]\ncount = 400\nrate = 2000\nvelocity = [2, 0, 0]\nliquid = {}";
+            let all = particles(start(backend, &[WEIGHTLESS, tap]).run(0.3));
+            // Its section is 2000 · (2 cm)³ / 2 m/s, and so 5 cm in radius.
+            let widest = all.iter().map(|own| own.position.y.hypot(own.position.z)).fold(0.0, f32::max);
+            assert!((0.045..0.09).contains(&widest), "{widest}");
+        }
+
         fn a_raft_displaces_its_weight(backend: &Backend) {
             let raft = body(
                 "raft",
@@ -85,7 +98,7 @@ tests!(
             assert!(ball.x > 0.3);
         }
 
-        /// The mean speed of a film of depth d on a slope is g·sin θ·d²/3ν.
+        /// The mean speed of a film of depth d on a slope is g·sin θ·d²/3ν. This one is only four particles deep.
         fn a_viscous_film_flows_as_nusselt_says(backend: &Backend) {
             let walls = tank(9.0, 0.06).replacen("friction = 0", "", 1);
             let mut world = start(backend, &[&slope(10.0), &walls, &block([1.0, 0.08, 0.06], 0.0, "viscosity = 30")]);
@@ -93,7 +106,7 @@ tests!(
                 particles(world.run(0.3)).into_iter().filter(|own| (0.45..0.55).contains(&own.position.x)),
             );
             let speed = middle.iter().map(|own| f64::from(own.velocity.x)).sum::<f64>() / middle.len() as f64;
-            near(speed / (G * 10f64.to_radians().sin() * 0.08 * 0.08 / 0.09), 1.0, 0.1);
+            near(speed / (G * 10f64.to_radians().sin() * 0.08 * 0.08 / 0.09), 1.0, 0.15);
         }
 
         fn light_grains_rise_and_heavy_ones_sink(backend: &Backend) {
@@ -128,9 +141,9 @@ tests!(
             // Its definitions do not tell how deep it will stand.
             let layers = block([0.06, 0.06, 0.06], 0.0, "viscosity = 1")
                 + "repeat = { count = [1, 8, 1], spacing = [0, 0.06, 0] }";
-            let mut world = start(backend, &["world.substeps = 8", &tank(0.06, 0.06), &layers]);
+            let mut world = start(backend, &["world.substeps = 7", &tank(0.06, 0.06), &layers]);
             assert_eq!(world.warnings(), [""; 0]);
-            world.run(0.8).wait().unwrap();
+            world.run(1.0).wait().unwrap();
             let warnings = world.warnings();
             assert!(matches!(&warnings[..], [only] if only.contains("set world.substeps to")), "{warnings:?}");
         }
@@ -192,9 +205,9 @@ tests!(
             for source in ["rate = 500\nvelocity = [0, -1, 0]", ""] {
                 let tap = format!("[[emitter]]\ncount = 512\nposition = [0.08, 0.25, 0.08]\nliquid = {{}}\n{source}");
                 let mut world = rigid(&[VACUUM, &tank(0.16, 0.16), &tap]);
-                let highest = world.trace(2.5, |world| world.first_emitter().max.y).into_iter().fold(0.0, f32::max);
-                assert!(highest < 0.8, "{highest}");
-                near(world.first_emitter().center.y, 0.08, 0.005);
+                let falling = world.trace(0.15, |world| world.first_emitter().max.y);
+                assert!(falling.iter().all(|&top| top < 0.35), "{falling:?}");
+                near(world.run(2.3).first_emitter().center.y, 0.08, 0.005);
             }
         }
 

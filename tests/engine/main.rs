@@ -86,6 +86,7 @@ fn main() -> std::process::ExitCode {
         snapshots::versions::tests,
         hashes::tests,
     ];
-    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), groups.iter().flat_map(|tests| tests()).collect())
-        .exit_code()
+    let arguments = libtest_mimic::Arguments::from_args();
+    let trials = harness::choose(groups.iter().flat_map(|tests| tests()).collect(), &arguments);
+    libtest_mimic::run(&arguments, trials).exit_code()
 }

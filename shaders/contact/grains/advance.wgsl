@@ -28,7 +28,7 @@ fn advance_grain(body: ContactBody, slot: u32, collides: bool) -> Grain {
     }
     let gathered = gather_pairs(index, neighbourhood, grain.inverse_mass);
     // The part of the previous substep that it lived through (s).
-    let span = clamp(now() - grain.birth_time, 0.0, uniforms.h);
+    let span = clamp(now() - max(grain.birth_time, 0.0), 0.0, uniforms.h);
     if (span > 0.0) & (grain.radius > 0.0) {
         grain.position += select(vec3f(), drift(body, grain) * uniforms.h, (neighbourhood.bucket & CROWDED) != 0u);
         var moving = moving_point(grain.position, grain.velocity + (gathered.velocity + take_contact_velocity(accumulator)));

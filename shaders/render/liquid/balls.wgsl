@@ -28,8 +28,8 @@ fn ball_vertex(@builtin(instance_index) job: u32, @builtin(vertex_index) vertex:
     // Its profile, (1 − r²) · this, holds the cube that it stands for.
     let thickness = min(16.0 / 3.14159 * particle.radius * particle.radius * particle.radius / (radius * radius), 3.0 * radius);
     // In optical depths. Spray that is fast is white with air, unless the liquid is cloudy anyway.
-    let cloud = (look.cloudiness * look.cloudiness * 0.7 + 0.006) * thickness / particle.radius;
-    let foam = 0.5 * spray * smoothstep(0.3, 2.5, length(velocity)) * (1.0 - look.cloudiness);
+    let cloud = (look.cloudiness * look.cloudiness * 0.7 + 0.009) * thickness / particle.radius;
+    let foam = 0.8 * spray * smoothstep(0.3, 2.5, length(velocity)) * (1.0 - look.cloudiness);
     let absorbed = vec4f(look.absorption.rgb, 1.0 / particle.radius) * thickness;
     let scattered = vec4f(look.color, 1.0) * cloud + vec4f(mix(look.color, vec3f(1.0), 0.7), 1.0) * foam;
     return BallVarying(project(particle.position + shape.offset), shape.disc, vec2f(center.w, radius), absorbed, scattered);

@@ -7,6 +7,8 @@
 const FILTER_REACH = 5.0;
 const FILTER_RANGE = 3.0;
 const FILTER_TAPS = 8;
+// The most depth that a surface gains for its width.
+const STEEPEST = 3.0;
 
 @vertex
 fn screen_vertex(@builtin(vertex_index) vertex: u32) -> @builtin(position) vec4f {
@@ -17,30 +19,26 @@ fn distance_at(pixel: vec2f) -> f32 {
     return textureLoad(distances, vec2i(clamp(pixel, vec2f(), view.size - 1.0)), 0).r;
 }
 
-// A pair of taps is left out if either is on something nearer, which keeps a slope level. What is farther counts as just behind, which
-// rounds the edges. The range follows the slope.
+// Taps go in pairs, whose mean is level on any slope. A pair fades out as either is on something nearer, and what is farther counts as
+// just behind, which rounds the edges. Nothing here jumps, or it would show as streaks.
 fn smoothed(pixel: vec2f, direction: vec2f) -> f32 {
     let own = distance_at(pixel);
     if own == 0.0 {
         return 0.0;
     }
-    let range = FILTER_RANGE * view.liquid_radius;
-    let stride = FILTER_REACH * view.liquid_radius / (view.pixel_angle * own * f32(FILTER_TAPS));
+    let stride = FILTER_REACH / (view.pixel_angle * own * f32(FILTER_TAPS)) * view.liquid_radius;
     var sum = vec2f(0.0, 1.0);
-    var nearest = vec2f(-range);
-    var farthest = vec2f(range);
     for (var tap = 1; tap <= FILTER_TAPS; tap++) {
+        let share = f32(tap) / f32(FILTER_TAPS);
         let offset = direction * (f32(tap) * stride);
         let found = vec2f(distance_at(pixel - offset), distance_at(pixel + offset));
-        let behind = select(found - own, vec2f(1e9), found == vec2f());
-        let is_within = (behind >= nearest) & (behind <= farthest);
-        let weight = exp(-2.0 * f32(tap * tap) / f32(FILTER_TAPS * FILTER_TAPS)) * f32(all(behind >= nearest));
-        let used = select(vec2f(view.liquid_radius), behind, is_within);
-        sum += vec2f(used.x + used.y, 2.0) * weight;
-        nearest = select(nearest, min(nearest, behind - range), is_within);
-        farthest = select(farthest, max(farthest, behind + range), is_within);
+        let farthest = vec2f(FILTER_RANGE + STEEPEST * FILTER_REACH * share);
+        let behind = select(min((found - own) / view.liquid_radius, farthest), farthest, found == vec2f());
+        let mean = 0.5 * (behind.x + behind.y);
+        let weight = 2.0 * exp(-2.0 * share * share) * (1.0 - smoothstep(0.5 * FILTER_RANGE, 1.5 * FILTER_RANGE, -mean));
+        sum += vec2f(min(mean, 1.0 + share), 1.0) * weight;
     }
-    return own + sum.x / sum.y;
+    return own + sum.x / sum.y * view.liquid_radius;
 }
 
 @fragment

@@ -23,12 +23,13 @@ fn tangent_at(pixel: vec2f, own: f32, offset: vec2f) -> vec3f {
     return seen_at(pixel + offset * sides.y, ends.y) - seen_at(pixel - offset * sides.x, ends.x);
 }
 
-// What a liquid mirrors: the ambient light, the sun with its halo, and the back light as a broad panel.
+// What a liquid mirrors: the ambient light with bright clouds, the sun with its halo, and the back light as a broad panel.
 fn surroundings(direction: vec3f, sun: f32) -> vec3f {
     let to_sun = max(dot(direction, SUN_DIRECTION.xyz), 1e-4);
     let panel = smoothstep(0.72, 0.95, dot(direction, BACK_DIRECTION));
     let above = smoothstep(-0.1, 0.15, direction.y);
-    return mix(HORIZON, 2.0 * ambient_light(direction), above)
+    let clouds = smoothstep(0.0, 0.9, sin(6.0 * direction.x + 3.0 * direction.y) * sin(5.0 * direction.z - 7.0 * direction.y + 1.0));
+    return mix(HORIZON, (3.0 + 9.0 * clouds) * ambient_light(direction), above)
         + SUN_LIGHT * sun * (60.0 * pow(to_sun, 300.0) + 3.0 * pow(to_sun, 14.0))
         + BACK_LIGHT * 9.0 * panel * above;
 }
@@ -63,7 +64,9 @@ fn shade_liquid(@builtin(position) clip: vec4f) -> @location(0) vec4f {
     let tint = cloud.rgb / max(cloud.w, 1e-4) * exp(-0.35 * depth.rgb / (1.0 + 4.0 * cloud.w));
     let within = mix(tint * light, refracted, exp(-cloud.w));
 
-    let fresnel = 0.03 + 0.97 * pow(1.001 - saturate(-dot(ray, normal)), 5.0);
+    // A drop's rim is too fine for its pixels, and would be a dark speck.
+    let grazing = pow(1.001 - saturate(-dot(ray, normal)), 5.0) * mix(0.1, 0.8, smoothstep(2.0, 8.0, depth.w));
+    let fresnel = 0.04 + grazing;
     let color = mix(within, surroundings(reflect(ray, normal), sun), fresnel);
     return vec4f(color, smoothstep(0.0, 0.5, depth.w) * saturate(gap / (0.3 * view.liquid_radius)));
 }

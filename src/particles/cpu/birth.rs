@@ -4,11 +4,11 @@
 
 use crate::forces::Forces;
 use crate::gpu::{Address, Arena, Quad};
-use crate::lanes::random::Random;
+use crate::lanes::random::{CUBE_STRIDES, Random, SQUARE_STRIDES, around_y, evenly_in_cube};
 use crate::lanes::*;
 use crate::particles::records::{
-    Births, Block, CARRIED, CARRIER_OFFSET, Carrier, EmitRequest, Emitter, IN_BOX, IN_CAPSULE, IN_TORUS, ON_GRID,
-    SPAWNER_OFFSET, Spawner,
+    Births, Block, CARRIED, CARRIER_OFFSET, Carrier, EVENLY_IN_BOX, EmitRequest, Emitter, IN_BOX, IN_CAPSULE,
+    IN_NOZZLE, IN_TORUS, ON_GRID, SPAWNER_OFFSET, Spawner,
 };
 
 /// A uniform point in a capsule along y.
@@ -84,6 +84,11 @@ pub fn spawn<S: Simd>(
     }
     let offset = match spawner.source {
         IN_BOX => random.in_cube() * spawner.extent,
+        EVENLY_IN_BOX => evenly_in_cube(CUBE_STRIDES, order + births.first_number + spawner.key) * spawner.extent,
+        IN_NOZZLE => {
+            let V3 { x, y, z } = evenly_in_cube(SQUARE_STRIDES, order + births.first_number + spawner.key);
+            around_y(x, (y * 0.5 + 0.5).sqrt() * spawner.extent.x, z * spawner.extent.y)
+        }
         IN_CAPSULE => in_capsule(spawner, &mut random),
         IN_TORUS => in_torus(spawner, &mut random),
         ON_GRID => V3::load(simd, &on_grid(tables, spawner, 2.0 * emitter.radius, slots.to_array())),

@@ -11,7 +11,7 @@ use super::FIXTURES;
 use crate::harness::*;
 
 /// Each is its scene's name, a dot, and more.
-pub const FILES: [&str; 10] = [
+pub const FILES: [&str; 11] = [
     "contacts.1",
     "contacts.1-gpu",
     "mechanisms.1",
@@ -22,6 +22,7 @@ pub const FILES: [&str; 10] = [
     "sleep.2",
     "animation.2",
     "materials.2",
+    "pending.2",
 ];
 
 /// Whose points friction holds on what, in the scene `contacts`.

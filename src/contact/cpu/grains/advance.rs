@@ -44,7 +44,7 @@ fn record_hit(step: &CpuStep<'_>, body: &ContactBody, grain: &Grain, fate: &mut 
 /// The velocity at which a crowded grain drifts (m/s). Those of successive births fill a cube evenly.
 fn drift(body: &ContactBody, grain: &Grain) -> Vec3 {
     let number = grain.number.wrapping_add(body.name << 20);
-    let shares = [0xd1b5_4a33u32, 0xabc9_8389, 0x8cb9_2ba7].map(|step| number.wrapping_mul(step) as i32 >> 8);
+    let shares = random::CUBE_STRIDES.map(|step| number.wrapping_mul(step) as i32 >> 8);
     IVec3::from_array(shares).as_vec3() * (INITIAL_OVERLAP_SPEED / (1 << 23) as f32)
 }
 
@@ -81,7 +81,7 @@ fn advance<S: Simd>(
         (F::load_array_ref(simd, &block.birth_time), F::load_array_ref(simd, &block.inverse_mass));
     let has_obstacle = F::load_array_ref(simd, &block.has_obstacle);
     // The part of the previous substep that each has lived through (s).
-    let span = (now - birth_time).at_least(0.0).at_most(h);
+    let span = (now - birth_time.at_least(0.0)).at_least(0.0).at_most(h);
     let lanes = radius.simd_gt(0.0) & span.simd_gt(0.0);
     if lanes.any_true() {
         for lane in each_bit(block.crowded.into()) {
