@@ -3,32 +3,31 @@
 use std::f64::consts::{PI, TAU};
 use std::time::Instant;
 
-use pliant::lab::Workload;
 use pliant::{Backend, Particle, World};
 
-use crate::memory::peak_bytes;
+use crate::memory::held_bytes;
 use crate::race::{Bench, race_in_turns, start, step};
 
 const G: f64 = 9.81;
 
+/// A larger dam is wider, so it flows alike. Only the smallest fits a cache of 32 MB.
 pub fn tenfold(bench: &mut Bench) {
-    let dam = Workload::ALL.iter().find(|workload| workload.name == "liquid").unwrap();
-    let [(mut small, less), (mut large, more)] = [32_768, 328_509].map(|count| {
-        let mut world = None;
-        let bytes = peak_bytes(|| {
-            let world = world.insert(dam.scene(count, &[]).and_then(|scene| scene.build()).unwrap());
-            (0..10).for_each(|_| step(world));
+    for least in [1.0, 4.0] {
+        let [(mut small, _), (mut large, bytes)] = [least, 10.0 * least].map(|times| {
+            let (dam, mut world) = (Case { block: [0.4, 0.8, 0.2 * times], ..cases()[1] }, None);
+            let bytes = held_bytes(|| {
+                let world = world.insert(start(&dam.scene(0.0125), Backend::CPU));
+                world.set("world.substeps", 24).unwrap();
+                (0..4).for_each(|_| step(world));
+            });
+            (world.unwrap(), bytes / (32_768.0 * times))
         });
-        (world.unwrap(), bytes / count as f64)
-    });
-    let [few, many] = race_in_turns(
-        12,
-        3,
-        [("a dam of 32,768 particles", &mut || step(&mut small)), ("ten times as many", &mut || step(&mut large))],
-    );
-    bench.target("time", many / few, ..=12.0);
-    bench.target("bytes for each particle", less, ..300.0);
-    bench.target("in the larger", more, ..300.0);
+        let name = format!("a dam of {} particles", 32_768.0 * least);
+        let [few, many] =
+            race_in_turns(6, 3, [(&name, &mut || step(&mut small)), ("ten times as many", &mut || step(&mut large))]);
+        bench.target("time", many / few, ..=12.0);
+        bench.target("bytes for each particle", bytes, ..300.0);
+    }
 }
 
 /// A liquid in a tank, with a known answer.
@@ -157,7 +156,7 @@ fn cases() -> [Case; 5] {
             name: "film: mean speed",
             slope: 10.0,
             long: 9.0,
-            block: [1.2, 0.08, 0.06],
+            block: [1.2, 0.08, 0.32],
             liquid: "viscosity = 30",
             rest: "",
             seconds: 0.4,

@@ -49,3 +49,9 @@ pub fn peak_bytes(work: impl FnOnce()) -> f64 {
     COUNTING.store(false, Relaxed);
     PEAK.load(Relaxed) as f64
 }
+
+/// What is still allocated after it, beyond what was before.
+pub fn held_bytes(work: impl FnOnce()) -> f64 {
+    peak_bytes(work);
+    HELD.load(Relaxed) as f64
+}

@@ -188,7 +188,7 @@ impl State {
     /// Resizes it for the layout `new`, and keeps what `carry` says of the cache, which is laid out as `old`.
     fn resize_keeping(&mut self, [old, new]: [&Layout; 2], carry: &Carry, room: f32, least: u32) -> Result<()> {
         let (before, step) = (self.cache_ranges(&old.offsets), self.ready_for.take());
-        let kept = [0..old.accumulator_count as Address].into_iter().chain(before.clone());
+        let kept = std::iter::once(0..old.accumulator_count as Address).chain(before.clone());
         let kept = Vec::from_iter(kept.map(|range| byte_offset(range.start)..byte_offset(range.end)));
         let mut transfer = self.transfer.take().unwrap_or_else(|| Transfer::new(&self.gpu, &carry::shader(), 1));
         transfer.keep(&self.arena, &kept);

@@ -1,7 +1,7 @@
 //! The grains in the substeps of the CPU path.
 //!
 //! For the length of a step each grain has a *place*: within its emitter's range, those that pile up are in the order of their cells,
-//! so that neighbours are near in memory, and a block of eight meets the same colliders.
+//! and a liquid's in the order that it was last sorted in, so that neighbours are near in memory, and a block of eight meets the same colliders.
 
 mod advance;
 mod grid;
@@ -90,6 +90,7 @@ impl Grains {
             self.bodies[body.first as usize / LANES..][..(entry.point_count as usize).div_ceil(LANES)]
                 .fill(entry.address);
         }
+        self.liquid.keep_order(&self.indices, count);
         for list in [&mut self.indices, &mut self.places] {
             list.clear();
             list.extend(0..count as u32);
@@ -97,6 +98,7 @@ impl Grains {
         if layout.offsets.bucket_count > 0 {
             self.order_by_cell(layout, tables);
         }
+        self.order_liquids(tables);
         self.motions.resize(count / LANES, Default::default());
         self.blocks.resize(count / LANES, Block::default());
         let own = self

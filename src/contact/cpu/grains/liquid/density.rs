@@ -202,6 +202,7 @@ impl Contacts {
         );
         written.into_par_iter().enumerate().with_max_len(1).for_each(|(task, (flows, densities, changes, list))| {
             with_simd!(step.level, simd => for (own, block) in weighing.grains.liquid.blocks_of(task).enumerate() {
+                list.prefetch_after(simd, own, &weighing.grains.liquid.balls);
                 changes[own] = weighing.weigh(simd, block, list.of(own), &mut densities[own], &mut flows[own]).to_arrays();
             });
         });

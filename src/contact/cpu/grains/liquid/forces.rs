@@ -117,6 +117,8 @@ impl Contacts {
         let (shared, sorted) = (&*grains, &grains.liquid);
         changes.par_chunks_mut(TASK_BLOCKS).zip(&sorted.lists).enumerate().with_max_len(1).for_each(|(task, (changes, list))| {
             with_simd!(step.level, simd => for ((index, block), change) in sorted.blocks_of(task).enumerate().zip(changes) {
+                list.prefetch_after(simd, index, &sorted.balls);
+                list.prefetch_after(simd, index, &sorted.flows);
                 let places = &sorted.places.as_chunks().0[block];
                 let own = Substances::of(simd, tables, shared, places);
                 let impulse = match sorted.bodies.is_empty() && own.cohesion[0] == 0.0 {

@@ -16,6 +16,8 @@ use crate::gpu::Address;
 use crate::lanes::*;
 
 const NO_RANK: u32 = u32::MAX;
+/// Up to this many, fetching ahead costs more than it saves.
+const CACHED_RANKS: usize = 1 << 16;
 
 /// Those of the 32 ranks from `first` on that are a block's neighbours.
 #[derive(Clone, Copy)]
@@ -33,6 +35,16 @@ struct List {
 }
 
 impl List {
+    /// Asks for what a block a little after this one will read of `all`. In a large liquid that is out of the cache, and far apart.
+    #[inline(always)]
+    fn prefetch_after<S: Simd>(&self, simd: S, block: usize, all: &[Row]) {
+        for window in if all.len() > CACHED_RANKS && block + 3 < self.starts.len() { self.of(block + 2) } else { &[] } {
+            for row in (0..(u32::BITS - window.mask.leading_zeros()) as usize + 3).step_by(4) {
+                prefetch(simd, all.as_ptr().wrapping_add(window.first as usize + row));
+            }
+        }
+    }
+
     #[inline(always)]
     fn of(&self, block: usize) -> &[Window] {
         &self.windows[self.starts[block] as usize..self.starts[block + 1] as usize]

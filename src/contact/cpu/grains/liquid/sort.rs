@@ -9,7 +9,10 @@ use super::{List, NO_RANK, Sorted, TASK_BLOCKS, WINDOW, Window};
 use crate::base::{Result, memory};
 use crate::contact::Contacts;
 use crate::contact::cpu::grains::Grains;
+use crate::contact::layout::contact_body;
 use crate::contact::liquid::{LIST_RADIUS, LONGEST_ROW, SORT_INTERVAL, SUPPORT, Scales};
+use crate::contact::records::LIQUID;
+use crate::gpu::{Address, Quad};
 use crate::kernel::CpuStep;
 use crate::lanes::*;
 
@@ -18,7 +21,7 @@ const COLUMNS: f32 = SUPPORT / 2.0;
 /// About what a particle takes here.
 const BYTES_PER_PARTICLE: usize = 80;
 
-/// A column's x and z, and then the height along it and the place. Each is biased, so that they sort as whole numbers.
+/// A column's x and z, and then the height along it and the index. Each is biased, so that they sort as whole numbers.
 type Key = [u32; 4];
 
 fn column_of(along: f32) -> u32 {
@@ -129,7 +132,39 @@ impl Sorted {
     }
 }
 
+impl Sorted {
+    /// Turns the last step's places into indices, for [`Grains::order_liquids`]. `indices` are those of that step, and `count` is of this one.
+    pub fn keep_order(&mut self, indices: &[u32], count: usize) {
+        self.places.truncate(if indices.len() == count { self.count } else { 0 });
+        self.places.iter_mut().for_each(|place| *place = indices[*place as usize]);
+        self.count = 0;
+    }
+}
+
 impl Grains {
+    /// Gives the liquids' particles their places, in the order that was kept, so that the kernels read them in turn. No result depends on it.
+    pub(in super::super) fn order_liquids(&mut self, tables: &[Quad]) {
+        if self.liquid.places.is_empty() {
+            return;
+        }
+        let first_of = |&body: &Address| {
+            (body != 0 && contact_body(tables, body).has(LIQUID)).then(|| contact_body(tables, body).first)
+        };
+        let firsts = Vec::from_iter(self.bodies.iter().map(first_of));
+        // An emitter's next place is kept at its first block. Those that were not sorted come last.
+        let (mut next, mut is_placed) =
+            (Vec::from_iter((0..).step_by(LANES).take(firsts.len())), vec![false; self.indices.len()]);
+        for index in self.liquid.places.drain(..).chain(0..self.indices.len() as u32) {
+            if let Some(first) = firsts[index as usize / LANES]
+                && !std::mem::replace(&mut is_placed[index as usize], true)
+            {
+                let place: &mut u32 = &mut next[first as usize / LANES];
+                (self.indices[*place as usize], self.places[index as usize]) = (index, *place);
+                *place += 1;
+            }
+        }
+    }
+
     /// Puts the grains that exist in order, and leaves their keys at the start of the `flows`.
     fn order_by_column(&mut self, step: &CpuStep<'_>) {
         let (motions, sorted) = (self.motions.as_flattened(), &mut self.liquid);
@@ -144,7 +179,7 @@ impl Grains {
             let exists = self.bodies[place / LANES] != 0 && motions[place][0][3] != 0.0 && position.is_finite();
             let column = [column_of(position.x), column_of(position.z)];
             *key = if exists {
-                [column[0], column[1], height_in(column, position.y), place as u32]
+                [column[0], column[1], height_in(column, position.y), self.indices[place]]
             } else {
                 [u32::MAX; 4]
             };
@@ -152,7 +187,7 @@ impl Grains {
         keys.par_sort_unstable_by_key(|key| key.iter().fold(0, |order, &word| order << 32 | u128::from(word)));
         sorted.count = keys.partition_point(|key| key[3] != u32::MAX);
         sorted.places.clear();
-        sorted.places.extend(keys[..sorted.count].iter().map(|key| key[3]));
+        sorted.places.extend(keys[..sorted.count].iter().map(|key| self.places[key[3] as usize]));
         sorted.ranks.fill(NO_RANK);
         (0..).zip(&sorted.places).for_each(|(rank, &place)| sorted.ranks[place as usize] = rank);
         sorted.places.resize(sorted.count.next_multiple_of(LANES), sorted.places.last().copied().unwrap_or(0));
