@@ -61,10 +61,10 @@ fn the_doctor_finds_every_kernel_sound_and_names_the_stage_of_one_that_is_not() 
         );
     }
 
-    let grains = checks.iter().position(|check| check.name == "grains that pile up").unwrap();
-    findings[grains] = checks[grains].run_changed(&gpu, &["emitter0.friction=0".parse().unwrap()]).unwrap();
-    let suspects = findings[grains].suspects(&findings);
-    assert!(!findings[grains].is_sound() && suspects.iter().any(|own| own.stage == "release_grains"), "{suspects:?}");
+    let water = checks.iter().position(|check| check.name == "water").unwrap();
+    findings[water] = checks[water].run_changed(&gpu, &["emitter0.liquid.cohesion=1".parse().unwrap()]).unwrap();
+    let suspects = findings[water].suspects(&findings);
+    assert!(!findings[water].is_sound() && suspects.iter().any(|own| own.stage == "push_liquid"), "{suspects:?}");
     assert!(suspects.iter().all(|own| own.stage != "step_particles"));
 }
 

@@ -50,7 +50,7 @@ use crate::base::Result;
 use crate::collision::Colliders;
 use crate::forces::Environment;
 use crate::gpu::{Address, Arena, Mirror, Quad};
-use crate::kernel::BufferOffsets;
+use crate::kernel::{BufferOffsets, LiquidOffsets};
 use crate::particles::Particles;
 use crate::rigid::{Bodies, BodyId, ProxyImpulse};
 use crate::soft::{SoftBodies, SoftId, Topology};
@@ -79,6 +79,8 @@ pub enum Strictness {
 }
 
 pub struct Contacts {
+    /// The spacings that sound crosses in a second in the liquids, unless the world's substeps are given and so set that.
+    sound_rate: Option<f32>,
     strictness: Strictness,
     /// `None` after an edit.
     needs: Option<Needs>,
@@ -113,6 +115,7 @@ pub struct Contacts {
 impl Default for Contacts {
     fn default() -> Self {
         Self {
+            sound_rate: None,
             strictness: Strictness::default(),
             needs: None,
             layout: Layout::default(),
@@ -171,7 +174,7 @@ impl Contacts {
     }
 
     /// If contacts can push both ways, the substeps a second that they need.
-    pub fn rate(&mut self, things: &Things<'_>, environment: &Environment) -> Option<f64> {
+    pub fn rate(&mut self, things: &Things<'_>, environment: &Environment, is_automatic: bool) -> Option<f64> {
         if self.needs.is_none() {
             let needed = refinement::rate_for_new_grains(things);
             if f64::from(needed) > self.refinement.rate() {
@@ -179,19 +182,25 @@ impl Contacts {
             }
         }
         let Needs { coupled_rate, liquids, .. } = self.needs(things);
-        let for_liquids = if liquids.any() { liquid::needed_rate(things.particles, liquids, environment) } else { 0.0 };
-        coupled_rate.map(|rate| rate.max(self.refinement.rate()).max(for_liquids))
+        let [for_sound, for_viscosity] = liquid::needed_rates(things.particles, liquids, environment);
+        self.sound_rate = is_automatic.then_some(for_sound as f32);
+        coupled_rate.map(|rate| rate.max(self.refinement.rate()).max(for_sound).max(for_viscosity))
+    }
+
+    /// For substeps of length `h`. The tables must be prepared.
+    pub fn liquid_uniforms(&self, h: f32) -> LiquidOffsets {
+        self.layout.needs.liquids.with_sound(self.layout.liquid_offsets, h, self.sound_rate)
     }
 
     /// What the substeps cannot do for the liquids. The tables must be prepared.
-    pub fn liquid_warnings(&self, particles: &Particles, environment: &Environment) -> Vec<String> {
+    pub fn liquid_warnings(&self, particles: &Particles, bodies: &Bodies, environment: &Environment) -> Vec<String> {
         let (liquids, substeps) = (self.layout.needs.liquids, self.layout.substeps);
         if !liquids.any() {
             return Vec::new();
         }
         let [foreseen, thinned, large] = liquid::warnings(particles, liquids, environment, substeps);
         let compressed = foreseen.or_else(|| liquid::compression_warning(self.losses.lasting_compression, substeps));
-        [compressed, thinned, large].into_iter().flatten().collect()
+        [compressed, thinned, large, liquid::light_body_warning(particles, bodies)].into_iter().flatten().collect()
     }
 
     /// Makes the tables again if they are stale, ahead of `step`. Those of the soft bodies and the particles must be made.

@@ -20,7 +20,7 @@ pub struct LayerMasks {
 }
 
 impl LayerMasks {
-    fn of(things: impl IntoIterator<Item = (Layers, Layers)>) -> Self {
+    pub fn of(things: impl IntoIterator<Item = (Layers, Layers)>) -> Self {
         things.into_iter().fold(Self::default(), |all, (layers, collides_with)| Self {
             layers: all.layers | layers.0,
             collides_with: all.collides_with | collides_with.0,

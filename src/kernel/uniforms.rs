@@ -118,8 +118,13 @@ uniform! {
     pub struct LiquidOffsets {
         /// Of the coarsest (m); 0 if there are none.
         pub spacing: f32,
-        /// That which gives their modulus (kg/m³).
-        pub density: f32,
+        /// Pa.
+        pub modulus: f32,
+        /// Pressure answers to the density of this many substeps later.
+        pub foresight: f32,
+        pub spare_0: u32,
+        pub spare_1: u32,
+        pub spare_2: u32,
         /// In the device's `arena`: arrays of `capacity` quads for the sorted particles; and a word for each bucket and one more,
         /// which says where it starts among those.
         pub sorted: Address,

@@ -40,6 +40,11 @@ velocity = [0, 1, 0]
 position = [0, 20, 0]
 forces = 'wind'
 repeat = { count = [2, 1, 1], spacing = [1, 0, 0] }
+[[emitter]]
+name = 'tap'
+count = 8
+position = [0, 30, 0]
+liquid = {}
 [[soft]]
 name = 'cord'
 shape = { kind = 'rope', from = [0, 0, 0], to = [1, 0, 0], points = 4 }

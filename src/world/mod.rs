@@ -260,7 +260,11 @@ impl World {
         let (Systems { particles, soft, colliders, contacts, .. }, bodies) = (&mut self.systems, &self.bodies);
         let policy = SubstepPolicy {
             substeps: self.def.substeps,
-            coupled_rate: contacts.rate(&Things { soft, particles, bodies }, &environment),
+            coupled_rate: contacts.rate(
+                &Things { soft, particles, bodies },
+                &environment,
+                self.def.substeps == Substeps::Auto,
+            ),
         };
         particles.prepare(&environment, self.forces.values());
         soft.prepare(&environment, policy, self.forces.values());
@@ -341,7 +345,11 @@ impl World {
         self.systems
             .soft
             .warnings(&self.def.environment())
-            .chain(self.systems.contacts.liquid_warnings(&self.systems.particles, &self.def.environment()))
+            .chain(self.systems.contacts.liquid_warnings(
+                &self.systems.particles,
+                &self.bodies,
+                &self.def.environment(),
+            ))
             .chain(unfelt)
             .chain(unguarded)
             .chain(self.timeline.warnings())

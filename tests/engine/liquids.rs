@@ -89,6 +89,15 @@ tests!(
             near(world.run(1.2).state("raft").position.y, 0.1 + 0.03 * 0.36, 0.008);
         }
 
+        fn a_light_ball_comes_to_rest_on_water(backend: &Backend) {
+            let ball =
+                "[[soft]]\nshape = { kind = 'sphere', radius = 0.06, subdivisions = 1 }\nposition = [0.1, 0.15, 0.1]
+                        mass = 0.01\nsupport = 'pressure-gas'";
+            let mut world = start(backend, &[&tank(0.2, 0.2), ball, &block([0.2, 0.08, 0.2], 0.0, "")]);
+            let heights = world.run(0.8).trace(0.4, |world| world.first_soft().center.y);
+            heights.into_iter().for_each(|height| near(height, 0.125, 0.015));
+        }
+
         fn a_splash_keeps_its_momentum_and_gains_no_energy(backend: &Backend) {
             let ball = body("ball", &sphere(0.06), "position = [0.2, 0.06, 0.05]; mass = 1");
             let mut world = start(backend, &[WEIGHTLESS, &ball, &block([0.1; 3], 0.0, ""), "velocity = [2, 0, 0]"]);
@@ -228,6 +237,15 @@ tests!(
             assert!(bottom < 1.5 * dry.run(1.5).first_soft().min.y && water.min.y > bottom, "{bottom} {water:?}");
         }
 
+        fn water_lies_still_in_a_round_cup_at_any_substeps() {
+            let outline = "{ kind = 'lathe', outline = [[0, 0], [0.1, 0], [0.1, 0.4]] }";
+            let cup = body("cup", outline, "position = [0.06, 0, 0.06]; motion = 'static'");
+            for substeps in ["world.substeps = 20", "world.substeps = 160"] {
+                let speed = mean_speed(rigid(&[substeps, &cup, &block([0.12, 0.2, 0.12], 0.0, "")]).run(3.0));
+                assert!(speed < 0.01, "{substeps}: {speed}");
+            }
+        }
+
         fn cohesion_keeps_a_puddle_together() {
             let depth = |cohesion: f64| {
                 rigid(&[VACUUM, FLOOR, &block([0.12; 3], 0.0, &format!("viscosity = 1, cohesion = {cohesion}"))])
@@ -297,6 +315,7 @@ tests!(
                 ("world.substeps = 5\n".to_owned() + &block([0.1, 1.0, 0.1], 0.0, ""), "set world.substeps to 17"),
                 (block([0.1; 3], 0.0, "viscosity = 2000"), "of its `viscosity`"),
                 (block([0.1; 3], 0.0, "") + boulder, "displace too little"),
+                (block([0.1; 3], 0.0, "") + &body("cork", &sphere(0.01), ""), "`cork` is lighter than 8 particles"),
             ] {
                 let warnings = rigid(&[&scene]).warnings();
                 assert!(matches!(&warnings[..], [only] if only.contains(words)), "{warnings:?}");

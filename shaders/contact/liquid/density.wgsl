@@ -1,5 +1,13 @@
 // Finds each particle's density and pressure, and gives it what walls do to it.
 
+// The byte of nearness that follows the last, when this much is `found`.
+fn follow_nearness(byte: u32, found: f32) -> u32 {
+    let last = f32(byte);
+    let highest = found * (255.0 + 2.0 * NEARNESS_PLAY);
+    let wanted = clamp(last, highest - 2.0 * NEARNESS_PLAY, highest);
+    return u32(clamp(wanted, last - NEARNESS_CHANGE, last + NEARNESS_CHANGE) + 0.5);
+}
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn weigh_liquid(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let collides = has_colliders();
@@ -33,24 +41,21 @@ fn weigh_liquid(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
         density += select(0.0, theirs.w, meets) * (rest * rest) * (rest * rest) * (5.0 - 4.0 * rest);
     }
 
-    var near_body = f32(grain.next & 255u) * (1.0 / 255.0);
-    if !is_first_substep() {
-        near_body = body_nearness(body, owner.x - body.first, grain.radius);
-    }
+    let near_body = f32(grain.next & 255u) * (1.0 / 255.0);
     let walls = find_walls(body, grain.position, collides);
     let radius = grain.radius / uniforms.liquid.spacing;
     var open = 1.0 - WALL_SHARE * near_body * near_body * near_body;
     // The gradient of the walls' density, negated, in one spacing.
     var away = vec3f();
+    let distances = faded_distances(walls.planes);
     for (var index = 0u; index < 3u; index++) {
-        let nearness = wall_nearness(walls.planes[index].w, radius);
+        let nearness = wall_nearness(distances[index], radius);
         open *= 1.0 - WALL_SHARE * nearness * nearness * nearness;
         away += walls.planes[index].xyz * (3.0 * WALL_SHARE * nearness * nearness);
     }
     density += 1.0 - open;
     let growth = select(density - bitcast<f32>(owner.z), 0.0, opaque(launch.substep) % SORT_INTERVAL == 0u);
-    let sound_speed = uniforms.liquid.spacing / uniforms.h;
-    let pressure = uniforms.liquid.density * sound_speed * sound_speed * clamp(density - 1.0 + SOUND_DAMPING * growth, 0.0, MAX_COMPRESSION);
+    let pressure = uniforms.liquid.modulus * clamp(density - 1.0 + uniforms.liquid.foresight * growth, 0.0, MAX_COMPRESSION);
     store_sorted(FLOWS, rank, vec4f(grain.velocity, pressure));
     arena[sorted_address(OWNERS, rank)].z = bitcast<u32>(density);
 
@@ -61,7 +66,8 @@ fn weigh_liquid(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     let change = select(vec3f(), away * push - slip * (drag / (1.0 + drag)), ball.w > 0.0);
     arena[address + 1u] = bitcast<vec4u>(vec4f(grain.velocity + change, grain.inverse_mass));
     if opaque(launch.substep) + 1u == uniforms.substeps {
-        arena[address + 3u].y = (u32(saturate(density) * 255.0) << 8u) | u32(near_body * 255.0 + 0.5);
+        let kept = follow_nearness(grain.next & 255u, body_nearness(body, owner.x - body.first, grain.radius));
+        arena[address + 3u].y = (u32(saturate(density) * 255.0) << 8u) | kept;
         if rank % SAMPLE_STRIDE == 0u {
             atomicAdd(&atomics[COMPRESSION], i32(clamp(density - 1.0, 0.0, MAX_COMPRESSION) * COMPRESSION_SCALE + 0.5));
             atomicAdd(&atomics[SAMPLE_COUNT], 1);

@@ -11,9 +11,24 @@ struct Walls {
     velocity: vec3f,
 }
 
-// Whether the nearest point of `far` is flush with the plane of `near`, or behind it.
+// How far `far` is a part of the same surface as `near`: 0 if it is nearer or at a right angle, and 1 or more if it is hidden.
+fn cover(near: vec4f, far: vec4f) -> f32 {
+    return select(0.0, far.w * dot(near.xyz, far.xyz) / max(near.w * FLUSH, 1e-6), near.w <= far.w);
+}
+
 fn hides(near: vec4f, far: vec4f) -> bool {
-    return (near.w <= far.w) & (near.w - far.w * dot(near.xyz, far.xyz) < FLUSH);
+    return cover(near, far) >= 1.0;
+}
+
+// The planes' distances, each moved out of reach as far as a nearer one covers it. So the density does not jump on a mesh that is curved.
+fn faded_distances(planes: mat3x4f) -> vec3f {
+    let a = planes[0];
+    let b = planes[1];
+    let c = planes[2];
+    // Of two that are as near, the later gives way.
+    let by_later = select(vec3f(), vec3f(cover(b, a), cover(c, a), cover(c, b)), vec3f(b.w, c.w, c.w) < vec3f(a.w, a.w, b.w));
+    let shares = saturate(max(vec3f(by_later.x, cover(a, b), cover(a, c)), vec3f(by_later.yz, cover(b, c))));
+    return mix(vec3f(a.w, b.w, c.w), vec3f(WALL_REACH), shares);
 }
 
 fn find_walls(body: ContactBody, position: vec3f, collides: bool) -> Walls {

@@ -350,18 +350,14 @@ fn make_room_for_strict(offsets: &mut BufferOffsets, strict: &mut StrictOffsets,
 }
 
 /// The same for the liquids, in a world of so many `grains`.
-fn make_room_for_liquids(
-    offsets: &mut BufferOffsets,
-    Liquids { spacing, density, .. }: Liquids,
-    grains: u32,
-) -> LiquidOffsets {
+fn make_room_for_liquids(offsets: &mut BufferOffsets, Liquids { spacing, .. }: Liquids, grains: u32) -> LiquidOffsets {
     let bucket_count = (grains / 4).next_power_of_two().max(MIN_BUCKETS as u32).max(CHUNK_BUCKETS);
     let (sorted, counts) = (offsets.contacts, offsets.proxy_sums);
     let (starts, ranks) =
         (sorted.saturating_add(SORTED_QUADS * grains), counts + bucket_count + bucket_count / CHUNK_BUCKETS);
     offsets.contacts = starts.saturating_add(bucket_count / 4 + 1);
     offsets.proxy_sums = ranks + 3 * grains;
-    LiquidOffsets { spacing, density, sorted, capacity: grains, starts, bucket_count, counts, ranks }
+    LiquidOffsets { spacing, sorted, capacity: grains, starts, bucket_count, counts, ranks, ..LiquidOffsets::default() }
 }
 
 impl Layout {

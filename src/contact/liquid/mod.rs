@@ -6,22 +6,22 @@
 //!
 //! F = −V·Σ Vⱼ·(p + pⱼ)·∇W + V·Σ Vⱼ·(μ + μⱼ)·(v − vⱼ)·(dW/dr)/r,
 //!
-//! for volumes V, Wendland's C2 kernel W, pressures p = K·max(δ − 1, 0), and viscosities μ (Morris et al. 1997). The modulus K is the
-//! most that the substep allows: sound crosses one spacing in it. A grain has a volume, and no pressure of its own.
+//! for volumes V, Wendland's C2 kernel W, pressures p = K·max(δ − 1, 0), and viscosities μ (Morris et al. 1997). The modulus K is at
+//! most what the substep allows: sound crosses one spacing in it. A grain has a volume, and no pressure of its own.
 //!
 //! `cpu/grains/liquid/` and `shaders/contact/liquid/` hold the twin kernels.
 
 mod substeps;
 
 use glam::Vec2;
-pub use substeps::{compression_warning, needed_rate, warnings};
+pub use substeps::{compression_warning, light_body_warning, needed_rates, warnings};
 
 use super::records::ContactBody;
 use crate::forces::{Environment, STANDARD_GRAVITY};
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::shared;
 use crate::gpu::{Address, Arena, Quad, WORKGROUP_SIZE, quads};
-use crate::kernel::StepUniforms;
+use crate::kernel::{LiquidOffsets, StepUniforms};
 use crate::particles::EmitterDef;
 
 /// The kernel's radius, in spacings.
@@ -36,8 +36,8 @@ pub const LIST_RADIUS: f32 = 1.04;
 pub const LONGEST_ROW: u32 = 1024;
 /// Density beyond this share adds no more pressure.
 pub const MAX_COMPRESSION: f32 = 0.25;
-/// Pressure answers to the density of this share of a substep later, which damps sound and nothing else.
-pub const SOUND_DAMPING: f32 = 0.4;
+/// Pressure answers to the density of this share of the time that sound takes to cross a spacing later, which damps sound and nothing else.
+const SOUND_DAMPING: f32 = 0.4;
 /// The least kinematic viscosity, over s·√(g·s) for a spacing s. With less the particles would not stop jostling.
 const MIN_VISCOSITY: f32 = 0.08;
 /// The most that is stable, in spacings squared a substep.
@@ -51,8 +51,12 @@ const COHESION_DEPTH: f32 = 250.0;
 /// A body that a particle pushes adds to its density within this many radii of it, and is searched for from a ball of this many.
 pub const BODY_REACH: f32 = 1.5;
 pub const SEARCH_RADII: f32 = 2.2;
-/// A wall that rises by less than this many spacings above a nearer one's plane is a part of the same surface.
-pub const FLUSH: f32 = 0.1;
+/// A particle's nearness to such a body changes by at most this many 255ths in a step, and not while it is within so many of the truth.
+/// No force answers to that change, so a quick or a restless one would feed the liquid with energy.
+pub const NEARNESS_CHANGE: f32 = 6.0;
+pub const NEARNESS_PLAY: f32 = 40.0;
+/// A wall is a part of the same surface as a nearer one, if it reaches this share of the way down to that one's plane.
+pub const FLUSH: f32 = 0.6;
 /// One particle in this many tells the host how much it is compressed, in these units.
 pub const SAMPLE_STRIDE: u32 = 16;
 pub const COMPRESSION_SCALE: f32 = 4096.0;
@@ -89,6 +93,14 @@ impl Liquids {
 
     pub fn any(self) -> bool {
         self.spacing > 0.0
+    }
+
+    /// Sound crosses `rate` spacings in a second, or else one in a substep of length `h`. Substeps that are added for other things must not
+    /// make a liquid stiffer: what it was compressed by would burst out.
+    pub fn with_sound(self, offsets: LiquidOffsets, h: f32, rate: Option<f32>) -> LiquidOffsets {
+        let crossing = rate.map_or(h, |rate| rate.recip().max(h));
+        let speed = self.spacing / crossing;
+        LiquidOffsets { modulus: self.density * speed * speed, foresight: SOUND_DAMPING * crossing / h, ..offsets }
     }
 }
 
@@ -147,8 +159,6 @@ pub struct Scales {
     pub per_radius: f32,
     /// Turns a volume (m³) into its share of the density at the kernel's centre.
     pub per_volume: f32,
-    /// Pa.
-    pub modulus: f32,
     /// Turns that share, times the sum of the pairs' terms, into an impulse (N·s).
     pub impulse: f32,
     /// A spacing squared over a substep (m²/s).
@@ -159,13 +169,7 @@ impl Scales {
     pub fn of(uniforms: &StepUniforms) -> Self {
         let (spacing, h) = (uniforms.liquid.spacing, uniforms.h);
         let (per_radius, per_volume) = (1.0 / (SUPPORT * spacing), 1.0 / (LATTICE_SUM * spacing * spacing * spacing));
-        Self {
-            per_radius,
-            per_volume,
-            modulus: uniforms.liquid.density * (spacing / h) * (spacing / h),
-            impulse: 20.0 * per_radius * h / per_volume,
-            diffusivity: spacing * spacing / h,
-        }
+        Self { per_radius, per_volume, impulse: 20.0 * per_radius * h / per_volume, diffusivity: spacing * spacing / h }
     }
 }
 
@@ -174,9 +178,8 @@ pub fn declare(shader: Shader) -> Shader {
         ($shader:expr, $($name:ident),*) => { $shader$(.constant(stringify!($name), $name))* };
     }
     let shader = constants!(shader, LATTICE_SUM, WALL_SHARE, SORT_INTERVAL, LIST_RADIUS, LONGEST_ROW, MAX_COMPRESSION);
-    let shader =
-        constants!(shader, SOUND_DAMPING, MAX_VISCOSITY, SWELLING_TIME, COHESION_RANGE, BODY_REACH, SEARCH_RADII);
-    constants!(shader, FLUSH, SAMPLE_STRIDE, COMPRESSION_SCALE, CHUNK_BUCKETS)
+    let shader = constants!(shader, MAX_VISCOSITY, SWELLING_TIME, COHESION_RANGE, BODY_REACH, SEARCH_RADII);
+    constants!(shader, NEARNESS_CHANGE, NEARNESS_PLAY, FLUSH, SAMPLE_STRIDE, COMPRESSION_SCALE, CHUNK_BUCKETS)
         .constant("KERNEL_RADIUS", SUPPORT)
         .record::<Substance>("tables")
         .file(wgsl!("contact/liquid/sorted.wgsl"))

@@ -7,16 +7,21 @@ use glam::Vec3;
 use super::{Liquids, MAX_VISCOSITY};
 use crate::base::limits;
 use crate::contact::delayed_bounds::birth_speed;
+use crate::contact::needs::LayerMasks;
 use crate::forces::Environment;
 use crate::particles::{EmitterDef, Liquid, Particles};
+use crate::rigid::{Bodies, Body};
 
 /// What automatic substeps allow at the bottom of a liquid, and what is reported.
 const TARGET_COMPRESSION: f32 = 0.025;
 const REPORTED_COMPRESSION: f32 = 0.03;
 /// Sound is at least this many times as fast as a liquid is poured.
 const SOUND_OVER_BIRTH: f32 = 4.0;
-/// The most automatic substeps a second.
+/// The fewest and the most automatic substeps a second.
+const MIN_RATE: f32 = 1200.0;
 const MAX_RATE: f32 = 9600.0;
+/// A dynamic body must outweigh this many particles to be sound among them.
+const LIGHTEST_BODY: f32 = 8.0;
 
 fn each_liquid(particles: &Particles) -> impl Iterator<Item = (&EmitterDef, Liquid)> + Clone {
     let defs = particles.emitters.values().map(|state| &state.def).filter(|def| def.is_granular() && def.count > 0);
@@ -41,14 +46,20 @@ fn viscous_rate(liquid: Liquid, liquids: Liquids) -> f32 {
     liquid.viscosity / (liquid.density * MAX_VISCOSITY * liquids.spacing * liquids.spacing)
 }
 
-/// The automatic substeps a second.
-pub fn needed_rate(particles: &Particles, liquids: Liquids, environment: &Environment) -> f64 {
+/// The automatic substeps a second that sound needs, in a whole number a step; and those that viscosity does.
+pub fn needed_rates(particles: &Particles, liquids: Liquids, environment: &Environment) -> [f64; 2] {
+    if !liquids.any() {
+        return [0.0; 2];
+    }
     let volume = total_volume(particles);
-    let rate = |(def, liquid): (&EmitterDef, Liquid)| {
-        let resting = crushing_rate(def, liquid, liquids, volume, environment) / TARGET_COMPRESSION.sqrt();
-        resting.max(SOUND_OVER_BIRTH * birth_speed(def) / liquids.spacing).max(viscous_rate(liquid, liquids))
-    };
-    each_liquid(particles).map(rate).fold(0.0, f32::max).min(MAX_RATE).into()
+    let [sound, viscosity] =
+        each_liquid(particles).fold([MIN_RATE, 0.0], |[sound, viscosity]: [f32; 2], (def, liquid)| {
+            let resting = crushing_rate(def, liquid, liquids, volume, environment) / TARGET_COMPRESSION.sqrt();
+            let poured = SOUND_OVER_BIRTH * birth_speed(def) / liquids.spacing;
+            [sound.max(resting).max(poured), viscosity.max(viscous_rate(liquid, liquids))]
+        });
+    let step_rate = environment.step_rate;
+    [(f64::from(sound.min(MAX_RATE)) / step_rate).ceil() * step_rate, viscosity.min(MAX_RATE).into()]
 }
 
 fn remedy(substeps: f32) -> String {
@@ -106,4 +117,22 @@ pub fn compression_warning(mean: f32, substeps: u32) -> Option<String> {
     let remedy = remedy(substeps as f32 * (2.0 * mean / TARGET_COMPRESSION).sqrt());
     (2.0 * mean > REPORTED_COMPRESSION)
         .then(|| format!("a liquid has been compressed by about {:.0}% at {substeps} substeps: {remedy}", 200.0 * mean))
+}
+
+/// Of the first dynamic body that is too light for a liquid that it can meet.
+pub fn light_body_warning(particles: &Particles, bodies: &Bodies) -> Option<String> {
+    each_liquid(particles).find_map(|(liquid, _)| {
+        let is_light = |body: &&Body| {
+            body.is_dynamic()
+                && LayerMasks::of([(liquid.layers, liquid.collides_with)]).meets_body(body)
+                && body.inverse_mass * LIGHTEST_BODY * liquid.particle_mass() > 1.0
+        };
+        bodies.store.values().find(is_light).map(|body| {
+            format!(
+                "`{}` is lighter than {LIGHTEST_BODY} particles of `{}`, so it may be tossed about or let them through: raise its \
+                 `mass`, or lower the liquid's `radius`",
+                body.properties.def.name, liquid.name
+            )
+        })
+    })
 }

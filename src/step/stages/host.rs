@@ -38,7 +38,7 @@ pub const MAKE_PROXIES: HostStage = HostStage {
     run: |host| {
         host.uniforms.offsets = host.systems.contacts.make_proxies(host.bodies, host.uniforms.h)?;
         host.uniforms.strict = host.systems.contacts.layout().strict_offsets;
-        host.uniforms.liquid = host.systems.contacts.layout().liquid_offsets;
+        host.uniforms.liquid = host.systems.contacts.liquid_uniforms(host.uniforms.h);
         Ok(())
     },
 };

@@ -54,6 +54,13 @@ impl Sorted {
     }
 }
 
+/// The byte of nearness that follows the `last`, when this much is `found`.
+fn follow_nearness(last: u32, found: f32) -> u32 {
+    let (last, highest) = (last as f32, found * (255.0 + 2.0 * NEARNESS_PLAY));
+    let wanted = last.clamp(highest - 2.0 * NEARNESS_PLAY, highest);
+    (wanted.clamp(last - NEARNESS_CHANGE, last + NEARNESS_CHANGE) + 0.5) as u32
+}
+
 impl Weighing<'_> {
     /// Writes a block's densities, pressures and changes of velocity.
     #[inline(always)]
@@ -94,7 +101,7 @@ impl Weighing<'_> {
             );
             open -= nearness * nearness * nearness * WALL_SHARE;
         }
-        for wall in walls.planes {
+        for wall in walls.faded() {
             let nearness = wall.nearness(radius);
             open *= 1.0 - nearness * nearness * nearness * WALL_SHARE;
             away += wall.normal * (nearness * nearness * (3.0 * WALL_SHARE));
@@ -102,8 +109,8 @@ impl Weighing<'_> {
         density += 1.0 - open;
         let last = F::load_array(simd, std::mem::replace(densities, density.to_array()));
         let growth = density - if substep.is_multiple_of(SORT_INTERVAL) { density } else { last };
-        let excess = (density - 1.0 + growth * SOUND_DAMPING).at_least(0.0);
-        let pressure = (excess.at_most(MAX_COMPRESSION) * scales.modulus).only(own.is_liquid);
+        let excess = (density - 1.0 + growth * step.uniforms.liquid.foresight).at_least(0.0);
+        let pressure = (excess.at_most(MAX_COMPRESSION) * step.uniforms.liquid.modulus).only(own.is_liquid);
         *flows = scatter(velocity, pressure);
 
         let (nearness, per_force) = (walls.rough.nearness(radius), grains.inverse_masses(simd, places) * h);
@@ -145,12 +152,9 @@ impl Grains {
     }
 
     /// Finds how near each particle is to a body that it pushes, as its contacts were last measured.
-    fn note_near_bodies(&mut self, tables: &[Quad], tasks: &[Task], substep: u32) {
+    fn note_near_bodies(&mut self, tables: &[Quad], tasks: &[Task]) {
         let near = &mut self.liquid.near_bodies;
         near.clear();
-        if substep == 0 {
-            return near.extend(self.records.iter().map(|grain| (grain.next & 255) as f32 * (1.0 / 255.0)));
-        }
         near.resize(self.records.len(), 0.0);
         for task in tasks.iter().take_while(|task| !task.contacts.is_empty()) {
             let body = contact_body(tables, task.job.body);
@@ -171,7 +175,8 @@ impl Grains {
         for ((rank, &place), &density) in all {
             if contact_body(tables, self.bodies[place as usize / LANES]).has(LIQUID) {
                 let index = self.indices[place as usize] as usize;
-                let near_body = sorted.near_bodies.get(index).map_or(0, |nearness| (nearness * 255.0 + 0.5) as u32);
+                let found = sorted.near_bodies.get(index).copied().unwrap_or(0.0);
+                let near_body = follow_nearness(self.records[index].next & 255, found);
                 self.records[index].next = ((density.min(1.0) * 255.0) as u32) << 8 | near_body;
                 if rank % SAMPLE_STRIDE == 0 {
                     sample = (sample.0 + (density - 1.0).clamp(0.0, MAX_COMPRESSION), sample.1 + 1);
@@ -187,7 +192,12 @@ impl Contacts {
         let (tables, grains) = (self.tables.table(), &mut self.cpu.grains);
         grains.load_balls(step, tables, substep as f32 * step.uniforms.h);
         match self.layout.needs.has_obstacles {
-            true => grains.note_near_bodies(tables, &self.cpu.solver.tasks, substep),
+            true if substep == 0 => {
+                let kept = grains.records.iter().map(|grain| (grain.next & 255) as f32 * (1.0 / 255.0));
+                grains.liquid.near_bodies.clear();
+                grains.liquid.near_bodies.extend(kept);
+            }
+            true => {}
             false => grains.liquid.near_bodies.clear(),
         }
         let Sorted { flows, densities, changes, .. } = &mut grains.liquid;
@@ -208,6 +218,9 @@ impl Contacts {
         });
         grains.liquid = Sorted { flows, densities, changes, ..std::mem::take(&mut grains.liquid) };
         if substep + 1 == step.uniforms.substeps {
+            if self.layout.needs.has_obstacles {
+                grains.note_near_bodies(tables, &self.cpu.solver.tasks);
+            }
             let (sum, count) = grains.keep_densities(tables);
             self.losses.count_compression(sum, count);
         }

@@ -27,11 +27,16 @@ impl<S: Simd> Wall<S> {
         Self { normal: self.normal.or(mask, other.normal), distance: mask.select(self.distance, other.distance) }
     }
 
-    /// Whether the nearest point of `far` is flush with its plane, or behind that.
+    /// How far `far` is a part of the same surface: 0 if it is nearer or at a right angle, and 1 or more if it is hidden.
+    #[inline(always)]
+    fn cover(self, far: Self) -> F<S> {
+        (far.distance * self.normal.dot(far.normal) / (self.distance * FLUSH).at_least(1e-6))
+            .only(self.distance.simd_le(far.distance))
+    }
+
     #[inline(always)]
     fn hides(self, far: Self) -> Mask<S> {
-        self.distance.simd_le(far.distance)
-            & (self.distance - far.distance * self.normal.dot(far.normal)).simd_lt(FLUSH)
+        self.cover(far).simd_ge(1.0)
     }
 
     /// From 0 at the end of its reach, to 1 for a particle of the coarsest liquid that lies on it. It falls to 0 again for one that is
@@ -59,6 +64,23 @@ impl<S: Simd> Walls<S> {
     pub fn new(position: V3<S>, time: f32, spacing: f32) -> Self {
         let none = Wall::none(position.simd());
         Self { position, time, spacing, planes: [none; 3], rough: none, velocity: none.normal }
+    }
+
+    /// The planes, each moved out of reach as far as a nearer one covers it. So the density does not jump on a mesh that is curved.
+    #[inline(always)]
+    pub fn faded(&self) -> [Wall<S>; 3] {
+        let [a, b, c] = self.planes;
+        let faded = |wall: Wall<S>, first: F<S>, second: F<S>| Wall {
+            distance: wall.distance + (WALL_REACH - wall.distance) * first.at_least(second).at_least(0.0).at_most(1.0),
+            ..wall
+        };
+        // Of two that are as near, the later gives way.
+        let by_later = |later: Wall<S>, wall: Wall<S>| later.cover(wall).only(later.distance.simd_lt(wall.distance));
+        [
+            faded(a, by_later(b, a), by_later(c, a)),
+            faded(b, a.cover(b), by_later(c, b)),
+            faded(c, a.cover(c), b.cover(c)),
+        ]
     }
 
     /// Finds those of the `lanes` that are of `body`.
