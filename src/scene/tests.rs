@@ -138,6 +138,7 @@ fn declare(outline: &Outline, declared: &mut BTreeSet<KeyId>) {
 fn samples(form: &Form) -> [Value; 2] {
     match form {
         Form::Switch => [true.into(), false.into()],
+        Form::Number(range) if *range.start() >= 1.0 => [1.25, 1.75].map(|times| (times * range.start()).into()),
         Form::Number(_) | Form::Any => [0.25.into(), 0.75.into()],
         Form::Whole(_) => [2.into(), 3.into()],
         Form::Infinity => [f64::INFINITY.into(), Value::Unset],
