@@ -27,6 +27,7 @@
 //!
 //! Definitions gain fields as the engine grows, so always end one with `..Default::default()`.
 
+mod appearance;
 mod base;
 mod collision;
 mod contact;
@@ -51,6 +52,7 @@ mod step;
 pub mod viewer;
 mod world;
 
+pub use appearance::{Finish, LookDef, LookKind, Pattern, Texture};
 pub use base::setting::Value;
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
 pub use contact::{Losses, Strictness};
@@ -58,8 +60,8 @@ pub use forces::{CustomForce, Effects, ForceDef, ForceField, ForceKind};
 pub use geometry::{Aabb, Clip, ClipChoice, Limb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
-pub use particles::{EmitterDef, EmitterId, EmitterView, Liquid, Particle, Source};
-pub use render::{PassDef, PassRenderer, Picture, Renderer, RendererDef};
+pub use particles::{EmitterDef, EmitterId, EmitterView, Liquid, Parent, Particle, Source, Trigger};
+pub use render::{Film, PassDef, PassRenderer, Picture, Renderer, RendererDef};
 pub use rigid::{
     ActiveRegion, BodyDef, BodyId, BodyState, BroadPhase, Controls, Deformation, JointDef, JointId, JointKind, Layers,
     Mass, Motion, Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,

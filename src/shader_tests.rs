@@ -36,12 +36,18 @@ fn shaders() -> Vec<Shader> {
         render::particles::shader(PAGE_BLOCKS),
         render::soft::shader(),
         render::lines::shader(),
+        render::glow::shader(PAGE_BLOCKS),
+        render::trails::shader(PAGE_BLOCKS),
+        render::occlusion::shader(false),
+        render::occlusion::shader(true),
         render::splats::shader(PAGE_BLOCKS, false),
         render::splats::shader(PAGE_BLOCKS, true),
         render::post::shader(false),
         render::post::shader(true),
     ];
     let liquid = [false, true].into_iter().flat_map(|multisampled| render::liquid::shaders(PAGE_BLOCKS, multisampled));
+    #[cfg(feature = "viewer")]
+    let others = others.into_iter().chain(render::overlays::shaders());
     others.into_iter().chain(soft::gpu::shaders()).chain(render::smoke::shaders(PAGE_BLOCKS)).chain(liquid).collect()
 }
 

@@ -26,18 +26,8 @@ const BARE = 0u;
 const SUPPORTED = 1u;
 const SPLIT = 2u;
 
-// One of the nodes, or the grain, that a contact point is made of.
-struct NodeWeight {
-    slot: u32,
-    weight: f32,
-}
-
 fn has(body: ContactBody, flags: u32) -> bool {
     return (body.flags & flags) != 0u;
-}
-
-fn is_soft(body: ContactBody) -> bool {
-    return body.kind <= SOLID;
 }
 
 // Whether the contacts of `own`'s points with `other` are kept as they are, because of sleep.
@@ -75,10 +65,6 @@ fn now() -> f32 {
     return f32(launch.substep) * uniforms.h;
 }
 
-fn table_word(address: u32, index: u32) -> u32 {
-    return tables[address + index / 4u][index % 4u];
-}
-
 fn grain_address(body: ContactBody, slot: u32) -> u32 {
     return uniforms.offsets.grains + (body.first + slot) * GRAIN_QUADS;
 }
@@ -102,21 +88,6 @@ fn proxy_of(body: ContactBody) -> Proxy {
 // Where a vertex is in its body's rest shape.
 fn at_rest(body: ContactBody, vertex: u32) -> vec3f {
     return bitcast<vec4f>(tables[body.vertices + vertex * select(1u, EMBEDDED_VERTEX_QUADS, body.kind == SOLID)]).xyz;
-}
-
-// A solid's vertex is made of the eight nodes of its cell, and any other point of one node or grain.
-fn node_count(body: ContactBody, point: u32) -> u32 {
-    return select(1u, 8u, (body.kind == SOLID) & (point < NODE));
-}
-
-fn node_of(body: ContactBody, point: u32, corner: u32) -> NodeWeight {
-    if node_count(body, point) == 1u {
-        return NodeWeight(point & ~NODE, 1.0);
-    }
-    let vertex = body.vertices + point * EMBEDDED_VERTEX_QUADS;
-    let within = bitcast<vec4f>(tables[vertex + 1u]).xyz;
-    let trilinear = select(1.0 - within, within, (vec3u(corner) & vec3u(1u, 2u, 4u)) != vec3u());
-    return NodeWeight(table_word(vertex + 2u, corner), trilinear.x * trilinear.y * trilinear.z);
 }
 
 // What a node's mass is split by: the summed weight of its active contacts.

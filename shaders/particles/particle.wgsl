@@ -33,3 +33,8 @@ fn size_of(emitter: Emitter, traits: u32) -> f32 {
 fn lifetime_of(emitter: Emitter, traits: u32) -> f32 {
     return varied(traits & 0xffffu, emitter.lifetime_variance) * emitter.lifetime;
 }
+
+// Where a slot's position after `sample` times its trail's stride is kept, for an emitter of so many `slots`.
+fn trail_point(look: Look, slots: u32, sample: u32, slot: u32) -> u32 {
+    return look.trail_points + sample % look.trail_rows * slots + slot;
+}

@@ -55,6 +55,25 @@ fn start_trajectory(emitter: Emitter, particle: Particle) -> Trajectory {
     );
 }
 
+// Advances `trajectory` by the particle's duration. Returns whether an impact killed it.
+fn move_particle(emitter: Emitter, particle: Particle, number: u32, trajectory: ptr<function, Trajectory>) -> bool {
+    let soft_meshes = has_soft_meshes();
+    let collides = (has_colliders() | soft_meshes) & ((emitter.flags & COLLIDES) != 0u);
+    if collides && particle.duration > 0.0 {
+        let query_filter = QueryFilter(emitter.layers, emitter.collides_with, ANY_COLLIDER, 0u);
+        let ball = Ball(
+            size_of(emitter, particle.traits) * emitter.radius,
+            emitter.sqrt_friction,
+            emitter.restitution,
+            query_filter,
+            false,
+        );
+        return move_and_collide(emitter, ball, number, soft_meshes, trajectory);
+    }
+    *trajectory = advance(*trajectory, particle.duration);
+    return false;
+}
+
 fn store_particle(at: Place, position: vec3f, velocity: vec3f) {
     let block = &blocks[at.block];
     (*block).position[0][at.lane] = position.x;
@@ -73,9 +92,7 @@ fn step_particles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
     let job = load_job(launch.first_job + job_index(group));
     let emitter = load_emitter(job.emitter);
     let births = load_births(emitter.births);
-    let soft_meshes = has_soft_meshes();
-    let collides = (has_colliders() | soft_meshes) & ((emitter.flags & COLLIDES) != 0u);
-    if thread >= job.count {
+    if (thread >= job.count) | ((emitter.flags & RELATIVE) != 0u) {
         return;
     }
     if (emitter.flags & GRAINS) != 0u {
@@ -91,21 +108,8 @@ fn step_particles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation
         return;
     }
     var trajectory = start_trajectory(emitter, particle);
-    if collides && particle.duration > 0.0 {
-        let query_filter = QueryFilter(emitter.layers, emitter.collides_with, ANY_COLLIDER, 0u);
-        let ball = Ball(
-            size_of(emitter, particle.traits) * emitter.radius,
-            emitter.sqrt_friction,
-            emitter.restitution,
-            query_filter,
-            false,
-        );
-        let number = number_of(emitter, births, job.first_slot + thread);
-        if move_and_collide(emitter, ball, number, soft_meshes, &trajectory) {
-            blocks[at.block].traits[at.lane] = 0u;
-        }
-    } else {
-        trajectory = advance(trajectory, particle.duration);
+    if move_particle(emitter, particle, number_of(emitter, births, job.first_slot + thread), &trajectory) {
+        blocks[at.block].traits[at.lane] = 0u;
     }
     store_particle(at, trajectory.position, trajectory.velocity);
 }

@@ -171,6 +171,10 @@ fn follow_surface(hit: Hit, radius: f32, trajectory: Trajectory) -> Trajectory {
     );
 }
 
+// The impacts faster than `HIT_SPEED`, and the particle as it came to the first. Only `step_relatives` reads them.
+var<private> impact_count: u32;
+var<private> first_impact: Trajectory;
+
 // Advances `trajectory` to the end of the step. Returns whether an impact killed the particle.
 fn move_and_collide(
     emitter: Emitter,
@@ -189,6 +193,10 @@ fn move_and_collide(
         }
         let normal = hit.surface.normal;
         let speed = dot(hit.surface.velocity - (*trajectory).velocity, normal);
+        if (speed > HIT_SPEED) & (impact_count == 0u) {
+            first_impact = *trajectory;
+        }
+        impact_count += u32(speed > HIT_SPEED);
         if ((emitter.flags & REPORTS) != 0u) & (speed > HIT_SPEED) {
             log_hit(emitter.name, number, hit.struck, (*trajectory).position - normal * ball.radius, normal, speed);
         }

@@ -18,6 +18,15 @@ struct DrawnParticle {
     color: vec3f,
     glow: f32,
     opacity: f32,
+    // Whether its emitter has `opacities`, which take the place of all other fading.
+    has_opacities: bool,
+}
+
+// The value at `progress`, from 0 to 1, of `count` values that are spread evenly over that.
+fn ramp(address: u32, count: u32, progress: f32) -> vec3f {
+    let place = progress * f32(count - 1u);
+    let ends = address + min(vec2u(0u, 1u) + u32(place), vec2u(count - 1u));
+    return mix(bitcast<vec3f>(tables[ends.x].xyz), bitcast<vec3f>(tables[ends.y].xyz), fract(place));
 }
 
 fn load_drawn_particle(job_number: u32, thread: u32) -> DrawnParticle {
@@ -33,11 +42,22 @@ fn load_drawn_particle(job_number: u32, thread: u32) -> DrawnParticle {
     let age = blocks[at.block].age[at.lane] - view.lag;
     let life = age / lifetime_of(emitter, traits);
     let progress = saturate(select(life, length(velocity) * look.inverse_full_speed, look.inverse_full_speed > 0.0));
-    let size = size_of(emitter, traits) * mix(1.0, look.end_size, progress);
-    // Brightness varies by a fifth, so that a dense cloud does not look flat.
-    let color = mix(look.color, look.end_color, progress) * varied((traits >> 8u) & 0xffffu, 0.2);
+    var color = mix(look.color, look.end_color, progress);
+    var growth = mix(1.0, look.end_size, progress);
+    var opacity = 1.0;
     // A spark dims toward its end.
-    let glow = look.glow * saturate(4.0 * (1.0 - life));
+    var brightness = saturate(4.0 * (1.0 - life));
+    if look.color_count > 0u {
+        color = ramp(look.ramps, look.color_count, progress);
+    }
+    if look.size_count > 0u {
+        growth = ramp(look.ramps + look.color_count, look.size_count, progress).x;
+    }
+    if look.opacity_count > 0u {
+        opacity = ramp(look.ramps + look.color_count + look.size_count, look.opacity_count, progress).x;
+        brightness = opacity;
+    }
+    let size = size_of(emitter, traits) * growth;
     let position = position_at(at) - velocity * view.lag;
     return DrawnParticle(
         select(0u, traits, age >= 0.0),
@@ -47,10 +67,18 @@ fn load_drawn_particle(job_number: u32, thread: u32) -> DrawnParticle {
         size * emitter.radius,
         age,
         life,
-        color,
-        glow,
-        look.opacity,
+        // Brightness varies by a fifth, so that a dense cloud does not look flat.
+        color * varied((traits >> 8u) & 0xffffu, 0.2),
+        look.glow * brightness * view.exposure,
+        look.opacity * opacity,
+        look.opacity_count > 0u,
     );
+}
+
+// The opacity of a puff of smoke or a trail, which fades in and out unless its emitter says how.
+fn faded_opacity(particle: DrawnParticle) -> f32 {
+    let fading = saturate(2.0 * (1.0 - particle.life)) * select(saturate(20.0 * particle.life), 1.0, particle.life < 1e-12);
+    return particle.opacity * select(fading, 1.0, particle.has_opacities | (particle.opacity == 1.0));
 }
 
 fn look_of(job_number: u32) -> Look {

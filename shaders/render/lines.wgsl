@@ -1,7 +1,5 @@
 // Overlay lines of a constant width in pixels. Each segment is a quad.
 
-@group(1) @binding(0) var<storage, read> segments: array<Segment>;
-
 struct LineVarying {
     @builtin(position) clip: vec4f,
     // From -1 to 1 across it.
@@ -9,9 +7,8 @@ struct LineVarying {
     @location(1) @interpolate(flat) color: vec3f,
 }
 
-@vertex
-fn line_vertex(@builtin(vertex_index) vertex: u32) -> LineVarying {
-    let segment = segments[vertex / 6u];
+// One of the six vertices of a segment.
+fn line_corner(segment: Segment, vertex: u32) -> LineVarying {
     // The quad's corners are 0, 1, 3, 0, 3, 2, one to a hex digit.
     let corner = (0x230310u >> (4u * (vertex % 6u))) & 3u;
     let side = f32(corner >> 1u) * 2.0 - 1.0;
@@ -19,7 +16,7 @@ fn line_vertex(@builtin(vertex_index) vertex: u32) -> LineVarying {
     let across = cross(segment.end - segment.start, end - view.eye);
     let placed = end + across / safe_length(across) * (side * segment.width * abs(pixel_size(project(end))));
     // Moved slightly toward the eye, so that it does not z-fight with a surface that it lies in.
-    return LineVarying(project(mix(placed, view.eye, 0.004)), side, pow(unpack4x8unorm(segment.color).rgb, vec3f(2.2)));
+    return LineVarying(project(mix(placed, view.eye, 0.004)), side, decode_srgb(unpack4x8unorm(segment.color).rgb));
 }
 
 @fragment

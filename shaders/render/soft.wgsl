@@ -6,6 +6,7 @@
 @group(1) @binding(3) var<storage, read> topology: array<vec4u>;
 @group(1) @binding(4) var<storage, read> earlier_points: array<Point>;
 @group(1) @binding(5) var<storage, read> earlier_frames: array<Frame>;
+@group(1) @binding(6) var<storage, read> coats: array<Coat>;
 
 // Where a point is drawn, from its body's origin as that is now.
 fn neighbour(body: Body, slot: u32, lookahead: f32) -> vec3f {
@@ -17,39 +18,26 @@ fn neighbour(body: Body, slot: u32, lookahead: f32) -> vec3f {
     return mix(now, earlier_points[body.first_point + slot].position + shift, view.lag_share);
 }
 
-struct SurfaceVarying {
-    @builtin(position) clip: vec4f,
-    @location(0) position: vec3f,
-    @location(1) normal: vec3f,
-    // The position in the rest shape, in periods of the checker pattern.
-    @location(2) checker_uv: vec2f,
-    // With 1 in `w` for a closed surface.
-    @location(3) @interpolate(flat) color: vec4f,
+fn rest_position(body: Body, slot: u32) -> vec3f {
+    return bitcast<vec4f>(topology[body.topology + slot]).xyz;
 }
 
-@vertex
-fn surface_vertex(@builtin(instance_index) instance: u32, @builtin(vertex_index) slot: u32) -> SurfaceVarying {
+fn surface_point(instance: u32, slot: u32) -> ModelVarying {
     let body = load_body(call.first + instance * BODY_QUADS);
     let local = neighbour(body, slot, 0.0);
     let area = area_vector(body, slot, local, 0.0);
-    let position = frames[body.frame].origin + local;
-    let checker_uv = bitcast<vec4f>(topology[body.topology + slot]).xz * call.checker;
-    let normal = area / max(length(area), 1e-18);
-    return SurfaceVarying(
-        project(position), position, normal, checker_uv, vec4f(body.color, f32(body.rest_volume > 0.0)),
-    );
+    return model_vertex(frames[body.frame].origin + local, area / max(length(area), 1e-18), coats[call.first_coat + instance]);
 }
 
-@fragment
-fn surface_fragment(in: SurfaceVarying, @builtin(front_facing) front: bool) -> @location(0) vec4f {
-    let stripes = clamp(
-        (abs(fract(in.checker_uv + 0.25) - 0.5) - 0.25) / max(fwidth(in.checker_uv), vec2f(1e-6)),
-        vec2f(-0.5),
-        vec2f(0.5),
-    );
-    let checker = select(1.0 + 0.9 * stripes.x * stripes.y, 1.0, call.checker == 0.0);
-    let normal = select(-in.normal, in.normal, front) / safe_length(in.normal);
-    return vec4f(shade(in.position, normal, Material(in.color.rgb * checker, mix(0.15, 0.9, in.color.w), 1.0)), 1.0);
+@vertex
+fn surface_vertex(@builtin(instance_index) instance: u32, @builtin(vertex_index) slot: u32) -> ModelVarying {
+    return surface_point(instance, slot);
+}
+
+// A slot has a vertex for each side of a seam.
+@vertex
+fn painted_surface_vertex(@builtin(instance_index) instance: u32, @location(0) slot: u32, paint: VertexPaint) -> ModelVarying {
+    return with_paint(surface_point(instance, slot), coats[call.first_coat + instance], paint);
 }
 
 struct RopeVarying {
@@ -57,9 +45,14 @@ struct RopeVarying {
     // In radii, along and across the segment on the screen, from its middle.
     @location(0) disc: vec2f,
     @location(1) position: vec3f,
-    @location(2) @interpolate(flat) color: vec3f,
+    // With its opacity in `w`.
+    @location(2) @interpolate(flat) color: vec4f,
     // Its direction on the screen, half its length in radii, and its radius (m).
     @location(3) @interpolate(flat) axis: vec4f,
+    // Roughness, metalness, sheen and translucency.
+    @location(4) @interpolate(flat) finish: vec4f,
+    // Along it, from its first point to its last; and across.
+    @location(5) uv: vec2f,
 }
 
 // `segment` is the slots at its two ends, which are equal for a lone point, and the index of this corner of its quad.
@@ -77,17 +70,38 @@ fn rope_vertex(@builtin(instance_index) instance: u32, @location(0) segment: vec
     let offset = (heading * side.x + vec2f(-heading.y, heading.x) * side.y) * radius;
     let position = end + view.right * offset.x + view.up * offset.y + cross(view.right, view.up) * (0.5 * radius);
     let disc = vec2f(side.x * (half_length + 1.0), side.y);
-    return RopeVarying(project(position), disc, position, body.color, vec4f(heading, half_length, radius));
+    let coat = coats[call.first_coat + instance];
+    let along = distance(rest_position(body, select(segment.x, segment.y, side.x > 0.0)), rest_position(body, 0u));
+    return RopeVarying(
+        project(position),
+        disc,
+        position,
+        vec4f(coat.color, coat.opacity),
+        vec4f(heading, half_length, radius),
+        vec4f(coat.roughness, coat.metalness, coat.sheen, coat.translucency),
+        vec2f(along * call.factor.x, 0.5 + 0.5 * side.y) * coat.texture_repeat,
+    );
+}
+
+// A rope that is clear covers only some of a pixel's samples.
+fn shade_rope(in: RopeVarying, color: vec3f) -> vec4f {
+    let overshoot = in.disc.x - clamp(in.disc.x, -in.axis.z, in.axis.z);
+    let disc = in.axis.xy * overshoot + vec2f(-in.axis.y, in.axis.x) * in.disc.y;
+    let coverage = disc_coverage(disc) * select(f32(stops_light(in.clip.xy, in.color.a)), in.color.a, view.samples > 1u);
+    if coverage == 0.0 {
+        discard;
+    }
+    let position = in.position + sky.sun_direction * (3.0 * in.axis.w);
+    let material = Material(color, in.finish.x, in.finish.y, in.finish.z, in.finish.w, 0.0);
+    return vec4f(shade(position, normalize(ball_normal(disc)), material), coverage);
 }
 
 @fragment
 fn rope_fragment(in: RopeVarying) -> @location(0) vec4f {
-    let overshoot = in.disc.x - clamp(in.disc.x, -in.axis.z, in.axis.z);
-    let disc = in.axis.xy * overshoot + vec2f(-in.axis.y, in.axis.x) * in.disc.y;
-    let coverage = disc_coverage(disc);
-    if coverage == 0.0 {
-        discard;
-    }
-    let position = in.position + SUN_DIRECTION.xyz * (3.0 * in.axis.w);
-    return vec4f(shade(position, normalize(ball_normal(disc)), Material(in.color, 0.3, 0.5)), coverage);
+    return shade_rope(in, in.color.rgb);
+}
+
+@fragment
+fn painted_rope_fragment(in: RopeVarying) -> @location(0) vec4f {
+    return shade_rope(in, in.color.rgb * texel_at(in.uv));
 }

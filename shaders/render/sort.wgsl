@@ -78,14 +78,26 @@ fn list_puffs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_ind
         return;
     }
     let place = place_in(slice_of(particle.position), name_of(group.x, thread));
-    let fading = saturate(2.0 * (1.0 - particle.life))
-        * select(saturate(20.0 * particle.life), 1.0, particle.life < 1e-12);
-    let sun = sun_visibility(particle.position + SUN_DIRECTION.xyz * particle.radius, SUN_DIRECTION.xyz);
-    let color = pack4x8unorm(vec4f(sqrt(particle.color), sun));
-    let streak = vec2u(
-        pack2x16float(particle.streak.xy), pack2x16float(vec2f(particle.streak.z, particle.opacity * fading)),
-    );
+    let look = look_of(group.x);
+    let sun = sun_visibility(particle.position + sky.sun_direction * particle.radius, sky.sun_direction);
+    let glows = look.glow > 0.0;
+    let color = pack4x8unorm(vec4f(sqrt(particle.color) * f32(!glows), sun));
+    let opacity = select(faded_opacity(particle), 1.0, glows);
+    let streak = vec2u(pack2x16float(particle.streak.xy), pack2x16float(vec2f(particle.streak.z, opacity)));
+    var emitted = particle.color * particle.glow;
+    if !glows {
+        emitted = particle.color * min(glow_light(particle.position, vec3f()), vec3f(64.0));
+    }
+
+    let random = unpack4x8unorm(particle.traits * 0x9e3779b1u);
+    let turns = select(0.0, random.x + (2.0 * random.y - 1.0) * look.twirl * particle.age / 6.2832, look.twirl > 0.0);
+    let frame_count = max(look.frames.x * look.frames.y, 1.0);
+    let played = (particle.age * look.frame_rate) % frame_count;
+    let frame = select(saturate(particle.life) * (frame_count - 1.0), played, look.frame_rate > 0.0);
+    let book = vec2u(max(look.frames, vec2f(1.0))) - 1u;
+    let sprite = call.sprite | (u32(glows) << 15u) | (book.x << 16u) | (book.y << 24u);
     if place < arrayLength(&puffs) {
-        puffs[place] = Puff(particle.position, particle.radius, color, particle.traits, streak.x, streak.y);
+        let light = vec2u(pack2x16float(emitted.rg), pack2x16float(vec2f(emitted.b, fract(turns))));
+        puffs[place] = Puff(particle.position, particle.radius, color, particle.traits, streak.x, streak.y, light.x, light.y, frame, sprite);
     }
 }

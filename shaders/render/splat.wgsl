@@ -63,7 +63,7 @@ fn dust_light(position: vec3f, random: vec4f) -> vec3f {
     let clip = view.to_shadow * vec4f(position - view.eye, 1.0);
     let open = textureSampleCompareLevel(shadow_map, shadow_sampler, clip.xy * vec2f(0.5, -0.5) + 0.5, clip.z + 1e-3);
     let sun = select(1.0, open, max(abs(clip.x), abs(clip.y)) < 1.0) * (0.75 * exp(-depth) + 0.25 * exp(-0.2 * depth));
-    return SUN_LIGHT * sun + ambient_light(vec3f(0.0, 0.5, 0.0)) * (0.4 + 0.6 * exp(-0.3 * depth));
+    return sky.sun_light * sun + ambient_light(vec3f(0.0, 0.5, 0.0)) * (0.4 + 0.6 * exp(-0.3 * depth));
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -111,13 +111,11 @@ fn screen_vertex(@builtin(vertex_index) vertex: u32) -> @builtin(position) vec4f
 // The factor by which the dust's shadow darkens the surface in a pixel.
 fn dust_shadow(pixel: vec2f) -> f32 {
     let depth = textureLoad(depths, vec2u(pixel), 0).x;
-    let across = (pixel - 0.5 * view.size) * view.pixel_angle;
-    let ray = view.right * across.x - view.up * across.y - cross(view.right, view.up);
-    let place = dust_place(view.eye + ray * (view.projection[3].z / max(depth, 1e-9))) - vec3f(0.5, 0.5, 0.0);
+    let place = dust_place(view.eye + ray_through(pixel) * (view.projection[3].z / max(depth, 1e-9))) - vec3f(0.5, 0.5, 0.0);
     let within = fract(place.xy);
     let low = mix(dust_depth(place), dust_depth(place + vec3f(1.0, 0.0, 0.0)), within.x);
     let high = mix(dust_depth(place + vec3f(0.0, 1.0, 0.0)), dust_depth(place + vec3f(1.0, 1.0, 0.0)), within.x);
-    return 0.3 + 0.7 * exp(-mix(low, high, within.y));
+    return select(1.0, 0.45 + 0.55 * exp(-mix(low, high, within.y)), depth > 0.0);
 }
 
 // Composites the sums over the picture. Of the light emitted in a uniform medium, (1 − exp(−τ)) / τ escapes.

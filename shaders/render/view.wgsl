@@ -33,3 +33,7 @@ fn disc_coverage(disc: vec2f) -> f32 {
     let share = saturate((1.0 - radial) / max(fwidth(radial), 1e-6) + 0.5);
     return select(step(0.5, share), share, view.samples > 1u);
 }
+
+fn decode_srgb(levels: vec3f) -> vec3f {
+    return select(pow((levels + 0.055) / 1.055, vec3f(2.4)), levels / 12.92, levels <= vec3f(0.04045));
+}

@@ -7,6 +7,8 @@ use glam::Vec3;
 pub struct Color(pub [u8; 3]);
 
 impl Color {
+    pub(crate) const WHITE: Self = Self([0xff; 3]);
+
     /// Reads `#rrggbb` or `#rgb`.
     pub fn from_hex(text: &str) -> Option<Self> {
         let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
@@ -23,6 +25,15 @@ impl Color {
         text.push('#');
         let digits = self.0.into_iter().flat_map(|level| [level / 16, level % 16]);
         text.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
+    }
+
+    /// The nearest to these levels, from 0 to 1.
+    pub(crate) fn from_levels(levels: Vec3) -> Self {
+        Self(levels.to_array().map(|level| (255.0 * level).round() as u8))
+    }
+
+    pub(crate) fn from_linear(light: Vec3) -> Self {
+        Self::from_levels(light.map(|x| if x <= 0.003_130_8 { 12.92 * x } else { 1.055 * x.powf(1.0 / 2.4) - 0.055 }))
     }
 
     /// Linear light, from 0 to 1.

@@ -34,3 +34,11 @@ pub const RUNAWAY: f32 = 1e12;
 pub const FORCE_CODE_BYTES: usize = 16_384;
 /// Operators and brackets in one statement of that.
 pub const FORCE_STATEMENT_SIGNS: usize = 200;
+/// Pixels along a side of a texture.
+pub const TEXTURE_SIDE: u32 = 16_384;
+/// Pixels in a texture: 8192 × 8192.
+pub const TEXTURE_PIXELS: u64 = 1 << 26;
+/// Values in a ramp of colour, size or opacity.
+pub const RAMP_VALUES: usize = 64;
+/// Points in all the trails of one world; a particle has up to 18. They fill the 128 MiB binding that WebGPU guarantees.
+pub const TRAIL_POINTS: u64 = 1 << 23;

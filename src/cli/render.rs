@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use pliant::export::Video;
 use pliant::glam::UVec2;
-use pliant::{Gpu, Renderer, RendererDef, Scene, Shot, World};
+use pliant::{Film, Gpu, Renderer, RendererDef, Scene, Shot, World};
 use serde_json::json;
 
-use super::Outcome;
 use super::args::{Changes, Device, Format, Length, frame_rate, size};
 use super::output::{Progress, Warnings, print, print_json};
+use super::{Failure, Outcome};
 
 /// A frame within this many steps of a whole step is drawn at it, with no interpolation.
 const STEP_TOLERANCE: f64 = 1e-6;
@@ -29,6 +29,8 @@ pub struct Render {
     #[arg(long, value_parser = frame_rate)]
     fps: Option<f64>,
     #[command(flatten)]
+    quality: Quality,
+    #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
     length: Length,
@@ -36,6 +38,35 @@ pub struct Render {
     device: Device,
     #[command(flatten)]
     format: Format,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Quality {
+    /// Draw each picture N times as wide and as high, and average it down
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=8))]
+    supersample: u32,
+    /// Blur motion: each frame is the mean of N pictures, taken while the shutter is open
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=256))]
+    motion_blur: u32,
+    /// The share of the time between two frames for which it is open, up to the frame's own time
+    #[arg(long, value_name = "SHARE", default_value_t = 0.5, value_parser = share, requires = "motion_blur")]
+    shutter: f64,
+}
+
+impl Quality {
+    pub const PLAIN: Self = Self { supersample: 1, motion_blur: 1, shutter: 0.0 };
+
+    /// How long before a frame each of its pictures is taken, in frames.
+    fn leads(self) -> impl Iterator<Item = f64> {
+        (0..self.motion_blur).rev().map(move |left| self.shutter * f64::from(left) / f64::from(self.motion_blur))
+    }
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "must be a number from 0 to 1".to_owned())
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -84,6 +115,7 @@ pub fn render(args: &Render) -> Outcome {
         output: &args.output,
         size: args.size,
         fps: args.fps,
+        quality: args.quality,
         length: args.length,
         device: &args.device,
         format: args.format,
@@ -95,6 +127,7 @@ pub struct RenderJob<'a> {
     pub output: &'a Destination,
     pub size: UVec2,
     pub fps: Option<f64>,
+    pub quality: Quality,
     pub length: Length,
     pub device: &'a Device,
     pub format: Format,
@@ -104,6 +137,11 @@ impl RenderJob<'_> {
     pub fn run(&self, scene: &Scene, gpu: &Gpu) -> Outcome {
         let mut renderer = Renderer::new(gpu, RendererDef::default());
         renderer.check_size(self.size)?;
+        let drawn_size = self.size * self.quality.supersample;
+        let too_large = |error| {
+            Failure::Usage(format!("--supersample {} makes a picture too large: {error}", self.quality.supersample))
+        };
+        renderer.check_size(drawn_size).map_err(too_large)?;
         let mut world = scene.build()?;
         let backend = self.device.backend.suited_to(&mut world).backend_on(gpu);
         world.set_backend(backend)?;
@@ -120,19 +158,32 @@ impl RenderJob<'_> {
         let mut shot: Option<Shot> = None;
         for frame in 0..frames {
             let due = first + frame as f64 * period;
-            while (world.steps() as f64) < due - STEP_TOLERANCE {
-                if (world.steps() + 1) as f64 > due + STEP_TOLERANCE {
-                    renderer.remember(&mut world)?;
-                    shot.iter_mut().try_for_each(|shot| shot.remember(&mut world))?;
+            let mut picture_at = |lead: f64| -> Result<_, Failure> {
+                let due = (due - lead * period).max(0.0);
+                while (world.steps() as f64) < due - STEP_TOLERANCE {
+                    if (world.steps() + 1) as f64 > due + STEP_TOLERANCE {
+                        renderer.remember(&mut world)?;
+                        if shot.is_none() {
+                            shot = Some(scene.shot(&mut world)?);
+                        }
+                        shot.iter_mut().try_for_each(|shot| shot.remember(&mut world))?;
+                    }
+                    world.step()?;
+                    progress.tick()?;
                 }
-                world.step()?;
-                progress.tick()?;
-            }
-            let lag = (world.steps() as f64 - due) as f32;
-            let kept = shot.take().map_or_else(|| scene.shot(&mut world), Ok)?;
-            let camera = shot.insert(kept).camera(&mut world, lag)?;
-            renderer.set_lag(lag);
-            let picture = renderer.picture(&mut world, &camera, self.size)?;
+                let lag = (world.steps() as f64 - due) as f32;
+                let kept = shot.take().map_or_else(|| scene.shot(&mut world), Ok)?;
+                let camera = shot.insert(kept).camera(&mut world, lag)?;
+                renderer.set_lag(lag);
+                Ok(renderer.picture(&mut world, &camera, drawn_size)?)
+            };
+            let picture = if self.quality.motion_blur * self.quality.supersample == 1 {
+                picture_at(0.0)?
+            } else {
+                let mut film = Film::new(self.size);
+                self.quality.leads().try_for_each(|lead| -> Outcome { Ok(film.expose(&picture_at(lead)?)?) })?;
+                film.develop()
+            };
             progress.tick()?;
             match &mut video {
                 Some(video) => video.add(&picture)?,

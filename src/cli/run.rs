@@ -65,7 +65,11 @@ pub fn run(args: &Run) -> Outcome {
         pliant::lab::check_writable(path)?;
     }
     if let Some(path) = &args.resume {
-        world.restore(&Snapshot::load(path)?)?;
+        let snapshot = Snapshot::load(path)?;
+        if let Err(refusal) = world.restore(&snapshot) {
+            let released = scene.as_released().and_then(|scene| scene.and_then(|scene| scene.build()).ok());
+            world = released.and_then(|mut world| world.restore(&snapshot).ok().map(|()| world)).ok_or(refusal)?;
+        }
     }
     args.device.apply_to(&mut world)?;
     let steps = args.length.steps(&scene, &world);

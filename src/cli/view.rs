@@ -9,7 +9,7 @@ use pliant::{Error, Scene};
 use super::Outcome;
 use super::args::{Changes, Device, Format, Length, size};
 use super::output::tell;
-use super::render::{Destination, RenderJob};
+use super::render::{Destination, Quality, RenderJob};
 use super::run::{Sampling, simulate};
 
 #[derive(Args)]
@@ -50,6 +50,7 @@ pub fn view(args: &View) -> Outcome {
                     output,
                     size: args.size,
                     fps: None,
+                    quality: Quality::PLAIN,
                     length: args.length,
                     device: &args.device,
                     format: args.format,

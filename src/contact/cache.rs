@@ -229,7 +229,14 @@ impl Contacts {
         Ok(())
     }
 
-    /// The position and the normal of each active contact of a soft body's vertex, ahead of `step`.
+    /// Where the device has the contacts that `step` would start from, if it does.
+    #[cfg(feature = "viewer")]
+    pub fn on_device(&mut self, gpu: &crate::gpu::Gpu, step: u64) -> Result<Option<super::gpu::ContactList>> {
+        let Some(state) = self.gpu.as_ref().filter(|_| self.warm_start.is_none()) else { return Ok(None) };
+        state.list(gpu, &self.layout, &mut self.tables, step)
+    }
+
+    /// The position and the normal of each active contact of a soft body's vertex, ahead of `step`. On the GPU path this waits.
     #[cfg(feature = "viewer")]
     pub fn contacts(&self, step: u64, soft: &mut crate::soft::SoftBodies) -> Result<Vec<[Vec3; 2]>> {
         let points = super::cpu::ContactPoints {

@@ -81,6 +81,7 @@ pub fn shader() -> Shader {
     let shader = constants!(strict in shader, PAIRS_PER_CONTACT, TREE_QUADS);
     constants!(shader, PIN_BIAS, PIN_WARM_START, PIN_DYNAMIC_BIAS)
         .file(wgsl!("drivers/contact.wgsl"))
+        .file(wgsl!("contact/nodes.wgsl"))
         .file(wgsl!("contact/points.wgsl"))
         .file(wgsl!("contact/soft_meshes.wgsl"))
         .file(wgsl!("contact/cluster_tree.wgsl"))
@@ -101,6 +102,30 @@ pub fn shader() -> Shader {
         .file(wgsl!("contact/strict/nodes.wgsl"))
         .file(wgsl!("contact/strict/search.wgsl"))
         .file(wgsl!("contact/strict/pairs.wgsl"))
+}
+
+/// Contacts on the device.
+#[cfg(feature = "viewer")]
+pub struct ContactList {
+    /// The tables, the arena and the atomics.
+    pub buffers: [wgpu::Buffer; 3],
+    pub first: Address,
+    /// The atomic that says how many were found, and how many of those fit.
+    pub count_word: u32,
+    pub capacity: u32,
+}
+
+/// Declares what a shader needs to tell where a listed contact is. It must bind `tables` and `arena`.
+#[cfg(feature = "viewer")]
+pub fn declare_list(shader: Shader) -> Shader {
+    shader
+        .record::<ContactBody>("tables")
+        .record::<Contact>("arena")
+        .constants("", BodyKind::ALL)
+        .constants("CONTACT_", ContactState::ALL)
+        .constant("NODE", records::NODE)
+        .constant("EMBEDDED_VERTEX_QUADS", quads::<EmbeddedVertex>())
+        .file(wgsl!("contact/nodes.wgsl"))
 }
 
 pub struct State {
@@ -267,6 +292,29 @@ impl State {
         contacts.retain(|contact: &Contact| contact.body != 0);
         contacts.extend(neighbours::to_contacts(layout, tables, self.read_neighbours(&layout.offsets)?.into_iter()));
         Ok(Some(WarmStart { contact_velocities: accumulators.into_iter().map(Quad::truncate).collect(), contacts }))
+    }
+
+    /// The contacts that it holds for `step`, if it is on `gpu` and is ready for that step.
+    #[cfg(feature = "viewer")]
+    pub(super) fn list(
+        &self,
+        gpu: &Gpu,
+        layout: &Layout,
+        tables: &mut crate::gpu::Mirror<Quad>,
+        step: u64,
+    ) -> Result<Option<ContactList>> {
+        if (self.sized_for, self.ready_for) != (Some(layout.serial), Some(step))
+            || !layout.is_coupled()
+            || !self.gpu.is(gpu)
+        {
+            return Ok(None);
+        }
+        Ok(Some(ContactList {
+            buffers: [tables.buffer(gpu)?, self.arena.clone(), self.atomics.clone()],
+            first: self.last_list_address(&layout.offsets),
+            count_word: self.last_list,
+            capacity: self.capacity.contacts,
+        }))
     }
 
     /// Writes `warm_start` as if the step before had left it.

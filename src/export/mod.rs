@@ -5,6 +5,7 @@
 
 mod disk_table;
 mod objects;
+mod surface;
 mod usd;
 mod video;
 mod vtk;
@@ -33,14 +34,13 @@ pub struct Bake {
 
 impl Bake {
     /// One for `path`, which ends in `.usda` or `.pvd`. In USD a time code is a frame of `frame_rate` (a second).
+    /// The textures of `x.usda` go in the folder `x.textures`.
     /// The frames of `x.pvd` go in the folder `x.frames`, where they replace earlier frames and nothing else.
     pub fn create(path: impl AsRef<Path>, world: &mut World, frame_rate: f64) -> Result<Self> {
         check::range("fps", frame_rate, 1e-3..=1e5)?;
         let (path, objects) = (path.as_ref(), Objects::of(world)?);
         let writer = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("usda") => usd::UsdFile::create(path, frame_rate, objects.looks(world)?)
-                .map(Writer::Usd)
-                .map_err(cannot_write(path))?,
+            Some("usda") => Writer::Usd(usd::UsdFile::create(path, frame_rate, &objects, objects.looks(world)?)?),
             Some("pvd") => Writer::Vtk(vtk::Series::create(path)?),
             _ => return Err(Invalid::new("output", format!("{} must end in .usda or .pvd", path.display())).into()),
         };

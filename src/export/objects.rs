@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 
+use super::surface::Surface;
 use crate::base::{Color, Error, Result};
-use crate::geometry::{Aabb, Shape};
+use crate::geometry::{Aabb, Shape, Unwrapper};
 use crate::particles::{EmitterId, Particle};
-use crate::render::rigid::color_of;
+use crate::render::rigid::usual_color;
 use crate::rigid::{BodyId, BodyState, Motion};
 use crate::soft::{self, SoftId, SoftPoint, SoftView, Topology};
 use crate::world::{ThingId, World};
@@ -38,6 +39,7 @@ pub struct Object<Id> {
     pub deforms: bool,
     /// The radius of its lines (m).
     pub radius: f32,
+    pub surface: Surface,
 }
 
 impl<Id> Object<Id> {
@@ -56,6 +58,7 @@ impl<Id> Object<Id> {
             smooth: true,
             deforms: false,
             radius: 0.0,
+            surface: Surface::default(),
         }
     }
 }
@@ -120,6 +123,10 @@ impl Objects {
             let view = world.soft(id)?;
             let (def, size) = (view.def(), Aabb::of(view.points().map(|point| point.position)).size().length());
             let mut object = Object::new(id, &def.name, 0);
+            object.surface =
+                Surface::of(&def.shape, &def.finish, def.color, def.opacity, topology.triangles.len(), || {
+                    topology.painted_faces()
+                });
             object.follow(topology, &view);
             let is_chain =
                 object.lines.len() + 1 == object.points && object.lines.iter().all(|[a, b]| a.abs_diff(*b) == 1);
@@ -132,7 +139,14 @@ impl Objects {
             let shape = def.draw.as_ref().unwrap_or(&def.shape);
             let smooth = matches!(shape, Shape::Sphere { .. } | Shape::Capsule { .. } | Shape::Torus { .. });
             let (vertices, triangles) = surface(shape, def.motion());
-            let object = Object::new(id, &def.name, vertices.len());
+            let faces = || {
+                let (unwrapper, vertices, triangles) = (Unwrapper::new(shape), &vertices, &triangles);
+                move |face: usize| {
+                    unwrapper.face(face, triangles[face], triangles[face].map(|vertex| vertices[vertex as usize]))
+                }
+            };
+            let surface = Surface::of(shape, &def.finish, def.color, def.opacity, triangles.len(), faces);
+            let object = Object { surface, ..Object::new(id, &def.name, vertices.len()) };
             let deforms = def.deformation.is_some() && def.draw.is_none();
             objects.bodies.push(Object { number, vertices, triangles, smooth, deforms, ..object });
         }
@@ -160,12 +174,16 @@ impl Objects {
             .iter()
             .map(|object| world.emitter_def(object.id).map(|def| Look { color: def.first_color(), is_shown: true }));
         let soft = self.soft.iter().map(|object| {
-            world
-                .soft_def(object.id)
-                .map(|def| Look { color: def.color.unwrap_or(soft::DEFAULT_COLOR), is_shown: def.enabled })
+            world.soft_def(object.id).map(|def| Look {
+                color: def.color.unwrap_or(object.surface.usual_color(soft::DEFAULT_COLOR)),
+                is_shown: def.enabled,
+            })
         });
         let bodies = self.bodies.iter().map(|object| {
-            world.body_def(object.id).map(|def| Look { color: color_of(object.number, def), is_shown: def.is_shown() })
+            world.body_def(object.id).map(|def| Look {
+                color: def.color.unwrap_or(object.surface.usual_color(usual_color(object.number, def))),
+                is_shown: def.is_shown(),
+            })
         });
         emitters.chain(soft).chain(bodies).collect()
     }

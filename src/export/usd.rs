@@ -1,16 +1,19 @@
 //! Writes USD as text. That format keeps all the time samples of an attribute together, so frames are held in a
 //! `DiskTable` until the end.
 
+mod materials;
+
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use glam::Vec3;
+use materials::TextureFiles;
 use rustc_hash::FxHashSet;
 
 use super::disk_table::DiskTable;
 use super::objects::{BodyFrame, Frame, Look, Object, Objects, SoftFrame};
-use crate::base::output::{Draft, folder_of};
+use crate::base::output::{Draft, cannot_write, folder_of};
 use crate::geometry::Aabb;
 
 /// For the estimate of size: the bytes of a vector as text, and of a particle's width and its two ids.
@@ -105,6 +108,7 @@ fn connections<Id>(object: &Object<Id>) -> String {
 
 pub struct UsdFile {
     draft: Draft,
+    textures: TextureFiles,
     table: DiskTable,
     frame_rate: f64,
     /// Each frame's time code.
@@ -117,10 +121,11 @@ pub struct UsdFile {
 
 impl UsdFile {
     /// `looks` are those that the objects have if there is no frame.
-    pub fn create(path: &Path, frame_rate: f64, looks: Vec<Look>) -> io::Result<Self> {
-        let draft = Draft::create(path)?;
-        let table = DiskTable::create(folder_of(&draft.path()))?;
+    pub fn create(path: &Path, frame_rate: f64, objects: &Objects, looks: Vec<Look>) -> crate::base::Result<Self> {
+        let draft = Draft::create(path).map_err(cannot_write(path))?;
+        let table = DiskTable::create(folder_of(&draft.path())).map_err(cannot_write(path))?;
         Ok(Self {
+            textures: TextureFiles::write(draft.target(), objects)?,
             draft,
             table,
             frame_rate,
@@ -191,6 +196,7 @@ impl UsdFile {
             times: self.times,
             looks: self.looks.into_iter(),
             taken: FxHashSet::default(),
+            textures: &self.textures,
         };
         write!(
             writer.out,
@@ -207,21 +213,22 @@ impl UsdFile {
         objects.bodies.iter().try_for_each(|object| writer.body(object))?;
         writeln!(writer.out, "}}").and_then(|()| writer.out.flush())?;
         drop(writer);
-        self.draft.publish()
+        self.textures.publish_with(self.draft)
     }
 }
 
 /// Writes the prims of the file.
-struct PrimWriter<W> {
+struct PrimWriter<'a, W> {
     out: W,
     table: DiskTable,
     times: Vec<f64>,
     /// Those of the prims that are still to be written.
     looks: std::vec::IntoIter<Vec<(usize, Look)>>,
     taken: FxHashSet<String>,
+    textures: &'a TextureFiles,
 }
 
-impl<W: Write> PrimWriter<W> {
+impl<W: Write> PrimWriter<'_, W> {
     fn line(&mut self, text: impl Display) -> io::Result<()> {
         writeln!(self.out, "        {text}")
     }
@@ -262,15 +269,23 @@ impl<W: Write> PrimWriter<W> {
         fill: impl FnOnce(&mut Self) -> io::Result<()>,
     ) -> io::Result<()> {
         let name = identifier(&object.name, &mut self.taken);
-        writeln!(self.out, "    def {kind} \"{name}\" (displayName = {})\n    {{", quoted(&object.name))?;
+        let schemas =
+            if object.surface.materials.is_empty() { "" } else { "; prepend apiSchemas = [\"MaterialBindingAPI\"]" };
+        writeln!(self.out, "    def {kind} \"{name}\" (displayName = {}{schemas})\n    {{", quoted(&object.name))?;
         let looks = self.looks.next().unwrap_or_default();
-        self.varying("color3f[] primvars:displayColor", &looks, |look| format!("[{}]", vector(look.color.linear())))?;
+        if !object.surface.has_colors {
+            self.varying("color3f[] primvars:displayColor", &looks, |look| {
+                format!("[{}]", vector(look.color.linear()))
+            })?;
+        }
         if looks.iter().any(|(_, look)| !look.is_shown) {
             self.varying("token visibility", &looks, |look| {
                 if look.is_shown { "\"inherited\"" } else { "\"invisible\"" }.to_owned()
             })?;
         }
-        fill(self).and_then(|()| writeln!(self.out, "    }}"))
+        fill(self)?;
+        let color = looks.first().map_or(Vec3::ONE, |(_, look)| look.color.linear());
+        self.surface(&name, &object.surface, color).and_then(|()| writeln!(self.out, "    }}"))
     }
 
     fn faces<Id>(&mut self, object: &Object<Id>) -> io::Result<()> {

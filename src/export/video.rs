@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use glam::UVec2;
 
 use crate::base::output::{Draft, cannot_write};
-use crate::base::{Error, Result, check};
+use crate::base::{Color, Error, Result, check};
 use crate::render::Picture;
 
 /// ffmpeg, until this is dropped.
@@ -63,11 +63,18 @@ impl Video {
         Ok(Self { encoder: Encoder(child), draft, log, path: path.to_owned(), size })
     }
 
-    /// Adds a frame.
+    /// Adds a frame. One with alpha is put over black.
     pub fn add(&mut self, picture: &Picture) -> Result<()> {
         check::that(picture.size() == self.size, "size", "must be the video's")?;
+        let over_black = picture.alpha().map(|alpha| {
+            let pixels = picture.pixels().iter().zip(alpha);
+            Vec::from_iter(
+                pixels.map(|(&pixel, &alpha)| Color::from_linear(Color(pixel).linear() * (f32::from(alpha) / 255.0)).0),
+            )
+        });
+        let pixels = over_black.as_deref().unwrap_or(picture.pixels());
         let input = self.encoder.0.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe.into());
-        input.and_then(|input| input.write_all(picture.pixels().as_flattened())).or_else(|error| {
+        input.and_then(|input| input.write_all(pixels.as_flattened())).or_else(|error| {
             self.end()?;
             Err(cannot_write(&self.path)(error))
         })

@@ -6,10 +6,11 @@ use glam::{UVec2, Vec2, Vec3};
 
 use super::keys::{SIDE_POINTS, soft_kinds, solid_kinds};
 use super::{ClipChoice, Limb, Shape};
+use crate::base::Color;
 use crate::base::check::Checked;
 use crate::base::setting::{
-    ANY_NUMBER, Codec, Field, Form, INDEX, Kind, LENGTH, List, NOT_NEGATIVE, Nested, Number, Optional, Parsed, SIGNED,
-    Setting, Table, Text, Value, field, pair, triple, vector,
+    ANY_NUMBER, Codec, Field, Form, HexColor, INDEX, Kind, LENGTH, List, NOT_NEGATIVE, Nested, Number, Optional,
+    Parsed, SIGNED, Setting, Table, Text, Value, field, pair, triple, vector,
 };
 
 /// The variants that make meshes hold the arguments of the constructors of [`TriMesh`](super::TriMesh).
@@ -20,6 +21,7 @@ pub enum Recipe {
         file: Option<String>,
         vertices: Vec<Vec3>,
         triangles: Vec<[u32; 3]>,
+        face_colors: Vec<Color>,
         scale: Vec3,
         clip: Option<ClipChoice>,
         clip_speed: f32,
@@ -105,6 +107,12 @@ fn mesh() -> Kind<Recipe> {
             List::of(triple(INDEX)),
         )
         .doc("indices of `vertices`, from 0"),
+        RecipeSetting::structure(
+            "face_colors",
+            field!(Recipe::Mesh { face_colors, .. } => face_colors),
+            List::of(HexColor),
+        )
+        .doc("one for each of `triangles`"),
         RecipeSetting::structure("scale", field!(Recipe::Mesh { scale, .. } => scale), scale)
             .doc("multiplies its size"),
     ];
@@ -114,8 +122,9 @@ fn mesh() -> Kind<Recipe> {
         ),
         clip_speed(field!(Recipe::Mesh { clip_speed, .. } => clip_speed)),
     ];
-    let (vertices, triangles) = Default::default();
-    let start = Recipe::Mesh { file: None, vertices, triangles, scale: Vec3::ONE, clip: None, clip_speed: 1.0 };
+    let (vertices, triangles, face_colors) = Default::default();
+    let start =
+        Recipe::Mesh { file: None, vertices, triangles, face_colors, scale: Vec3::ONE, clip: None, clip_speed: 1.0 };
     Kind::new(start, "triangles; the mesh's origin goes to `position`", settings.into_iter().chain(playing))
         .one_of(&["file"], &["vertices", "triangles"])
 }

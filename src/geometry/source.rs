@@ -9,6 +9,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::TriMesh;
+use super::paint::Paint;
 
 /// The default is that of a mesh that the engine made, which is its own source.
 #[derive(Clone, Debug, Default)]
@@ -21,12 +22,14 @@ pub(crate) struct Source {
     pub(super) unposed: Option<Vec<Vec3>>,
     /// The number of different faces in the source, once it was welded.
     pub(super) distinct_faces: Option<usize>,
+    pub(super) paint: Option<Arc<Paint>>,
 }
 
 impl Source {
     pub(super) fn scaled(&self, scale: Vec3) -> Self {
         let unposed = self.unposed.as_ref().map(|vertices| vertices.iter().map(|&vertex| vertex * scale).collect());
-        Self { unposed, vertices: self.vertices.clone(), layout_ranks: self.layout_ranks.clone(), ..*self }
+        let (vertices, layout_ranks, paint) = (self.vertices.clone(), self.layout_ranks.clone(), self.paint.clone());
+        Self { unposed, vertices, layout_ranks, paint, ..*self }
     }
 }
 

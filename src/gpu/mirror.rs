@@ -144,6 +144,11 @@ impl<T: Pod> Mirror<T> {
         &self.host
     }
 
+    /// The items as they were last in main memory.
+    pub fn last_read(&self) -> &[T] {
+        &self.host
+    }
+
     /// The items, read back first if the device has changed them.
     pub fn host(&mut self) -> Result<&[T]> {
         if let (Fresh::Device, Some(gpu)) = (self.fresh, self.gpu.clone()) {

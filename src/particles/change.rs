@@ -1,6 +1,7 @@
 //! Giving an emitter another definition, at the cost of what differs.
 
-use super::records::{self, Emitter, LOOK_OFFSET, Look, SPAWNER_OFFSET, Spawner};
+use super::family::Family;
+use super::records::{self, Emitter, FAMILY_OFFSET, LOOK_OFFSET, Look, RELATIVE, SPAWNER_OFFSET, Spawner};
 use super::{Clock, EmitterDef, EmitterId, Particles, Source};
 use crate::base::{Change, Editor, Error, Result, check};
 use crate::forces::{Environment, ForceDef, ForceList, ForceListShape, Owner};
@@ -41,6 +42,7 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         report_hits,
         dies_on_hit,
         liquid,
+        parent,
         // Compared apart, since `==` would read the whole of a mesh.
         source: _,
         // Looks.
@@ -53,6 +55,14 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         opacity: _,
         glow: _,
         draw: _,
+        colors: _,
+        sizes: _,
+        opacities: _,
+        finish: _,
+        frames: _,
+        frame_rate: _,
+        twirl: _,
+        light: _,
         // Structure.
         layers: _,
         collides_with: _,
@@ -62,12 +72,17 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         count: _,
         fill: _,
         body: _,
+        trail: _,
         _growth,
     } = def;
     let births = (position, rotation, velocity, cone, speed_variance, size_variance, lifetime_variance);
     let schedule = (spawn_delay, spawn_variance, lifetime, looping, on_demand, enabled, reset_after, destroy_after);
     let flow = liquid.map(|liquid| (liquid.viscosity, liquid.cohesion));
-    (births, schedule, mass, radius, forces, material, report_hits, dies_on_hit, flow)
+    (births, schedule, mass, radius, forces, material, report_hits, dies_on_hit, flow, parent)
+}
+
+fn ramp_values(def: &EmitterDef) -> usize {
+    def.colors.len() + def.sizes.len() + def.opacities.len()
 }
 
 fn is_same_source(old: &Source, new: &Source) -> bool {
@@ -99,7 +114,9 @@ impl Particles {
         environment: &Environment,
         editor: Editor,
     ) -> Result<()> {
-        let state = self.emitters.get_mut(id).ok_or(Error::StaleHandle)?;
+        self.emitters.get(id).ok_or(Error::StaleHandle)?;
+        self.check_family(id, &def)?;
+        let state = &mut self.emitters[id];
         let has_same_source = is_same_source(&state.def.source, &def.source);
         match has_same_source && Shape::are_same(def.draw.as_ref(), state.def.draw.as_ref()) {
             true if editor == Editor::Track => def.validate_rules()?,
@@ -113,8 +130,10 @@ impl Particles {
         }
         check::kept("count", def.count == state.def.count)?;
         check::kept("body", def.body == state.def.body)?;
+        check::kept("trail", def.trail == state.def.trail)?;
         let grains = Self::check_grains(self.grains - state.def.grain_count() + def.grain_count())?;
         let mut fits = def.is_granular() == state.def.is_granular()
+            && ramp_values(&def) == ramp_values(&state.def)
             && ForceListShape::of(&def.forces) == ForceListShape::of(&state.def.forces);
         if !has_same_source {
             let cells = records::source_cells(&def.source)?;
@@ -144,11 +163,18 @@ impl Particles {
         let Some(&address) = self.layout.as_ref().and_then(|layout| layout.addresses.get(id)) else { return };
         let (state, tables) = (&self.emitters[id], &mut self.tables);
         let def = &state.def;
-        let Emitter { forces, births, first_grain, name, .. } = *Arena::get(tables.table(), address);
+        let Emitter { forces, births, first_grain, name, flags, .. } = *Arena::get(tables.table(), address);
         let Spawner { cells, cell_count, .. } = *Arena::get(tables.table(), address + SPAWNER_OFFSET);
-        tables.update(address, &[Emitter { first_grain, name, ..Emitter::new(def, environment, forces, births) }]);
+        let record = Emitter::new(def, environment, forces, births);
+        tables.update(address, &[Emitter { first_grain, name, flags: record.flags | flags & RELATIVE, ..record }]);
         tables.update(address + SPAWNER_OFFSET, &[Spawner::new(def, state.key, cells, cell_count)]);
-        tables.update(address + LOOK_OFFSET, &[Look::new(def)]);
+        let Look { ramps, .. } = *Arena::get(tables.table(), address + LOOK_OFFSET);
+        tables.update(address + LOOK_OFFSET, &[Look::new(def, ramps, &state.trail)]);
+        tables.update(ramps, &Look::ramps(def));
+        if def.parent.is_some() {
+            let family: Family = *Arena::get(tables.table(), address + FAMILY_OFFSET);
+            tables.update(address + FAMILY_OFFSET, &[family.with(def)]);
+        }
         ForceList::own(forces).rewrite(tables, &def.forces, Owner::At(def.position), environment);
     }
 

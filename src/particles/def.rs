@@ -2,11 +2,12 @@
 
 use std::f32::consts::FRAC_2_SQRT_PI;
 
-use glam::{Quat, Vec3};
+use glam::{Quat, UVec2, Vec3};
 
 use super::liquid::WATER_COLOR;
 use super::records::DEFAULT_COLOR;
-use super::{EMITTER, Liquid};
+use super::{EMITTER, Liquid, Parent};
+use crate::appearance::Finish;
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Growth, Invalid, Material};
 use crate::forces::ForceDef;
@@ -88,12 +89,20 @@ pub struct EmitterDef {
     pub dies_on_hit: bool,
     /// A body that the emitter rides on, from where the two are when it is added.
     pub body: Option<BodyId>,
+    /// Has its particles born of those of another emitter, and about their places. `count` is then the most alive at once.
+    pub parent: Option<Parent>,
     /// Their colour at birth.
     pub color: Option<Color>,
     /// Their colour at the end of their life. By default it does not change.
     pub end_color: Option<Color>,
     /// How large they are drawn at the end of their life, over their size at birth.
     pub end_size: f32,
+    /// Colours that are spread evenly over their life, in place of `color` and `end_color`.
+    pub colors: Vec<Color>,
+    /// The same for their drawn size over their true one, in place of `end_size`.
+    pub sizes: Vec<f32>,
+    /// The same for a factor of `opacity` or of `glow`, in place of the fading that those have.
+    pub opacities: Vec<f32>,
     /// If given, colour and size go by speed and not by age, and reach their end values at this speed (m/s).
     pub full_speed: Option<f32>,
     /// Sprites are drawn as long as they travel in this time (s). By default that is 0.02 if they glow, and else 0.
@@ -104,6 +113,18 @@ pub struct EmitterDef {
     pub glow: f32,
     /// A shape drawn for each particle, in place of a sprite.
     pub draw: Option<Shape>,
+    /// How they take the light. With a texture, a sprite is a square that shows it.
+    pub finish: Finish,
+    /// The columns and rows of that texture, if it is a flip-book.
+    pub frames: Option<UVec2>,
+    /// The frames that it plays in a second, over and over. By default it plays once in a particle's life.
+    pub frame_rate: Option<f32>,
+    /// Textured sprites start at any angle, and turn at up to this rate either way (rad/s). At 0 they are upright.
+    pub twirl: f32,
+    /// Multiplies the light that their glow casts on what is near.
+    pub light: f32,
+    /// Draws a ribbon along the last so many seconds of each one's way.
+    pub trail: Option<f32>,
     #[doc(hidden)]
     pub _growth: Growth,
 }
@@ -142,14 +163,24 @@ impl Default for EmitterDef {
             report_hits: false,
             dies_on_hit: false,
             body: None,
+            parent: None,
             color: None,
             end_color: None,
             end_size: 1.0,
+            colors: Vec::new(),
+            sizes: Vec::new(),
+            opacities: Vec::new(),
             full_speed: None,
             streak: None,
             opacity: 1.0,
             glow: 0.0,
             draw: None,
+            finish: Finish::default(),
+            frames: None,
+            frame_rate: None,
+            twirl: 0.0,
+            light: 1.0,
+            trail: None,
             _growth: Growth,
         }
     }
@@ -179,7 +210,31 @@ impl EmitterDef {
         check::that(!is_liquid || self.size_variance == 0.0, "size_variance", "is not for a `liquid`")?;
         check::that(!is_liquid || self.opacity == 1.0, "opacity", "is not for a `liquid`: set its `cloudiness`")?;
         let is_plain_sprite = self.glow == 0.0 && self.draw.is_none();
-        check::that(is_plain_sprite || self.opacity == 1.0, "opacity", "is for sprites that do not glow")
+        check::that(is_plain_sprite || self.opacity == 1.0, "opacity", "is for sprites that do not glow")?;
+        let is_sprite = self.draw.is_none() && !is_liquid;
+        check::that(
+            is_sprite || self.opacities.is_empty(),
+            "opacities",
+            "is for sprites: not with `draw` or `liquid`",
+        )?;
+        let is_textured = self.finish.texture.is_some();
+        check::that(!is_textured || is_sprite || self.draw.is_some(), "texture", "is not for a `liquid`")?;
+        let of_books =
+            [("frames", self.frames.is_some()), ("frame_rate", self.frame_rate.is_some()), ("twirl", self.twirl > 0.0)];
+        for (key, is_given) in of_books {
+            check::that(!is_given || (is_textured && is_sprite), key, "is for sprites with a `texture`")?;
+        }
+        self.validate_parent()
+    }
+
+    /// The births in one round of its schedule.
+    pub(super) fn scheduled_count(&self) -> u64 {
+        if self.on_demand || self.parent.is_some() { 0 } else { self.count.into() }
+    }
+
+    /// The largest that a particle of the mean size is drawn (m).
+    pub(crate) fn drawn_radius(&self) -> f32 {
+        self.radius * self.sizes.iter().copied().reduce(f32::max).unwrap_or(self.end_size.max(1.0))
     }
 
     /// Whether the two have their births at the same times.
@@ -233,7 +288,9 @@ impl EmitterDef {
 
     /// The colour of its particles at birth.
     pub(crate) fn first_color(&self) -> Color {
-        self.color.unwrap_or(if self.liquid.is_some() { WATER_COLOR } else { DEFAULT_COLOR })
+        let is_painted = self.finish.texture.is_some() || self.draw.as_ref().is_some_and(Shape::is_painted);
+        let usual = if self.liquid.is_some() { WATER_COLOR } else { DEFAULT_COLOR };
+        self.colors.first().copied().or(self.color).unwrap_or(if is_painted { Color::WHITE } else { usual })
     }
 
     pub(super) fn grain_count(&self) -> u64 {

@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use glam::Vec3;
 
+use super::family::PARENT;
 use super::liquid::LIQUID;
 use super::{EmitterDef, LEAST_RATE, Source};
 use crate::base::limits;
 use crate::base::setting::{
-    Codec, Degrees, FRACTION, Field, Form, HexColor, LENGTH, MASS, NOT_NEGATIVE, Nested, Number, Optional, OrInfinite,
-    PERIOD, Parsed, Rotation, Setting, Switch, TIME, Table, Value, field, triple, vector,
+    Codec, Degrees, FRACTION, Field, Form, HexColor, LENGTH, List, MASS, NOT_NEGATIVE, Nested, Number, Optional,
+    OrInfinite, PERIOD, Parsed, Rotation, Setting, Switch, TIME, Table, Value, field, pair, triple, vector,
 };
 use crate::forces::own_forces;
 use crate::geometry::RECIPE;
@@ -21,6 +22,7 @@ pub static EMITTER: LazyLock<Table<EmitterDef>> = LazyLock::new(|| {
     let shared = SharedFields::<EmitterDef> {
         name: field!(name),
         color: field!(color),
+        finish: field!(finish),
         material: field!(material),
         layers: field!(layers),
         collides_with: field!(collides_with),
@@ -29,6 +31,9 @@ pub static EMITTER: LazyLock<Table<EmitterDef>> = LazyLock::new(|| {
     Table::new("emitter", EmitterDef::default(), settings.into_iter().flatten())
         .not_both(&["spawn_delay"], &["rate"])
         .not_both(&["spread"], &["shape"])
+        .not_both(&["colors"], &["color"])
+        .not_both(&["colors"], &["end_color"])
+        .not_both(&["sizes"], &["end_size"])
 });
 
 /// When particles are born, and when they die.
@@ -37,6 +42,8 @@ fn timing() -> Vec<EmitterSetting> {
     vec![
         EmitterSetting::structure("count", field!(count), Number(0..=limits::PARTICLES as u32))
             .doc("particles born; with `loop` or `on_demand`, the most alive at once, the oldest giving way"),
+        EmitterSetting::structure("parent", field!(parent), Optional(Nested(&PARENT)))
+            .doc("they are [born of another emitter's particles](effects.md#children), and `count` is the most alive at once"),
         EmitterSetting::strength("spawn_delay", field!(spawn_delay), delay)
             .unit("s")
             .doc("particle k is born at k times this, between steps too; 0 is all at once"),
@@ -125,6 +132,12 @@ fn looks() -> Vec<EmitterSetting> {
             .doc("the colour at the end of `lifetime`"),
         EmitterSetting::looks("end_size", field!(end_size), Number(0.0..=1e3))
             .doc("the drawn size at the end of `lifetime`, over that at birth"),
+        EmitterSetting::looks("colors", field!(colors), List::of(HexColor).count(0..=limits::RAMP_VALUES))
+            .doc("colours [spread evenly over `lifetime`](effects.md#ramps), in place of `color` and `end_color`"),
+        EmitterSetting::looks("sizes", field!(sizes), List::of(Number(0.0..=1e3)).count(0..=limits::RAMP_VALUES))
+            .doc("the same for the drawn size over the true one, in place of `end_size`"),
+        EmitterSetting::looks("opacities", field!(opacities), List::of(FRACTION).count(0..=limits::RAMP_VALUES))
+            .doc("the same for a factor of `opacity` or of `glow`"),
         EmitterSetting::looks("full_speed", field!(full_speed), Optional(LENGTH))
             .unit("m/s")
             .doc("colour and size go by speed and not by age, and reach their end values at this speed"),
@@ -136,6 +149,20 @@ fn looks() -> Vec<EmitterSetting> {
             .doc("below 1, sprites are smoke, blended from back to front; not with `glow` or `draw`"),
         EmitterSetting::looks("glow", field!(glow), Number(0.0..=1e3))
             .doc("above 0, particles are streaks of light this bright, and not lit balls"),
+        EmitterSetting::looks("light", field!(light), Number(0.0..=1e6))
+            .doc("multiplies the [light that their glow casts](effects.md#light) on what is near"),
+        EmitterSetting::structure("trail", field!(trail), Optional(Number(1e-4..=1e3)))
+            .unit("s")
+            .doc("a [ribbon](effects.md#trails) along the last so many seconds of each particle's way"),
+        EmitterSetting::looks("frames", field!(frames), Optional(pair(Number(1..=256))))
+            .doc("the columns and rows of a `texture` that is a [flip-book](effects.md#sprites)"),
+        EmitterSetting::looks("frame_rate", field!(frame_rate), Optional(Number(1e-3..=1e4)))
+            .unit("1/s")
+            .default_from("once in `lifetime`")
+            .doc("the flip-book plays over and over at this rate"),
+        EmitterSetting::looks("twirl", field!(twirl), Degrees(0.0..=1e4))
+            .unit("degrees/s")
+            .doc("textured sprites start at any angle, and turn at up to this rate either way; at 0 they are upright"),
         EmitterSetting::scene_only("draw", RECIPE.form())
             .doc("a shape drawn for each particle, in place of a sprite; it still collides as a ball of `radius`"),
     ]

@@ -5,6 +5,7 @@ mod carrier;
 mod change;
 mod cpu;
 mod def;
+mod family;
 mod fill;
 pub(crate) mod gpu;
 mod keys;
@@ -13,13 +14,16 @@ mod liquid;
 mod read;
 pub(crate) mod records;
 mod schedule;
+mod trails;
 
 use std::ops::Range;
 
 pub use def::{EmitterDef, Source};
+pub(crate) use family::{EVENT_WORDS, MAX_GENERATIONS, Tally};
+pub use family::{Parent, Trigger};
 pub(crate) use fill::filled_cells;
 pub(crate) use keys::EMITTER;
-pub(crate) use layout::Layout;
+pub(crate) use layout::{Layout, Run};
 pub use liquid::Liquid;
 pub use read::{EmitterView, Particle};
 pub(crate) use read::{ParticleParams, living_particles};
@@ -56,6 +60,9 @@ pub(crate) struct EmitterState {
     pub drift: glam::Vec3,
     pub mount: Option<carrier::Mount>,
     pub blocks: Range<usize>,
+    pub trail: trails::Trail,
+    /// The number of its ancestors.
+    generation: u32,
     /// If its source is a mesh, or is filled, the cells of a grid that are inside it.
     cells: Vec<u32>,
     /// The calls of `emit` whose particles are not yet born. Here `end` is each one's own count.
@@ -69,6 +76,11 @@ pub(crate) struct Particles {
     /// What is where in `tables`. It is `None` from an edit of structure until the next `prepare`.
     layout: Option<Layout>,
     ranges: Ranges,
+    /// Of the emitters that have a parent, by their names.
+    pub tallies: Mirror<Tally>,
+    /// The points of all trails.
+    pub trails: Mirror<Quad>,
+    trail_ranges: Ranges,
     /// The sum of the emitters' counts.
     pub slots: u64,
     /// The part of that which is grains: particles that take substeps.
@@ -87,6 +99,9 @@ impl Default for Particles {
             tables: Mirror::new("emitter tables"),
             layout: None,
             ranges: Ranges::default(),
+            tallies: Mirror::new("counts of children"),
+            trails: Mirror::new("trails"),
+            trail_ranges: Ranges::default(),
             slots: 0,
             grains: 0,
             births: Vec::new(),
@@ -97,8 +112,9 @@ impl Default for Particles {
 }
 
 impl Particles {
-    pub fn add(&mut self, mut def: EmitterDef, key: u32, bodies: &Bodies) -> Result<EmitterId> {
+    pub fn add(&mut self, mut def: EmitterDef, key: u32, bodies: &Bodies, step_rate: f64) -> Result<EmitterId> {
         def.validate()?;
+        let generation = self.generation_of(&def)?;
         let cells;
         (def.count, cells) =
             if def.fill { filled_cells(&def)? } else { (def.count, records::source_cells(&def.source)?) };
@@ -109,13 +125,17 @@ impl Particles {
         }
         let grains = Self::check_grains(self.grains + def.grain_count())?;
         let mount = def.body.map(|id| bodies.get(id).map(|body| carrier::Mount::new(id, body))).transpose()?;
+        let trail = self.allocate_trail(&def, step_rate)?;
         let blocks = self.ranges.allocate((def.count as usize).div_ceil(LANES));
-        self.pool.zero(blocks.clone()).inspect_err(|_| self.ranges.free(blocks.clone()))?;
+        self.pool.zero(blocks.clone()).inspect_err(|_| {
+            self.ranges.free(blocks.clone());
+            self.trail_ranges.free(trail.points.clone());
+        })?;
         self.slots += u64::from(def.count);
         self.grains = grains;
         self.births_pending = true;
         self.invalidate();
-        Ok(self.emitters.insert(EmitterState {
+        let id = self.emitters.insert(EmitterState {
             clock: Clock::new(&def, 0),
             schedule: (def.spawn_delay, def.looping),
             drift: glam::Vec3::ZERO,
@@ -123,9 +143,16 @@ impl Particles {
             key,
             mount,
             blocks,
+            trail,
+            generation,
             cells,
             requests: Vec::new(),
-        }))
+        });
+        if generation > 0 {
+            let tally = id.name() as usize;
+            self.tallies.zero(tally..tally + 1).inspect_err(|_| drop(self.remove(id)))?;
+        }
+        Ok(id)
     }
 
     fn check_grains(grains: u64) -> Result<u64, Invalid> {
@@ -138,6 +165,7 @@ impl Particles {
         self.slots -= u64::from(state.def.count);
         self.grains -= state.def.grain_count();
         self.ranges.free(state.blocks);
+        self.trail_ranges.free(state.trail.points);
         self.invalidate();
         Ok(())
     }
@@ -167,12 +195,15 @@ impl Particles {
     /// Moves every clock on by `steps`, and writes the births that fall due into the tables.
     pub fn schedule(&mut self, steps: u64, environment: &Environment) -> Result<()> {
         self.births.clear();
-        let (mut requests, first_request) = (Vec::new(), self.layout().jobs.end);
+        let (mut requests, first_request) = (Vec::new(), self.layout().end);
         for state in self.emitters.values_mut() {
             state.clock.tick(steps, &state.def, environment.step_rate);
             if state.requests.is_empty() {
-                let drift = if steps > 0 { state.drift } else { glam::Vec3::ZERO };
-                self.births.push(Births { drift, ..state.clock.advance(&state.def, state.key, environment.step_rate) });
+                let is_child = state.def.parent.is_some();
+                let drift = if steps > 0 && !is_child { state.drift } else { glam::Vec3::ZERO };
+                let due = state.clock.advance(&state.def, state.key, environment.step_rate);
+                let takes_children = (is_child && state.def.enabled && state.clock.era != u64::MAX).into();
+                self.births.push(Births { drift, takes_children, ..due });
                 continue;
             }
             let total = state.requests.iter().map(|request| u64::from(request.end)).sum();
@@ -195,8 +226,11 @@ impl Particles {
     }
 
     pub fn hash(&mut self, hasher: &mut xxhash_rust::xxh3::Xxh3) -> Result<()> {
-        let pool = self.pool.host()?;
-        for state in self.emitters.values() {
+        let (pool, tallies) = (self.pool.host()?, self.tallies.host()?);
+        for (id, state) in &self.emitters {
+            if state.def.parent.is_some() {
+                hasher.update(bytemuck::bytes_of(&tallies[id.name() as usize]));
+            }
             hasher.update(bytemuck::bytes_of(&[state.clock.steps, state.clock.born]));
             hasher.update(bytemuck::cast_slice(&pool[state.blocks.clone()]));
         }

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::records::{Block, varied};
-use super::{EmitterDef, EmitterId, EmitterState, Particles};
+use super::{EmitterDef, EmitterId, EmitterState, Particles, Tally};
 use crate::base::{Error, Result};
 use crate::lanes::LANES;
 
@@ -11,7 +11,7 @@ use crate::lanes::LANES;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Particle {
-    /// Its place among its emitter's births, from 0.
+    /// Its place among its emitter's births, from 0. If a child finds no room, the particle in its slot takes on its number.
     pub number: u64,
     /// Its centre (m).
     pub position: Vec3,
@@ -30,6 +30,7 @@ pub struct Particle {
 pub struct EmitterView<'a> {
     state: &'a EmitterState,
     blocks: &'a [Block],
+    tally: Tally,
 }
 
 impl<'a> EmitterView<'a> {
@@ -40,12 +41,17 @@ impl<'a> EmitterView<'a> {
 
     /// The particles born so far, the dead included.
     pub fn born(&self) -> u64 {
-        self.state.clock.born
+        self.tally.born()
+    }
+
+    /// The children of its parent's particles that found no room, and were not born.
+    pub fn dropped(&self) -> u64 {
+        self.tally.dropped()
     }
 
     /// The living particles, oldest first.
     pub fn particles(&self) -> impl Iterator<Item = Particle> + use<'a> {
-        living_particles(self.def().into(), self.blocks, self.born())
+        living_particles(self.def().into(), self.blocks, self.tally.numbered)
     }
 }
 
@@ -85,7 +91,8 @@ pub fn living_particles(def: ParticleParams, blocks: &[Block], born: u64) -> imp
 
 impl Particles {
     pub fn view(&mut self, id: EmitterId) -> Result<EmitterView<'_>> {
-        let state = self.emitters.get(id).ok_or(Error::StaleHandle)?;
-        Ok(EmitterView { state, blocks: &self.pool.host()?[state.blocks.clone()] })
+        self.emitters.get(id).ok_or(Error::StaleHandle)?;
+        let (tally, state) = (self.tally(id)?, &self.emitters[id]);
+        Ok(EmitterView { state, tally, blocks: &self.pool.host()?[state.blocks.clone()] })
     }
 }

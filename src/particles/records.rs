@@ -2,11 +2,13 @@
 
 use std::f32::consts::PI;
 
-use glam::{Quat, UVec4, Vec3, Vec4};
+use glam::{Quat, UVec4, Vec2, Vec3, Vec4};
 
 use super::fill::FillGrid;
 use super::liquid::COLOR_DEPTH;
+use super::trails::Trail;
 use super::{EmitterDef, Source};
+use crate::appearance::Texture;
 use crate::base::{Color, Invalid};
 use crate::forces::{Environment, SPHERE_DRAG_COEFFICIENT};
 use crate::geometry::{Shape, voxels};
@@ -45,12 +47,18 @@ pub const CARRIED: u32 = 16;
 pub const LIQUID: u32 = 32;
 /// They are born apart and all at once, so those of a liquid need not swell.
 pub const PACKED: u32 = 64;
+/// It has a parent or a child, and `step_relatives` steps it.
+pub const RELATIVE: u32 = 128;
+/// It has a parent.
+pub const CHILD: u32 = 256;
+/// A child is not born if a particle lives in its slot.
+pub const KEEPS_SLOTS: u32 = 512;
 /// What a liquid's particle starts with as its `Grain::next`: its density at rest, and no body near.
 pub const NEWBORN_LIQUID: u32 = 0xff00;
 
 shared! {
-    /// An emitter's constants for stepping. In the tables it is followed by its `Spawner`, its `Look` and its
-    /// `Carrier`.
+    /// An emitter's constants for stepping. In the tables it is followed by its `Spawner`, its `Look`, its
+    /// `Carrier` and, if it is a relative, its `Family`.
     pub struct Emitter {
         /// Weight less buoyancy (m/s²).
         pub gravity: Vec3,
@@ -136,7 +144,31 @@ shared! {
         /// Of a liquid.
         pub cloudiness: f32,
         /// The rate at which a liquid absorbs each colour (1/m).
-        pub absorption: Vec4,
+        pub absorption: Vec3,
+        pub roughness: f32,
+        /// A quad for each of its colours, then for each size, and then for each opacity. Where it has none, the fields above hold.
+        pub ramps: Address,
+        pub color_count: u32,
+        pub size_count: u32,
+        pub opacity_count: u32,
+        /// See `trails.rs`.
+        pub trail_points: u32,
+        pub trail_rows: u32,
+        pub trail_stride: u32,
+        /// s.
+        pub trail_time: f32,
+        /// The columns and rows of its flip-book.
+        pub frames: Vec2,
+        /// 1/s; 0 if the frames are spread over its life.
+        pub frame_rate: f32,
+        /// The fastest that a sprite turns (rad/s).
+        pub twirl: f32,
+        pub texture_repeat: Vec2,
+        pub metalness: f32,
+        pub spare: u32,
+        /// Multiplies the light that its glow casts.
+        pub light: Vec3,
+        pub more_spare: u32,
     }
 }
 
@@ -171,10 +203,11 @@ shared! {
         /// If the births come from `World::emit`, the `EmitRequest` of each call.
         pub requests: Address,
         pub request_count: u32,
-        pub spare: u32,
+        /// 1 if its parent's particles may give birth in it.
+        pub takes_children: u32,
         /// How fast the emitter moves (m/s). It is at its `position` in the middle of the step.
         pub drift: Vec3,
-        pub more_spare: u32,
+        pub spare: u32,
     }
 }
 
@@ -203,6 +236,7 @@ shared! {
 pub const SPAWNER_OFFSET: Address = quads::<Emitter>();
 pub const LOOK_OFFSET: Address = SPAWNER_OFFSET + quads::<Spawner>();
 pub const CARRIER_OFFSET: Address = LOOK_OFFSET + quads::<Look>();
+pub const FAMILY_OFFSET: Address = CARRIER_OFFSET + quads::<Carrier>();
 
 impl Births {
     /// The birth number of the particle in a slot, after these births.
@@ -218,6 +252,7 @@ const LIFETIME_ROUNDING: f32 = 1e-5;
 const MESH_CELLS: u32 = 96;
 /// The time (s) over which a glowing particle draws its streak by default.
 const GLOW_STREAK: f32 = 0.02;
+const ROUGHNESS: f32 = 0.5;
 pub const DEFAULT_COLOR: Color = Color([0xff, 0xa6, 0x3d]);
 
 /// The factor from 1 - `variance` to 1 + `variance` that 16 random bits stand for.
@@ -235,6 +270,8 @@ impl Emitter {
             (CARRIED, def.body.is_some()),
             (LIQUID, def.liquid.is_some()),
             (PACKED, def.fill && def.spawn_delay == 0.0),
+            (CHILD, def.parent.is_some()),
+            (KEEPS_SLOTS, def.parent.is_some() && !def.looping),
         ];
         let (material, area) = (&def.material, PI * def.radius * def.radius);
         Self {
@@ -313,7 +350,13 @@ impl Spawner {
 }
 
 impl Look {
-    pub fn new(def: &EmitterDef) -> Self {
+    /// What `Look::ramps` leads to.
+    pub fn ramps(def: &EmitterDef) -> Vec<Vec4> {
+        let numbers = def.sizes.iter().chain(&def.opacities).map(|&number| Vec4::splat(number));
+        def.colors.iter().map(|color| color.linear().extend(0.0)).chain(numbers).collect()
+    }
+
+    pub fn new(def: &EmitterDef, ramps: Address, trail: &Trail) -> Self {
         let (color, liquid) = (def.first_color(), def.liquid.unwrap_or_default());
         let depth = liquid.color_depth.unwrap_or(COLOR_DEPTH * 2.0 * def.radius);
         Self {
@@ -322,10 +365,32 @@ impl Look {
             end_color: def.end_color.unwrap_or(color).linear(),
             end_size: def.end_size,
             inverse_full_speed: def.full_speed.map_or(0.0, f32::recip),
-            streak: def.streak.unwrap_or(if def.glow > 0.0 { GLOW_STREAK } else { 0.0 }),
+            streak: def.streak.unwrap_or(if def.glow > 0.0 && def.finish.texture.is_none() {
+                GLOW_STREAK
+            } else {
+                0.0
+            }),
             opacity: def.opacity,
             cloudiness: liquid.cloudiness,
-            absorption: color.linear().map(|share| -libm::logf(share.max(1e-3)) / depth).extend(0.0),
+            absorption: color.linear().map(|share| -libm::logf(share.max(1e-3)) / depth),
+            roughness: def.finish.roughness.unwrap_or(ROUGHNESS),
+            ramps,
+            color_count: def.colors.len() as u32,
+            size_count: def.sizes.len() as u32,
+            opacity_count: def.opacities.len() as u32,
+            trail_points: trail.points.start as u32,
+            trail_rows: trail.rows,
+            trail_stride: trail.stride,
+            trail_time: def.trail.unwrap_or(0.0),
+            frames: def.frames.or(def.finish.texture.as_ref().map(Texture::frames)).unwrap_or_default().as_vec2(),
+            frame_rate: def.frame_rate.unwrap_or(0.0),
+            twirl: def.twirl,
+            texture_repeat: def.finish.texture_repeat,
+            metalness: def.finish.metalness,
+            spare: 0,
+            // A texture covers the square around a sprite's disc.
+            light: def.finish.texture.as_ref().filter(|_| def.glow > 0.0).map_or(Vec3::ONE, |texture| texture.mean() * (4.0 / PI)) * def.light,
+            more_spare: 0,
         }
     }
 }

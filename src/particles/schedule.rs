@@ -54,7 +54,7 @@ fn periods(time: f64, period: f64) -> f64 {
 
 /// The births in the first `age` seconds after a reset, and how long ago the last of them was due.
 fn born_by(def: &EmitterDef, key: u32, first: u64, age: f64) -> (u64, f64) {
-    let count = if def.on_demand { 0 } else { u64::from(def.count) };
+    let count = def.scheduled_count();
     if def.spawn_delay > 0.0 {
         let due = periods(age, def.spawn_delay);
         let lateness = def.spawn_variance * first_uniform(key, first.wrapping_add(due as u64) as u32);
@@ -73,7 +73,7 @@ fn born_by(def: &EmitterDef, key: u32, first: u64, age: f64) -> (u64, f64) {
 
 /// The births that are due strictly before `age`.
 fn born_before(def: &EmitterDef, age: f64) -> u64 {
-    let count = if def.on_demand { 0 } else { u64::from(def.count) };
+    let count = def.scheduled_count();
     let begun = |period: f64| (age / period * (1.0 - 1e-12) - 1e-6).ceil().max(1.0) as u64;
     match (def.spawn_delay > 0.0, def.looping && count > 0, def.lifetime) {
         (true, true, _) => begun(def.spawn_delay),
@@ -135,7 +135,7 @@ impl Clock {
             self.extra = self.born;
             pace.due = (age - self.era as f64 * period).max(0.0) / interval;
         }
-        let count = if def.on_demand { 0 } else { u64::from(def.count) };
+        let count = def.scheduled_count();
         let (begun, each) = if def.spawn_delay > 0.0 {
             // No birth is due until some time has passed at a rate above zero.
             let due = if pace.due > 0.0 { periods(pace.due, 1.0) } else { -1.0 };

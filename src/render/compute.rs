@@ -1,4 +1,4 @@
-//! The compute kernels that prepare particles for drawing: sorting smoke, and splatting.
+//! The compute kernels that prepare particles for drawing: sorting smoke, splatting, and gathering their glow.
 
 use std::ops::Range;
 
@@ -19,6 +19,14 @@ pub struct ParticleBatch {
     pub jobs: Range<Address>,
     /// Whether they are lit by the scene; otherwise they emit light.
     pub lit: bool,
+    /// As `CallUniforms::sprite`.
+    pub sprite: u32,
+}
+
+impl ParticleBatch {
+    pub fn new(tables: &wgpu::Buffer, pages: &[wgpu::Buffer], page: usize, jobs: Range<Address>) -> Self {
+        Self { tables: tables.clone(), page: (page, pages[page].clone()), jobs, lit: true, sprite: 0 }
+    }
 }
 
 /// One dispatch, with its bindings.
@@ -62,7 +70,8 @@ impl ParticleKernels {
         let accesses = [Access::Read, Access::Read, Access::ReadWrite, Access::ReadWrite];
         let bindings =
             Bindings::new(&context.gpu, wgpu::ShaderStages::COMPUTE | wgpu::ShaderStages::FRAGMENT, &accesses);
-        let layouts: Vec<_> = [&context.uniforms, &bindings.layout, &context.shadow].into_iter().chain(more).collect();
+        let layouts: Vec<_> =
+            [&context.uniforms, &bindings.layout, &context.lighting].into_iter().chain(more).collect();
         Self { kernels: Kernels::with_groups(&context.gpu, shader, &layouts), bindings, buffers }
     }
 
@@ -93,7 +102,7 @@ impl ParticleKernels {
         let compute_call = |(batch, first): (&ParticleBatch, u32)| {
             let groups = (batch.jobs.end - first).min(MAX_JOBS as u32).div_ceil(stride);
             ComputeCall {
-                call: CallUniforms { first, lit: batch.lit.into(), ..CallUniforms::default() },
+                call: CallUniforms { first, lit: batch.lit.into(), sprite: batch.sprite, ..CallUniforms::default() },
                 ..self.once(context, entry, batch, groups)
             }
         };

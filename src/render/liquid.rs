@@ -10,24 +10,20 @@ use super::pass::PassRenderer;
 use super::pipeline::{RenderContext, RenderQueue};
 use super::post::screen_pipeline;
 use super::targets::{
-    DEPTH_FORMAT, HDR_FORMAT, Targets, attach, attach_over, begin_pass, bind, linear_sampler, texture,
+    DEPTH_FORMAT, DISTANCE_FORMAT, FILTERED, FILTERING, HDR_FORMAT, Targets, UNFILTERED, attach, attach_over,
+    begin_pass, bind, declare_depths, depths_type, group_layout, linear_sampler, texture,
 };
 use super::{compute, view};
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::{Access, Bindings};
 use crate::particles::records;
 
-/// Of distances along the view (m).
-const DISTANCE_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::R32Float;
 /// The times that the depth is filtered across and then down.
 const SMOOTHINGS: usize = 2;
 
 /// The shader of the balls, and that of the passes over the screen.
 pub fn shaders(page_blocks: u32, multisampled: bool) -> [Shader; 2] {
-    let kind = if multisampled { "texture_multisampled_2d" } else { "texture_2d" };
-    let shared = |shader: Shader| {
-        shader.file(&format!("@group(3) @binding(0) var depths: {kind}<f32>;")).file(wgsl!("render/liquid/depth.wgsl"))
-    };
+    let shared = |shader: Shader| shader.file(&declare_depths(3, multisampled)).file(wgsl!("render/liquid/depth.wgsl"));
     [
         shared(compute::shader("balls of liquid", page_blocks))
             .file(wgsl!("render/sprite.wgsl"))
@@ -63,30 +59,12 @@ pub struct LiquidSurface {
     images: Option<Images>,
 }
 
-fn texture_entry(binding: u32, filterable: bool, multisampled: bool) -> wgpu::BindGroupLayoutEntry {
-    let sample_type = wgpu::TextureSampleType::Float { filterable };
-    let ty = wgpu::BindingType::Texture { sample_type, view_dimension: wgpu::TextureViewDimension::D2, multisampled };
-    wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::FRAGMENT, ty, count: None }
-}
-
 impl LiquidSurface {
     pub fn new(context: &RenderContext) -> Self {
         let (gpu, multisampled) = (&context.gpu, context.def.samples > 1);
-        let group_layout = |entries: &[_]| {
-            gpu.device().create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries })
-        };
-        let depth_layout = group_layout(&[texture_entry(0, false, multisampled)]);
-        let mut sources = [0, 1, 2, 3, 4].map(|binding| texture_entry(binding, binding > 0, false));
-        sources[4].ty = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
-        let source_layout = group_layout(&sources);
-        let layout = |second: &wgpu::BindGroupLayout| {
-            let bind_group_layouts = &[&context.uniforms, second, &context.shadow, &depth_layout].map(Some);
-            gpu.device().create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                label: None,
-                bind_group_layouts,
-                immediate_size: 0,
-            })
-        };
+        let depth_layout = group_layout(gpu, &[depths_type(multisampled)]);
+        let source_layout = group_layout(gpu, &[UNFILTERED, FILTERED, FILTERED, FILTERED, FILTERING]);
+        let layout = |second| context.layout(second, Some(&depth_layout));
         let [balls, screen] = shaders(records::page_blocks(gpu), multisampled).map(|shader| shader.compile(gpu));
         let pool = Bindings::new(gpu, wgpu::ShaderStages::VERTEX_FRAGMENT, &[Access::Read; 2]);
         let (ball_layout, screen_layout) = (layout(&pool.layout), layout(&source_layout));
@@ -179,11 +157,8 @@ impl LiquidSurface {
 
         let mut cover = |pipeline, source: usize, target| {
             let mut pass = begin_pass(encoder, Some(target), None);
-            world.bind(&mut pass);
-            pass.set_pipeline(pipeline);
-            pass.set_bind_group(1, &images.sources[source], &[]);
             pass.set_bind_group(3, &images.scene_depth, &[]);
-            pass.draw(0..3, 0..1);
+            world.cover(&mut pass, pipeline, Some(&images.sources[source]));
         };
         for source in (0..2).cycle().take(2 * SMOOTHINGS) {
             cover(&self.smooth[source], source, attach(&images.distances[1 - source]));

@@ -1,11 +1,18 @@
 //! Draws a world from the buffers that its kernels write. Nothing is read back to draw; on the CPU path the same
 //! buffers are filled by upload.
 
+mod coat;
 mod compute;
+mod film;
+pub(crate) mod glow;
+mod lighting;
 #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer draws lines"))]
 pub(crate) mod lines;
 pub(crate) mod liquid;
 mod model;
+pub(crate) mod occlusion;
+#[cfg(feature = "viewer")]
+pub(crate) mod overlays;
 pub(crate) mod particles;
 mod pass;
 mod picture;
@@ -18,10 +25,15 @@ pub(crate) mod smoke;
 pub(crate) mod soft;
 pub(crate) mod splats;
 pub(crate) mod targets;
+mod textures;
+pub(crate) mod trails;
 mod view;
 
+pub use film::Film;
 use glam::UVec2;
 use liquid::LiquidSurface;
+use occlusion::{Occlusion, OcclusionPipelines};
+use pass::Extras;
 pub use pass::{PassDef, PassRenderer};
 pub use picture::Picture;
 use pipeline::RenderQueue;
@@ -74,7 +86,10 @@ impl Default for RendererDef {
 pub struct Renderer {
     def: RendererDef,
     pass_renderer: PassRenderer,
-    targets: Option<Targets>,
+    targets: Option<(Targets, Occlusion)>,
+    occlusion: OcclusionPipelines,
+    /// Whether it draws the sky of a look that is transparent.
+    pub(crate) is_opaque: bool,
     post_process: PostProcess,
     splats: Option<Splats>,
     liquid: Option<LiquidSurface>,
@@ -91,11 +106,14 @@ impl Renderer {
             backdrop: true,
             ..PassDef::default()
         };
+        let pass_renderer = PassRenderer::new(gpu, pass);
         Self {
             def,
-            pass_renderer: PassRenderer::new(gpu, pass),
             targets: None,
-            post_process: PostProcess::new(gpu, def.format),
+            occlusion: OcclusionPipelines::new(&pass_renderer.context),
+            is_opaque: false,
+            post_process: PostProcess::new(&pass_renderer.context, def.format),
+            pass_renderer,
             splats: None,
             liquid: None,
         }
@@ -126,6 +144,15 @@ impl Renderer {
             .replace(segments);
     }
 
+    /// Sets the overlays of soft bodies that are drawn over every picture from now on.
+    #[cfg(feature = "viewer")]
+    pub(crate) fn set_overlays(&mut self, shown: overlays::Shown) {
+        let PassRenderer { overlays, context, .. } = &mut self.pass_renderer;
+        if overlays.is_some() || shown != overlays::Shown::default() {
+            overlays.get_or_insert_with(|| overlays::Overlays::new(&context.gpu)).shown = shown;
+        }
+    }
+
     /// Fails if it cannot draw a picture of this width and height.
     pub fn check_size(&self, size: UVec2) -> Result<()> {
         let longest = self.gpu().device().limits().max_texture_dimension_2d;
@@ -143,68 +170,90 @@ impl Renderer {
         let size = (size.as_dvec2() * shrink).round().as_uvec2().max(UVec2::ONE);
         let gpu = &self.gpu().clone();
         let samples = self.pass_renderer.context.def.samples;
-        self.targets.take_if(|targets| targets.size != size);
-        let targets = self.targets.get_or_insert_with(|| {
+        self.targets.take_if(|(targets, _)| targets.size != size);
+        let (targets, occlusion) = self.targets.get_or_insert_with(|| {
             let targets = Targets::new(gpu, size, samples);
             self.post_process.set_source(gpu, &targets);
-            targets
+            let occlusion = self.occlusion.sized(&self.pass_renderer.context, &targets);
+            (targets, occlusion)
         });
         let may_splat = world.systems.particles.slots > self.def.splat_above && splats::fit(gpu, size);
         let mut encoder = gpu.encoder();
-        let small = if may_splat { SMALL_PIXELS } else { 0.0 };
-        let (compute_calls, batches) =
-            self.pass_renderer.collect_calls(world, &Viewpoint::of(camera, size), size, small, &mut encoder)?;
-        let splats = (!batches.is_empty()).then(|| {
+        let splat_pixels = if may_splat { SMALL_PIXELS } else { 0.0 };
+        let extras = Extras { splat_pixels, distances: occlusion.distances(), is_opaque: self.is_opaque };
+        let early =
+            self.pass_renderer.collect_calls(world, &Viewpoint::of(camera, size), size, Some(extras), &mut encoder)?;
+        let splats = (!early.splatted.is_empty()).then(|| {
             let context = &self.pass_renderer.context;
             self.splats.get_or_insert_with(|| Splats::new(context)).collect_calls(
                 context,
-                &batches,
+                &early.splatted,
                 targets,
                 &mut encoder,
             )
         });
         self.pass_renderer.record_prepasses(
             &mut encoder,
-            &compute_calls,
+            &early,
             splats.as_ref().map_or(&[], |calls| &calls.compute_calls),
         );
-        self.pass_renderer.record_all_but_liquids(&mut begin_pass(
-            &mut encoder,
-            Some(targets.attachment()),
-            Some(&targets.depth),
-        ));
-        if self.pass_renderer.draws(RenderQueue::Liquid) {
-            let surface = self.liquid.get_or_insert_with(|| LiquidSurface::new(&self.pass_renderer.context));
-            surface.record(&self.pass_renderer, targets, &mut encoder);
+
+        let drawn = &self.pass_renderer;
+        record_picture(drawn, targets, occlusion, world.look().contact_shadows, &mut encoder);
+        if drawn.draws(|queue| queue == RenderQueue::Liquid) {
+            self.liquid.get_or_insert_with(|| LiquidSurface::new(&drawn.context)).record(drawn, targets, &mut encoder);
         }
         if let Some(calls) = &splats {
-            self.pass_renderer.dispatch(&mut encoder, &calls.compute_calls, compute_calls.len(), Some(&calls.depths));
+            drawn.dispatch(&mut encoder, &calls.compute_calls, early.dispatches(), Some(&calls.depths));
             let mut pass = begin_pass(&mut encoder, Some(attach_over(&targets.hdr)), None);
-            self.pass_renderer.bind(&mut pass);
-            pass.set_pipeline(&calls.show);
-            pass.set_bind_group(1, &calls.storage, &[]);
             pass.set_bind_group(3, &calls.depths, &[]);
-            pass.draw(0..3, 0..1);
+            drawn.cover(&mut pass, &calls.show, Some(&calls.storage));
         }
-        self.post_process.record(
-            &mut encoder,
-            output,
-            self.pass_renderer.draws(RenderQueue::Additive) || batches.iter().any(|batch| !batch.lit),
-        );
+        let glows = world.systems.particles.emitters.values().any(|emitter| emitter.def.glow > 0.0);
+        self.post_process.record(drawn, &mut encoder, output, glows);
         gpu.queue().submit([encoder.finish()]);
         gpu.health()
     }
 
-    /// Draws `world`, waits, and brings the picture back. The renderer's format must be 8-bit RGBA or BGRA.
+    /// Draws `world`, waits, and brings the picture back. The renderer's format must be 8-bit RGBA or BGRA. The picture has
+    /// alpha if the world's look is transparent.
     pub fn picture(&mut self, world: &mut World, camera: &Camera, size: UVec2) -> Result<Picture> {
         self.check_size(size)?;
         let output = self.texture(size);
         self.draw(world, camera, &output)?;
-        Picture::read(self.gpu(), output.texture())
+        Picture::read_with(self.gpu(), output.texture(), world.look().transparent && !self.is_opaque)
     }
 
     /// A texture that it can draw into.
     pub(crate) fn texture(&self, size: UVec2) -> wgpu::TextureView {
         targets::texture(self.gpu(), size, self.def.format, 1, wgpu::TextureUsages::COPY_SRC)
+    }
+}
+
+/// Draws the surfaces, their contact shadows, and then what is blended over both.
+fn record_picture(
+    world: &PassRenderer,
+    targets: &Targets,
+    occlusion: &Occlusion,
+    has_shadows: bool,
+    encoder: &mut wgpu::CommandEncoder,
+) {
+    let is_blended = |queue| queue >= RenderQueue::Ribbons;
+    let has_blended = world.draws(is_blended);
+    let mut first = targets.attachment();
+    first.resolve_target.take_if(|_| has_blended);
+    let is_surface = |queue| !is_blended(queue) && queue != RenderQueue::Liquid;
+    world.record_queues(&mut begin_pass(encoder, Some(first), Some(&targets.depth)), is_surface);
+    if has_shadows || world.draws(|queue| queue == RenderQueue::Blended) {
+        occlusion.measure(world, has_shadows, encoder);
+    }
+    if has_blended {
+        let mut pass = targets.resume(encoder);
+        if has_shadows {
+            occlusion.darken_within(world, &mut pass);
+        }
+        world.record_queues(&mut pass, is_blended);
+    } else if has_shadows {
+        occlusion.darken(world, targets, encoder);
     }
 }

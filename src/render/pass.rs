@@ -3,19 +3,25 @@
 use glam::{Mat4, UVec2, Vec3};
 
 use super::compute::{ComputeCall, ParticleBatch};
+use super::glow::{self, Glow};
+use super::lighting::{Lighting, Sky};
 use super::lines::Lines;
 use super::model::Models;
-use super::particles::{self, ComputeBatches};
-use super::pipeline::{Draw, PipelineSet, RenderContext, RenderQueue};
+use super::particles;
+use super::pipeline::{Draw, Frame, PipelineSet, RenderContext, RenderQueue};
 use super::previous::PreviousState;
 use super::rigid::RigidDrawer;
 use super::smoke::Smoke;
 use super::soft::SoftDrawer;
-use super::targets::{DEPTH_FORMAT, HDR_FORMAT, ShadowMap, begin_pass};
+use super::targets::{DEPTH_FORMAT, HDR_FORMAT, begin_pass};
+use super::textures::Textures;
+use super::trails::Trails;
 use super::view::{CallUniforms, View, Viewpoint};
+use crate::appearance::LookDef;
 use crate::base::Growth;
 use crate::base::{Result, check};
 use crate::gpu::{Access, Bindings, Gpu, UNIFORM_STRIDE, Uniform};
+use crate::step::Systems;
 use crate::world::World;
 
 /// The render pass that a [`PassRenderer`] draws into.
@@ -49,19 +55,25 @@ impl Default for PassDef {
 }
 
 /// Draws worlds, lit and with their own shadows, into a program's own render pass with its own camera.
-/// It does not splat, and draws a liquid as its particles; [`Renderer`](super::Renderer) draws its surface.
+/// It does not splat, has no contact shadows, does not fade sprites where they meet a surface, and draws a liquid as its particles.
+/// [`Renderer`](super::Renderer) does all that.
 pub struct PassRenderer {
     pub(super) context: RenderContext,
     uniforms: Bindings,
     views: Uniform<View>,
     calls: Uniform<CallUniforms>,
-    shadow: ShadowMap,
+    lighting: Lighting,
     models: Models,
+    textures: Textures,
     rigid: RigidDrawer,
     particles: Option<PipelineSet>,
     smoke: Option<Smoke>,
+    glow: Option<Glow>,
+    trails: Option<Trails>,
     soft_drawer: Option<SoftDrawer>,
     pub(super) lines: Option<Lines>,
+    #[cfg(feature = "viewer")]
+    pub(super) overlays: Option<super::overlays::Overlays>,
     previous: PreviousState,
     /// The prepared draw calls, in order.
     draws: Vec<Draw>,
@@ -69,29 +81,59 @@ pub struct PassRenderer {
     group: Option<wgpu::BindGroup>,
 }
 
+/// What a [`Renderer`](super::Renderer) adds to a frame.
+pub(super) struct Extras<'a> {
+    /// Sprites of a smaller radius are left for it to splat (pixels).
+    pub splat_pixels: f32,
+    /// Where it will put the distances of the surfaces, before the smoke is drawn.
+    pub distances: &'a wgpu::TextureView,
+    /// Whether it draws the sky even if the look is transparent.
+    pub is_opaque: bool,
+}
+
+/// The work of a frame that is not a draw call.
+#[derive(Default)]
+pub(super) struct Preparation {
+    /// Those that make the lights, and those that sort the smoke.
+    pub glow: Vec<ComputeCall>,
+    pub smoke: Vec<ComputeCall>,
+    pub splatted: Vec<ParticleBatch>,
+}
+
+impl Preparation {
+    pub fn dispatches(&self) -> usize {
+        self.glow.len() + self.smoke.len()
+    }
+}
+
 impl PassRenderer {
     /// One for passes like `def`.
     pub fn new(gpu: &Gpu, def: PassDef) -> Self {
         let stages = wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE;
         let uniforms = Bindings::new(gpu, stages, &[Access::UniformAtOffset; 2]);
-        let shadow = ShadowMap::new(gpu);
+        let (lighting, textures) = (Lighting::new(gpu), Textures::new(gpu));
         Self {
             context: RenderContext {
                 gpu: gpu.clone(),
                 def,
                 uniforms: uniforms.layout.clone(),
-                shadow: shadow.layout.clone(),
+                lighting: lighting.layout.clone(),
             },
             uniforms,
             views: Uniform::new(gpu),
             calls: Uniform::new(gpu),
-            shadow,
+            lighting,
             models: Models::default(),
-            rigid: RigidDrawer::new(gpu),
+            rigid: RigidDrawer::new(gpu, &textures),
+            textures,
             particles: None,
             smoke: None,
+            glow: None,
+            trails: None,
             soft_drawer: None,
             lines: None,
+            #[cfg(feature = "viewer")]
+            overlays: None,
             previous: PreviousState::default(),
             draws: Vec::new(),
             group: None,
@@ -121,25 +163,22 @@ impl PassRenderer {
             "must be finite, and have an inverse",
         )?;
         let mut encoder = self.context.gpu.encoder();
-        let (compute_calls, _) =
-            self.collect_calls(world, &Viewpoint::from_matrices(view, projection, focus), size, 0.0, &mut encoder)?;
-        self.record_prepasses(&mut encoder, &compute_calls, &[]);
+        let preparation =
+            self.collect_calls(world, &Viewpoint::from_matrices(view, projection, focus), size, None, &mut encoder)?;
+        self.record_prepasses(&mut encoder, &preparation, &[]);
         self.context.gpu.queue().submit([encoder.finish()]);
         self.context.gpu.health()
     }
 
-    /// Draws what was last prepared. It changes the pass's pipeline, its first three bind groups and its buffers.
+    /// Draws what was last prepared. It changes the pass's pipeline, its first four bind groups and its buffers.
     pub fn record(&self, pass: &mut wgpu::RenderPass<'_>) {
-        pass.set_bind_group(2, &self.shadow.group, &[]);
-        self.record_view(pass, 0, |draw| Some(&draw.pipelines.picture));
+        self.record_queues(pass, |_| true);
     }
 
-    /// The same without the liquids.
-    pub(super) fn record_all_but_liquids(&self, pass: &mut wgpu::RenderPass<'_>) {
-        pass.set_bind_group(2, &self.shadow.group, &[]);
-        self.record_view(pass, 0, |draw| {
-            (draw.pipelines.queue != RenderQueue::Liquid).then_some(&draw.pipelines.picture)
-        });
+    /// The same for the queues that are `wanted`.
+    pub(super) fn record_queues(&self, pass: &mut wgpu::RenderPass<'_>, wanted: impl Fn(RenderQueue) -> bool) {
+        pass.set_bind_group(2, &self.lighting.group, &[]);
+        self.record_view(pass, 0, |draw| wanted(draw.pipelines.queue).then_some(&draw.pipelines.picture));
     }
 
     /// Makes each draw call that `pipeline` has one for, as the camera sees it or, with a `view` of 1, the sun.
@@ -157,84 +196,94 @@ impl PassRenderer {
         }
     }
 
-    /// Lists the frame's draw calls. Returns the dispatches that must precede them, and the batches of sprites whose
-    /// radius is under `splat_pixels`, which it leaves for the caller to splat.
+    /// Lists the frame's draw calls, and returns what must precede them.
     pub(super) fn collect_calls(
         &mut self,
         world: &mut World,
         viewpoint: &Viewpoint,
         size: UVec2,
-        splat_pixels: f32,
+        extras: Option<Extras<'_>>,
         encoder: &mut wgpu::CommandEncoder,
-    ) -> Result<(Vec<ComputeCall>, Vec<ParticleBatch>)> {
+    ) -> Result<Preparation> {
         self.draws.clear();
         world.prepare()?;
-        let (context, lag) = (&self.context, self.previous.update_lag(world));
-        let views = View::pair(viewpoint, size, &context.def).map(|view| View {
-            lag: lag / world.def().step_rate as f32,
+        let (context, gpu, lag) = (&self.context, &self.context.gpu, self.previous.update_lag(world));
+        let transparent = world.look().transparent && !extras.as_ref().is_some_and(|extras| extras.is_opaque);
+        let look = LookDef { transparent, ..world.look().clone() };
+        let mut sky =
+            Sky { time: world.time() as f32, alpha: f32::from(extras.is_none() && !transparent), ..Sky::of(&look) };
+        let step_time = world.def().step_rate.recip() as f32;
+        let views = View::pair(viewpoint, size, &context.def, sky.sun_direction).map(|view| View {
+            lag: lag * step_time,
             lag_share: lag,
             liquid_radius: 0.5 * world.systems.contacts.layout().needs.liquids.spacing,
+            exposure: look.exposure,
+            steps: world.steps() as u32,
+            step_time,
             ..view
         });
-        self.views.write(&context.gpu, &views);
-        let mut draws = Vec::new();
-        let mut compute_calls = Vec::new();
-        let mut batches = ComputeBatches::default();
-        self.rigid.collect_calls(context, &mut self.models, world, &self.previous, &mut draws)?;
-        if !world.systems.soft.bodies.is_empty() {
-            let soft_drawer = self.soft_drawer.get_or_insert_with(|| SoftDrawer::new(&context.gpu));
-            soft_drawer.collect_calls(context, &mut world.systems.soft, &self.previous, &mut draws)?;
+        self.views.write(gpu, &views);
+
+        let mut frame = Frame { context, models: &mut self.models, textures: &mut self.textures, draws: Vec::new() };
+        let mut preparation = Preparation::default();
+        self.rigid.collect_calls(&mut frame, world, &self.previous, look.filled_in().floor)?;
+        let Systems { particles, soft, .. } = &mut world.systems;
+        if !soft.bodies.is_empty() {
+            let drawer = self.soft_drawer.get_or_insert_with(|| SoftDrawer::new(gpu, frame.textures));
+            drawer.collect_calls(&mut frame, soft, &self.previous)?;
         }
-        if !world.systems.particles.is_empty() {
-            let pipeline_set = self.particles.get_or_insert_with(|| particles::pipeline_set(&context.gpu));
+        if !particles.is_empty() {
+            let pipeline_set = self.particles.get_or_insert_with(|| particles::pipeline_set(gpu, frame.textures));
+            let splat_pixels = extras.as_ref().map_or(0.0, |extras| extras.splat_pixels);
             let radius = splat_pixels * views[0].pixel_angle * views[0].distance;
-            batches = particles::collect_calls(
-                pipeline_set,
-                context,
-                &mut self.models,
-                &mut world.systems.particles,
-                radius,
-                &mut draws,
-            )?;
+            let batches = particles::collect_calls(pipeline_set, &mut frame, particles, radius)?;
+            if !batches.smoke.is_empty() {
+                let smoke = self.smoke.get_or_insert_with(|| Smoke::new(context));
+                preparation.smoke =
+                    smoke.collect_calls(&mut frame, &batches, extras.map(|extras| extras.distances), encoder)?;
+            }
+            preparation.splatted = batches.splatted;
         }
-        if !batches.smoke.is_empty() {
-            let (own, draw) = self.smoke.get_or_insert_with(|| Smoke::new(context)).collect_calls(
-                context,
-                &batches.smoke,
-                encoder,
-            )?;
-            compute_calls = own;
-            draws.push(draw);
+        if !glow::sources(particles).is_empty() {
+            (preparation.glow, sky.light_count) =
+                self.glow.get_or_insert_with(|| Glow::new(context)).collect_calls(context, particles)?;
+        }
+        if !particles.layout().trail_jobs.is_empty() {
+            self.trails.get_or_insert_with(|| Trails::new(gpu)).collect_calls(&mut frame, particles)?;
         }
         if let Some(lines) = self.lines.as_mut().filter(|lines| !lines.segments.table().is_empty()) {
-            lines.collect_calls(context, &mut draws)?;
+            lines.collect_calls(&mut frame)?;
         }
+        #[cfg(feature = "viewer")]
+        self.overlays.iter_mut().try_for_each(|overlays| overlays.collect_calls(&mut frame, world, encoder))?;
+        self.draws = frame.draws;
+        self.draws.retain(|draw| context.def.backdrop || draw.pipelines.queue != RenderQueue::Backdrop);
+        self.draws.sort_by_key(|draw| draw.pipelines.queue);
+        self.lighting.sky.write(gpu, &[sky]);
         self.models.end_frame();
-        draws.retain(|draw| context.def.backdrop || draw.pipelines.queue != RenderQueue::Backdrop);
-        draws.sort_by_key(|draw| draw.pipelines.queue);
-        self.draws = draws;
-        Ok((compute_calls, batches.splatted))
+        self.textures.end_frame();
+        Ok(preparation)
     }
 
-    /// Writes the uniforms of all calls, and records the shadow pass and the `early` dispatches. The caller records the
+    /// Writes the uniforms of all calls, and records the shadow pass and the dispatches of `early`. The caller records the
     /// `late` ones after the main pass.
     pub(super) fn record_prepasses(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
-        early: &[ComputeCall],
+        early: &Preparation,
         late: &[ComputeCall],
     ) {
-        let calls = self
-            .draws
-            .iter()
-            .map(|draw| draw.call)
-            .chain(early.iter().chain(late).map(|compute_call| compute_call.call));
-        self.calls.write(&self.context.gpu, &calls.collect::<Vec<_>>());
+        let dispatches = early.glow.iter().chain(&early.smoke).chain(late).map(|compute_call| compute_call.call);
+        self.calls.write(&self.context.gpu, &Vec::from_iter(self.draws.iter().map(|draw| draw.call).chain(dispatches)));
         self.group = Some(self.uniforms.group(&self.context.gpu, 0, &[&self.views.buffer, &self.calls.buffer]));
-        self.record_view(&mut begin_pass(encoder, None, Some(&self.shadow.depth)), 1, |draw| {
+        self.record_view(&mut begin_pass(encoder, None, Some(&self.lighting.shadow_map)), 1, |draw| {
             draw.pipelines.shadow.as_ref()
         });
-        self.dispatch(encoder, early, 0, None);
+        if let Some(glow) = self.glow.as_ref().filter(|_| !early.glow.is_empty()) {
+            self.dispatch(encoder, &early.glow, 0, None);
+            encoder.copy_buffer_to_buffer(glow.lights(), 0, &self.lighting.lights, 0, self.lighting.lights.size());
+        }
+        self.dispatch(encoder, &early.smoke, early.glow.len(), None);
     }
 
     /// Records `compute_calls`. `before` is the number of the frame's dispatches that precede them, which locates their
@@ -247,7 +296,7 @@ impl PassRenderer {
         more: Option<&wgpu::BindGroup>,
     ) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_bind_group(2, &self.shadow.group, &[]);
+        pass.set_bind_group(2, &self.lighting.group, &[]);
         pass.set_bind_group(3, more, &[]);
         for (number, compute_call) in ((self.draws.len() + before) as u32..).zip(compute_calls) {
             pass.set_bind_group(0, self.group.as_ref(), &[0, number * UNIFORM_STRIDE]);
@@ -255,13 +304,26 @@ impl PassRenderer {
         }
     }
 
-    /// Binds the camera's view and the shadow map.
+    /// Binds the camera's view and the lighting.
     pub(super) fn bind(&self, pass: &mut wgpu::RenderPass<'_>) {
         pass.set_bind_group(0, self.group.as_ref(), &[0, 0]);
-        pass.set_bind_group(2, &self.shadow.group, &[]);
+        pass.set_bind_group(2, &self.lighting.group, &[]);
     }
 
-    pub(super) fn draws(&self, queue: RenderQueue) -> bool {
-        self.draws.iter().any(|draw| draw.pipelines.queue == queue)
+    /// Runs `pipeline` on every pixel, with `sources` as its second group.
+    pub(super) fn cover(
+        &self,
+        pass: &mut wgpu::RenderPass<'_>,
+        pipeline: &wgpu::RenderPipeline,
+        sources: Option<&wgpu::BindGroup>,
+    ) {
+        self.bind(pass);
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(1, sources, &[]);
+        pass.draw(0..3, 0..1);
+    }
+
+    pub(super) fn draws(&self, wanted: impl Fn(RenderQueue) -> bool) -> bool {
+        self.draws.iter().any(|draw| wanted(draw.pipelines.queue))
     }
 }

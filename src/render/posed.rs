@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::model::{Model, split_at_creases, upload};
-use crate::geometry::{DeformingMesh, TriMesh};
+use crate::geometry::{DeformingMesh, Shape, TriMesh};
 use crate::gpu::Gpu;
 use crate::rigid::BodyId;
 
@@ -25,18 +25,20 @@ struct PosedModel {
 }
 
 impl PosedModel {
-    fn new(gpu: &Gpu, mesh: &Arc<TriMesh>) -> Self {
+    fn new(gpu: &Gpu, mesh: &Arc<TriMesh>, is_painted: bool) -> Self {
         let (mut sources, mut faces) = (Vec::new(), Vec::new());
         let (vertices, indices) = split_at_creases(mesh, |vertex, own| {
             let first = faces.len() as u32;
             faces.extend(own.map(|face| face as u32));
             sources.push((vertex, first..faces.len() as u32));
         });
+        let (model, copied) = Model::of_surface(gpu, &Shape::Mesh(Arc::clone(mesh)), mesh, &indices, is_painted);
+        let vertices = Vec::from_iter(copied.iter().map(|&source| vertices[source as usize]));
         let buffer = upload(gpu, wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::COPY_DST, &vertices);
         Self {
             mesh: Arc::clone(mesh),
-            model: Model { vertices: Some(buffer), ..Model::indexed(gpu, &indices) },
-            sources,
+            model: Model { vertices: Some(buffer), ..model },
+            sources: copied.iter().map(|&source| sources[source as usize].clone()).collect(),
             faces,
         }
     }
@@ -67,9 +69,20 @@ pub struct PosedModels {
 
 impl PosedModels {
     /// The model of a body's `mesh`, `lag` of a step before it was as it is `posed`.
-    pub fn of(&mut self, gpu: &Gpu, id: BodyId, mesh: &Arc<TriMesh>, posed: &DeformingMesh, lag: f32) -> Model {
-        let kept = self.last.remove(&id).filter(|kept| Arc::ptr_eq(&kept.mesh, mesh));
-        let own = self.current.entry(id).or_insert(kept.unwrap_or_else(|| PosedModel::new(gpu, mesh)));
+    pub fn of(
+        &mut self,
+        gpu: &Gpu,
+        id: BodyId,
+        mesh: &Arc<TriMesh>,
+        posed: &DeformingMesh,
+        lag: f32,
+        is_painted: bool,
+    ) -> Model {
+        let kept = self
+            .last
+            .remove(&id)
+            .filter(|kept| Arc::ptr_eq(&kept.mesh, mesh) && kept.model.paint.is_some() == is_painted);
+        let own = self.current.entry(id).or_insert(kept.unwrap_or_else(|| PosedModel::new(gpu, mesh, is_painted)));
         own.write(gpu, &posed.poses, lag);
         own.model.clone()
     }

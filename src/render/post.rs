@@ -1,12 +1,16 @@
-//! Post-processing of the HDR image: bloom, vignette, tone mapping, dither and sRGB encoding.
+//! Post-processing of the HDR image: bloom, tone mapping, dither and sRGB encoding.
 //!
 //! Bloom downsamples the whole image into a chain of halved copies, and blends each back into the next larger one.
 //!
 //! The twin of `shaders/render/post.wgsl`.
 
+use super::pass::PassRenderer;
+use super::pipeline::RenderContext;
 use super::targets::{
-    HDR_FORMAT, Targets, attach, attach_over, begin_pass, bind, linear_sampler, sampling_layout, texture,
+    FILTERED, FILTERING, HDR_FORMAT, Targets, attach, attach_over, begin_pass, bind, group_layout, linear_sampler,
+    texture,
 };
+use super::view;
 use crate::gpu::Gpu;
 use crate::gpu::shader::{Shader, wgsl};
 
@@ -14,7 +18,7 @@ use crate::gpu::shader::{Shader, wgsl};
 const SMALLEST_LEVEL: u32 = 12;
 
 pub fn shader(encodes_srgb: bool) -> Shader {
-    Shader::new("post-processing")
+    view::shader("post-processing")
         .constant("ENCODES_SRGB", u32::from(encodes_srgb))
         .file(wgsl!("render/screen.wgsl"))
         .file(wgsl!("render/post.wgsl"))
@@ -28,6 +32,18 @@ pub fn screen_pipeline(
     entry: &str,
     target: wgpu::ColorTargetState,
 ) -> wgpu::RenderPipeline {
+    screen_pipeline_within(gpu, layout, module, entry, target, None)
+}
+
+/// The same, for a pass with the depths and the samples of `pass`, if that is given.
+pub fn screen_pipeline_within(
+    gpu: &Gpu,
+    layout: &wgpu::PipelineLayout,
+    module: &wgpu::ShaderModule,
+    entry: &str,
+    target: wgpu::ColorTargetState,
+    pass: Option<&super::PassDef>,
+) -> wgpu::RenderPipeline {
     gpu.device().create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: Some(entry),
         layout: Some(layout),
@@ -39,8 +55,14 @@ pub fn screen_pipeline(
             targets: &[Some(target)],
         }),
         primitive: Default::default(),
-        depth_stencil: None,
-        multisample: Default::default(),
+        depth_stencil: pass.map(|def| wgpu::DepthStencilState {
+            format: def.depth,
+            depth_write_enabled: Some(false),
+            depth_compare: Some(wgpu::CompareFunction::Always),
+            stencil: Default::default(),
+            bias: Default::default(),
+        }),
+        multisample: wgpu::MultisampleState { count: pass.map_or(1, |def| def.samples), ..Default::default() },
         multiview_mask: None,
         cache: None,
     })
@@ -65,12 +87,10 @@ pub struct PostProcess {
 }
 
 impl PostProcess {
-    pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
-        let float = wgpu::TextureSampleType::Float { filterable: true };
-        let layout = sampling_layout(gpu, &[float, float], wgpu::SamplerBindingType::Filtering);
-        let descriptor =
-            wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
-        let pipeline_layout = gpu.device().create_pipeline_layout(&descriptor);
+    pub fn new(context: &RenderContext, format: wgpu::TextureFormat) -> Self {
+        let gpu = &context.gpu;
+        let layout = group_layout(gpu, &[FILTERED, FILTERED, FILTERING]);
+        let pipeline_layout = context.layout(&layout, None);
         let module = &shader(!format.is_srgb()).compile(gpu);
         let pipeline = |entry, target| screen_pipeline(gpu, &pipeline_layout, module, entry, target);
         let blended = wgpu::ColorTargetState { blend: Some(wgpu::BlendState::ALPHA_BLENDING), ..HDR_FORMAT.into() };
@@ -101,12 +121,15 @@ impl PostProcess {
         self.both = Some(group(&views[0], &views[1]));
     }
 
-    pub fn record(&self, encoder: &mut wgpu::CommandEncoder, output: &wgpu::TextureView, bloom: bool) {
+    pub fn record(
+        &self,
+        world: &PassRenderer,
+        encoder: &mut wgpu::CommandEncoder,
+        output: &wgpu::TextureView,
+        bloom: bool,
+    ) {
         let mut cover = |pipeline, source: Option<&wgpu::BindGroup>, target| {
-            let mut pass = begin_pass(encoder, Some(target), None);
-            pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, source, &[]);
-            pass.draw(0..3, 0..1);
+            world.cover(&mut begin_pass(encoder, Some(target), None), pipeline, source);
         };
         if bloom {
             for [larger, smaller] in self.levels.array_windows() {

@@ -4,7 +4,7 @@
 use super::compute::{self, ComputeCall, ParticleBatch, ParticleKernels};
 use super::pipeline::RenderContext;
 use super::post::screen_pipeline;
-use super::targets::{HDR_FORMAT, Targets, bind};
+use super::targets::{HDR_FORMAT, Targets, bind, declare_depths, depths_type, group_layout};
 use super::view::SHADOW_SIDE;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::{Gpu, WORKGROUP_SIZE};
@@ -17,11 +17,10 @@ const DUST_SAMPLE: u32 = 4;
 const PIXEL_BYTES: u64 = 16;
 
 pub fn shader(page_blocks: u32, multisampled: bool) -> Shader {
-    let kind = if multisampled { "texture_multisampled_2d" } else { "texture_2d" };
     compute::shader("splats", page_blocks)
         .constant("DUST_SIDE", DUST_SIDE)
         .constant("DUST_SAMPLE", DUST_SAMPLE)
-        .file(&format!("@group(3) @binding(0) var depths: {kind}<f32>;"))
+        .file(&declare_depths(3, multisampled))
         .file(wgsl!("render/screen.wgsl"))
         .file(wgsl!("drivers/opaque.wgsl"))
         .file(wgsl!("render/splat.wgsl"))
@@ -51,17 +50,7 @@ pub struct SplatCalls {
 impl Splats {
     pub fn new(context: &RenderContext) -> Self {
         let (gpu, multisampled) = (&context.gpu, context.def.samples > 1);
-        let entries = &[wgpu::BindGroupLayoutEntry {
-            binding: 0,
-            visibility: wgpu::ShaderStages::COMPUTE | wgpu::ShaderStages::FRAGMENT,
-            ty: wgpu::BindingType::Texture {
-                sample_type: wgpu::TextureSampleType::Float { filterable: false },
-                view_dimension: wgpu::TextureViewDimension::D2,
-                multisampled,
-            },
-            count: None,
-        }];
-        let layout = gpu.device().create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+        let layout = group_layout(gpu, &[depths_type(multisampled)]);
         let buffers = [gpu.storage("splats", 0), gpu.storage("dust", 4 * u64::from(DUST_SIDE.pow(3)))];
         let splatter =
             ParticleKernels::new(context, &shader(records::page_blocks(gpu), multisampled), buffers, Some(&layout));

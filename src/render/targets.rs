@@ -2,11 +2,12 @@
 
 use glam::UVec2;
 
-use super::view::SHADOW_SIDE;
 use crate::gpu::Gpu;
 
 /// Linear radiance, before tone mapping.
 pub const HDR_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba16Float;
+/// Of distances along the view (m).
+pub const DISTANCE_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::R32Float;
 pub const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 
 /// A texture to draw into, and to use as `also` says.
@@ -39,25 +40,30 @@ pub fn bind(gpu: &Gpu, layout: &wgpu::BindGroupLayout, resources: &[wgpu::Bindin
     gpu.device().create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
 }
 
-/// A layout of textures of these types, then a sampler.
-pub fn sampling_layout(
-    gpu: &Gpu,
-    textures: &[wgpu::TextureSampleType],
-    sampler: wgpu::SamplerBindingType,
-) -> wgpu::BindGroupLayout {
-    let view_dimension = wgpu::TextureViewDimension::D2;
-    let types = textures.iter().map(|&sample_type| wgpu::BindingType::Texture {
-        sample_type,
-        view_dimension,
-        multisampled: false,
-    });
-    let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
-        binding,
-        visibility: wgpu::ShaderStages::FRAGMENT | wgpu::ShaderStages::COMPUTE,
-        ty,
-        count: None,
-    };
-    let entries: Vec<_> = (0..).zip(types.chain([wgpu::BindingType::Sampler(sampler)])).map(entry).collect();
+/// The type of a texture that can be filtered, and of one that cannot.
+pub const FILTERED: wgpu::BindingType = texture_type(wgpu::TextureSampleType::Float { filterable: true }, false);
+pub const UNFILTERED: wgpu::BindingType = depths_type(false);
+pub const FILTERING: wgpu::BindingType = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+
+pub const fn texture_type(sample_type: wgpu::TextureSampleType, multisampled: bool) -> wgpu::BindingType {
+    wgpu::BindingType::Texture { sample_type, view_dimension: wgpu::TextureViewDimension::D2, multisampled }
+}
+
+/// That of the picture's depths, which `declare_depths` declares.
+pub const fn depths_type(multisampled: bool) -> wgpu::BindingType {
+    texture_type(wgpu::TextureSampleType::Float { filterable: false }, multisampled)
+}
+
+pub fn declare_depths(group: u32, multisampled: bool) -> String {
+    let kind = if multisampled { "texture_multisampled_2d" } else { "texture_2d" };
+    format!("@group({group}) @binding(0) var depths: {kind}<f32>;")
+}
+
+/// A layout with each of `types` at its index.
+pub fn group_layout(gpu: &Gpu, types: &[wgpu::BindingType]) -> wgpu::BindGroupLayout {
+    let visibility = wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE;
+    let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
+    let entries: Vec<_> = (0..).zip(types).map(entry).collect();
     gpu.device().create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
 }
 
@@ -103,22 +109,6 @@ pub fn attach_over(view: &wgpu::TextureView) -> wgpu::RenderPassColorAttachment<
     }
 }
 
-pub struct ShadowMap {
-    pub depth: wgpu::TextureView,
-    pub layout: wgpu::BindGroupLayout,
-    pub group: wgpu::BindGroup,
-}
-
-impl ShadowMap {
-    pub fn new(gpu: &Gpu) -> Self {
-        use wgpu::BindingResource::{Sampler, TextureView};
-        let depth = texture(gpu, UVec2::splat(SHADOW_SIDE), DEPTH_FORMAT, 1, wgpu::TextureUsages::TEXTURE_BINDING);
-        let layout = sampling_layout(gpu, &[wgpu::TextureSampleType::Depth], wgpu::SamplerBindingType::Comparison);
-        let sampler = linear_sampler(gpu, Some(wgpu::CompareFunction::GreaterEqual));
-        Self { group: bind(gpu, &layout, &[TextureView(&depth), Sampler(&sampler)]), depth, layout }
-    }
-}
-
 /// The HDR colour and depth targets for one picture size.
 pub struct Targets {
     pub size: UVec2,
@@ -149,5 +139,22 @@ impl Targets {
             Some(samples) => wgpu::RenderPassColorAttachment { resolve_target: Some(&self.hdr), ..attach(samples) },
             None => attach(&self.hdr),
         }
+    }
+
+    /// Begins a pass that draws over what an earlier one has.
+    pub fn resume<'a>(&self, encoder: &'a mut wgpu::CommandEncoder) -> wgpu::RenderPass<'a> {
+        let depth_ops = Some(wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store });
+        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                ops: attach_over(&self.hdr).ops,
+                ..self.attachment()
+            })],
+            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
+                view: &self.depth,
+                depth_ops,
+                stencil_ops: None,
+            }),
+            ..Default::default()
+        })
     }
 }

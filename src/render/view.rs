@@ -4,14 +4,13 @@ use glam::camera::rh::proj::directx::{orthographic, perspective_infinite_reverse
 use glam::{Mat3, Mat4, UVec2, Vec2, Vec3};
 
 use super::PassDef;
+use super::lighting::{Light, MAX_LIGHTS, Sky};
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::shared::uniform;
 use crate::scene::Camera;
 
 /// Texels along a side of the shadow map.
 pub const SHADOW_SIDE: u32 = 2048;
-/// Toward the sun.
-const SUN_DIRECTION: Vec3 = Vec3::new(-0.48, 0.8, 0.36);
 
 uniform! {
     pub struct View {
@@ -41,6 +40,11 @@ uniform! {
         pub lag_share: f32,
         /// Of the largest particles of any liquid (m).
         pub liquid_radius: f32,
+        /// Multiplies what glows.
+        pub exposure: f32,
+        /// The world's steps so far, and the length of one (s).
+        pub steps: u32,
+        pub step_time: f32,
     }
 }
 
@@ -49,10 +53,18 @@ uniform! {
     pub struct CallUniforms {
         /// The record of its first instance.
         pub first: u32,
-        /// The periods of a cloth's checker pattern in a metre; 0 for none.
-        pub checker: f32,
         /// 1 if splatted particles are lit by the scene, and 0 if they emit light.
         pub lit: u32,
+        /// That of its first soft body.
+        pub first_coat: u32,
+        /// The layer of its sprites' texture, plus 1; 0 for none.
+        pub sprite: u32,
+        /// The base colour of a part of a model. For a rope, x is the reciprocal of its length (1/m).
+        pub factor: Vec3,
+        /// For glowing particles: their slots, those that make one light, and the first of their lights.
+        pub slots: u32,
+        pub light_slots: u32,
+        pub first_light: u32,
     }
 }
 
@@ -92,9 +104,14 @@ impl Viewpoint {
 
 impl View {
     /// The camera's view, and the sun's.
-    pub fn pair(&Viewpoint { eye, axes: own, projection, focus }: &Viewpoint, size: UVec2, def: &PassDef) -> [Self; 2] {
+    pub fn pair(
+        &Viewpoint { eye, axes: own, projection, focus }: &Viewpoint,
+        size: UVec2,
+        def: &PassDef,
+        toward_sun: Vec3,
+    ) -> [Self; 2] {
         let size = size.as_vec2();
-        let sun = axes(SUN_DIRECTION);
+        let sun = axes(toward_sun);
         let distance = eye.distance(focus).max(1e-6);
         let half_height = projection.y_axis.y.abs().recip();
         // In an orthographic projection `half_height` is a length, and not a tangent.
@@ -133,7 +150,11 @@ pub fn shader(name: &'static str) -> Shader {
         .declare::<View>()
         .declare::<CallUniforms>()
         .constant("SHADOW_SIDE", SHADOW_SIDE)
-        .constant("SUN_DIRECTION", SUN_DIRECTION.extend(0.0))
+        .declare::<Sky>()
+        .declare::<Light>()
+        .constant("MAX_LIGHTS", MAX_LIGHTS)
+        .file(wgsl!("drivers/render.wgsl"))
         .file(wgsl!("render/view.wgsl"))
+        .file(wgsl!("render/sky.wgsl"))
         .file(wgsl!("render/light.wgsl"))
 }

@@ -41,6 +41,8 @@ fn body_strengths(def: &BodyDef) -> impl PartialEq + use<> {
         draw: _,
         visible: _,
         color: _,
+        finish: _,
+        opacity: _,
         // Structure.
         layers: _,
         collides_with: _,

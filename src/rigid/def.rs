@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 
 use super::keys::{BODY, CLIP};
+use crate::appearance::Finish;
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Growth, Material};
 use crate::geometry::{Clip, Shape};
@@ -119,6 +120,10 @@ pub struct BodyDef {
     pub visible: bool,
     /// Its colour.
     pub color: Option<Color>,
+    /// How its surface takes the light.
+    pub finish: Finish,
+    /// The share of what is behind it that it hides.
+    pub opacity: f32,
     /// How it answers to gravity, the air and contact.
     pub material: Material,
     #[doc(hidden)]
@@ -151,6 +156,8 @@ impl Default for BodyDef {
             collides_with: Layers::ALL,
             visible: true,
             color: None,
+            finish: Finish::default(),
+            opacity: 1.0,
             material: Material::default(),
             _growth: Growth,
         }

@@ -44,6 +44,7 @@ pub fn read(table: &Value, shapes: &mut Shapes) -> Parsed<(BodyDef, Option<Named
         None => def.shape = table.read_required("shape", |shape| shapes.read(shape))?,
     }
     def.draw = table.read_key("draw", |shape| shapes.read(shape))?;
+    def.finish.texture = shapes.read_texture(table)?;
     let route = table.read_key("route", NamedRoute::read)?;
     if route.is_some() {
         def.motion.get_or_insert(Motion::Kinematic);

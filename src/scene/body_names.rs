@@ -1,34 +1,55 @@
-//! Finds the bodies that a scene names.
+//! Finds the bodies and the emitters that a scene names.
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 
 use crate::base::Invalid;
 use crate::base::setting::{Codec, Parsed, Text, Value, path, vector};
+use crate::particles::EmitterId;
 use crate::rigid::{BodyId, Target};
 
-/// The bodies of a world that is being built, by name.
-#[derive(Default)]
-pub struct BodyNames(FxHashMap<String, BodyId>);
+/// The things of one kind in a world that is being built, by name.
+pub struct Names<Id> {
+    kind: &'static str,
+    ids: FxHashMap<String, Id>,
+}
 
-impl BodyNames {
-    pub fn insert(&mut self, name: String, id: BodyId) {
-        self.0.insert(name, id);
+impl<Id: Copy> Names<Id> {
+    fn of(kind: &'static str) -> Self {
+        Self { kind, ids: FxHashMap::default() }
     }
 
-    /// The body called `name`, which is the value of `key`.
-    pub fn find(&self, key: &str, name: &str) -> Result<BodyId, Invalid> {
-        self.0.get(name).copied().ok_or_else(|| {
-            let mut known: Vec<&str> = self.0.keys().map(String::as_str).collect();
+    pub fn insert(&mut self, name: String, id: Id) {
+        self.ids.insert(name, id);
+    }
+
+    /// The one called `name`, which is the value of `key`.
+    pub fn find(&self, key: &str, name: &str) -> Result<Id, Invalid> {
+        self.ids.get(name).copied().ok_or_else(|| {
+            let mut known: Vec<&str> = self.ids.keys().map(String::as_str).collect();
             known.sort_unstable();
-            Invalid::new(key, format!("no body is named `{name:.60}`; {}", path::hint(name, &known)))
+            Invalid::new(key, format!("no {} is named `{name:.60}`; {}", self.kind, path::hint(name, &known)))
         })
     }
 
     /// The same, for a key of the thing called `owner`. If both are repeated, each copy gets the copy of its own number.
-    pub fn find_for(&self, owner: &str, key: &str, name: &str) -> Result<BodyId, Invalid> {
-        let copy = path::split_copy(owner).and_then(|(_, number)| self.0.get(&format!("{name}#{number}")));
+    pub fn find_for(&self, owner: &str, key: &str, name: &str) -> Result<Id, Invalid> {
+        let copy = path::split_copy(owner).and_then(|(_, number)| self.ids.get(&format!("{name}#{number}")));
         copy.map_or_else(|| self.find(key, name), |&id| Ok(id))
+    }
+}
+
+pub type BodyNames = Names<BodyId>;
+
+/// All that other things can name.
+pub struct ThingNames {
+    pub bodies: BodyNames,
+    pub emitters: Names<EmitterId>,
+}
+
+impl Default for ThingNames {
+    fn default() -> Self {
+        Self { bodies: Names::of("body"), emitters: Names::of("emitter") }
     }
 }
 

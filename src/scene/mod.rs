@@ -12,6 +12,7 @@ mod node;
 mod overrides;
 #[cfg(feature = "viewer")]
 mod own_mesh;
+mod parents;
 #[cfg(test)]
 mod reference;
 mod rewrite;
@@ -23,6 +24,7 @@ mod shot;
 mod soft;
 #[cfg(test)]
 mod tests;
+mod textures;
 mod things;
 mod tracks;
 mod world;
@@ -30,7 +32,9 @@ mod write;
 
 use std::path::{Path, PathBuf};
 
-use body_names::BodyNames;
+use body_names::ThingNames;
+#[cfg(feature = "viewer")]
+pub(crate) use built_in::thumbnail;
 pub use camera::Camera;
 use camera::{CameraTable, CameraTrack};
 use node::{Fault, Node, Place, Read};
@@ -44,6 +48,7 @@ use things::{Def, Thing};
 use tracks::{Role, SceneTrack, in_track};
 use world::WorldTable;
 
+use crate::appearance::LookDef;
 use crate::base::setting::{Codec, Text, path};
 use crate::base::{Error, Invalid, Result, SceneError, text};
 use crate::geometry::TriMesh;
@@ -57,6 +62,7 @@ pub struct Scene {
     about: String,
     world: WorldTable,
     camera: CameraTable,
+    look: LookDef,
     things: Vec<Thing>,
     tracks: Vec<SceneTrack>,
     camera_tracks: Vec<CameraTrack>,
@@ -137,11 +143,19 @@ impl Scene {
 
     /// One of the scenes that the library carries.
     pub fn built_in(name: &str, overrides: &[Override]) -> Result<Self> {
-        let Some((name, text)) = built_in::SCENES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+        let Some((name, text)) =
+            built_in::SCENES.iter().chain(built_in::RELEASED).find(|(known, _)| known.eq_ignore_ascii_case(name))
+        else {
             let hint = text::suggest(name, &Self::built_in_names().collect::<Vec<_>>());
             return Err(unreadable(name, None, format_args!("there is no such file or built-in scene; {hint}")));
         };
         Self::from_source(Source::new(name, (*text).to_owned(), overrides))
+    }
+
+    /// The built-in scene of its name as the release had it, if that has other things. A snapshot of then fits that one.
+    pub fn as_released(&self) -> Option<Result<Self>> {
+        let (name, text) = built_in::RELEASED.iter().find(|(name, _)| self.file().is_none() && *name == self.name())?;
+        Some(Self::from_source(Source::new(name, (*text).to_owned(), self.overrides())))
     }
 
     /// Reads a scene from text. The files that it names are relative to the current folder.
@@ -190,7 +204,15 @@ impl Scene {
     }
 
     fn from_source(source: Source) -> Result<Self> {
-        Self::read(&source).map_err(|fault| source.error(fault))
+        let scene = Self::read(&source).map_err(|fault| source.error(fault))?;
+        let Some(factor) = scene.world.scale.filter(|&factor| factor != 1.0) else { return Ok(scene) };
+        // Its text and its overrides stay those of the scale 1.
+        let scaled =
+            Source { overrides: [source.overrides.clone(), scene.changes_to_scale(factor)].concat(), ..source };
+        let at_key =
+            |fault: Fault| scene.root.blame(Invalid::new("world.scale", format!("{}: {}", fault.key, fault.problem)));
+        let Self { things, tracks, .. } = Self::read(&scaled).map_err(|fault| scene.source.error(at_key(fault)))?;
+        Ok(Self { things, tracks, ..scene })
     }
 
     fn read(source: &Source) -> Read<Self> {
@@ -204,6 +226,7 @@ impl Scene {
         let about = scene.read_key("about", |about| Text.read(about)).map_err(locate)?.unwrap_or_default();
         let world = scene.read_key(path::WORLD, WorldTable::read).map_err(locate)?.unwrap_or_default();
         let camera = scene.read_key(path::CAMERA, CameraTable::read).map_err(locate)?.unwrap_or_default();
+        let look = scene.read_key(path::LOOK, LookDef::read).map_err(locate)?.unwrap_or_default();
         let mut things = things::read(&root, &scene, &mut Shapes::new(&source.folder))?;
         let tracks = tracks::read(&root, &scene, &mut things)?;
         let mut camera_tracks = Vec::new();
@@ -211,7 +234,7 @@ impl Scene {
             let track = CameraTrack::new(&track.def, &camera, &camera_tracks);
             camera_tracks.push(track.map_err(|invalid| locate(in_track(index, invalid)))?);
         }
-        Ok(Self { about, world, camera, things, tracks, camera_tracks, source: source.clone(), root })
+        Ok(Self { about, world, camera, look, things, tracks, camera_tracks, source: source.clone(), root })
     }
 
     /// The file or built-in scene that it came from.
@@ -247,26 +270,27 @@ impl Scene {
     /// A world at the scene's start, on the CPU path.
     pub fn build(&self) -> Result<World> {
         let mut world = World::new(self.world.def.clone())?;
-        let mut bodies = BodyNames::default();
+        world.set_look(self.look.clone())?;
+        let mut names = ThingNames::default();
         let in_thing = |thing: &Thing, error| self.located(error, |invalid| thing.named.blame(&self.root, invalid));
         let in_table = |table, error| self.located(error, |invalid| self.root.blame(invalid.under(table)));
         let (rigid, others) =
             self.things.split_at(self.things.partition_point(|thing| matches!(thing.def, Def::Body(..))));
         for thing in rigid {
-            thing.add(&mut world, &mut bodies).map_err(|error| in_thing(thing, error))?;
+            thing.add(&mut world, &mut names).map_err(|error| in_thing(thing, error))?;
         }
         for thing in rigid {
-            thing.set_route(&mut world, &bodies).map_err(|error| in_thing(thing, error))?;
+            thing.set_route(&mut world, &names.bodies).map_err(|error| in_thing(thing, error))?;
         }
         self.add_tracks(&mut world, Role::Pose)?;
         for thing in others {
-            thing.add(&mut world, &mut bodies).map_err(|error| in_thing(thing, error))?;
+            thing.add(&mut world, &mut names).map_err(|error| in_thing(thing, error))?;
         }
         for (key, name) in self.followed_names() {
             shot::followed(&world, name).map_err(|invalid| self.source.error(self.root.blame(invalid.under(key))))?;
         }
         if let Some(region) = &self.world.region {
-            let region = region.resolve(&bodies).map_err(|invalid| in_table(path::WORLD, invalid.into()))?;
+            let region = region.resolve(&names.bodies).map_err(|invalid| in_table(path::WORLD, invalid.into()))?;
             world.set_active_region(Some(region)).map_err(|error| in_table(path::WORLD, error))?;
         }
         self.add_tracks(&mut world, Role::Other)?;

@@ -11,7 +11,7 @@ const SINGLE_TABLES: [&str; 2] = [path::WORLD, path::CAMERA];
 
 /// A value that replaces one in a scene, written `PATH=VALUE`: `world.step_rate=120`, `jelly.support.0.frequency=4`.
 ///
-/// The path starts with `world`, `camera`, `animate` or a thing's name. An item of a list is chosen by its index or its name.
+/// The path starts with `world`, `camera`, `look`, `animate` or a thing's name. An item of a list is chosen by its index or its name.
 /// The index after the last of `animate` adds a track.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Override {
@@ -56,6 +56,7 @@ impl Override {
         let start = match owners.min_by_key(|(_, rest)| rest.len()) {
             _ if SINGLE_TABLES.contains(&first) => Some((root, self.path.as_str())),
             Some((thing, rest)) => thing.node_mut(root).map(|node| (node, rest)),
+            None if first == path::LOOK => Some((root, self.path.as_str())),
             None if first == path::ANIMATE => {
                 let steps = self.path.strip_prefix("animate.").ok_or_else(path::names_no_key)?;
                 Some((tracks(root, steps, place)?, steps))
@@ -63,8 +64,11 @@ impl Override {
             None => None,
         };
         let Some((mut node, steps)) = start else {
-            let known: Vec<&str> =
-                SINGLE_TABLES.into_iter().chain(things.iter().map(|thing| thing.name.as_str())).collect();
+            let known: Vec<&str> = SINGLE_TABLES
+                .into_iter()
+                .chain([path::LOOK])
+                .chain(things.iter().map(|thing| thing.name.as_str()))
+                .collect();
             let family = path::family(first);
             return Err(if known.contains(&self.path.as_str()) {
                 path::names_no_key()

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::camera::CAMERA;
 use super::names::Kind;
+use crate::appearance::look_form;
 use crate::base::setting::{Form, Setting, Table, path};
 use crate::forces::FORCE;
 use crate::particles::EMITTER;
@@ -17,6 +18,7 @@ pub static ROOT: LazyLock<Table<()>> = LazyLock::new(|| {
         Setting::scene_only("about", Form::Text).doc("a line that describes the scene"),
         Setting::scene_only(path::WORLD, WORLD.form()).doc("what holds for everything"),
         Setting::scene_only(path::CAMERA, CAMERA.form()).doc("where it is seen from"),
+        Setting::scene_only(path::LOOK, look_form()).doc("its [sky, sun and floor](looks.md); a word is a `kind`"),
     ];
     let tracks = Setting::scene_only(path::ANIMATE, Form::List(Box::new(TRACK.form()), 0..=usize::MAX))
         .doc("settings that change with time");

@@ -4,10 +4,13 @@ use glam::UVec3;
 
 use super::named_copies::NamedCopies;
 use super::things::{Def, Thing};
-use super::{Override, Scene};
+use super::{Override, Scene, parents};
 use crate::base::setting::{Value, path};
 use crate::base::{Result, check};
 use crate::geometry::Repeat;
+
+/// An emitter that has children is not scaled unless it has more particles than this.
+const FEW_PARENTS: u32 = 100;
 
 /// A grid of about `factor` times as many copies, with the same proportions along the axes that have more than one.
 /// The copies up to the number `kept` keep their numbers and their places.
@@ -32,7 +35,12 @@ fn scaled_grid(mut count: UVec3, factor: f64, kept: u32) -> UVec3 {
 fn changes(scene: &Scene, thing: &Thing, named: &NamedCopies<'_>, factor: f64) -> Vec<Override> {
     let node = thing.named.node(&scene.root);
     let set = |key: &str, value: String| Override::new(format!("{}.{key}", thing.named.name), value);
+    let is_parent = |other: &Thing| parents::name(other).is_some_and(|name| path::family(name) == thing.named.name);
     let def = match (&thing.def, thing.repeat) {
+        // A few rockets keep their number and their timing, and have larger bursts.
+        (Def::Emitter(def, _), _) if def.count <= FEW_PARENTS && scene.things.iter().any(is_parent) => {
+            return Vec::new();
+        }
         (Def::Emitter(def, _), _) if def.count > 0 => def,
         (Def::Body(..) | Def::Soft(..), Some(repeat)) if !named.is_fixed(&thing.named.name) => {
             let count = scaled_grid(repeat.count, factor, named.highest(&thing.named.name));
@@ -55,6 +63,13 @@ fn changes(scene: &Scene, thing: &Thing, named: &NamedCopies<'_>, factor: f64) -
         } else {
             set("spawn_delay", delay.to_string())
         });
+    }
+    let is_of_few = |other: &Thing| {
+        let is_few = matches!(&other.def, Def::Emitter(def, _) if def.count <= FEW_PARENTS);
+        is_few && parents::name(thing).is_some_and(|name| path::family(name) == other.named.name)
+    };
+    if let Some(parent) = def.parent.filter(|_| scene.things.iter().any(is_of_few)) {
+        changes.push(set("parent.count", (f64::from(parent.count) * factor).min(1e7).to_string()));
     }
     if def.glow > 0.0 {
         changes.push(set("glow", (f64::from(def.glow) / factor).min(1e3).to_string()));
@@ -85,9 +100,15 @@ impl Scene {
         if factor == 1.0 {
             return Ok(self.clone());
         }
+        match self.world.scale {
+            Some(own) => self.with(&[Override::new("world.scale", (own * factor).clamp(1e-6, 1e6))]),
+            None => self.with(&self.changes_to_scale(factor)),
+        }
+    }
+
+    pub(super) fn changes_to_scale(&self, factor: f64) -> Vec<Override> {
         let named = NamedCopies::of(self);
-        let changes = self.things.iter().flat_map(|thing| changes(self, thing, &named, factor));
-        self.with(&changes.collect::<Vec<_>>())
+        self.things.iter().flat_map(|thing| changes(self, thing, &named, factor)).collect()
     }
 
     /// The largest scale, up to 1, at which a frame costs about what `particles` plain particles do.
@@ -102,7 +123,14 @@ impl Scene {
             let each = match &thing.def {
                 Def::Emitter(def, _) if def.liquid.is_some() => f64::from(def.count) * LIQUID,
                 Def::Emitter(def, _) if def.is_granular() => f64::from(def.count) * GRAIN,
-                Def::Emitter(def, _) if def.draw.is_some() || def.opacity < 1.0 => f64::from(def.count) * MESH_OR_SMOKE,
+                Def::Emitter(def, _)
+                    if def.draw.is_some()
+                        || def.opacity < 1.0
+                        || def.trail.is_some()
+                        || def.finish.texture.is_some() =>
+                {
+                    f64::from(def.count) * MESH_OR_SMOKE
+                }
                 Def::Emitter(def, _) => f64::from(def.count),
                 Def::Body(..) if thing.repeat.is_some() => RIGID_BODY,
                 Def::Soft(def, _) if thing.repeat.is_some() => def.shape.point_count() as f64 * SOFT_POINT,

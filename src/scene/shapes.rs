@@ -6,6 +6,8 @@ use std::sync::Arc;
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 
+use super::textures::Textures;
+use crate::appearance::Texture;
 use crate::base::setting::{Parsed, Value};
 use crate::base::{Invalid, check};
 use crate::geometry::{Clip, ClipChoice, RECIPE, Recipe, Shape, TriMesh};
@@ -17,6 +19,7 @@ pub struct Shapes {
     meshes: FxHashMap<(PathBuf, [u32; 3]), Arc<TriMesh>>,
     /// Each with its file or its figure, its name or index, and its scale.
     clips: Vec<((ClipSource, ClipChoice, Vec3), Arc<Clip>)>,
+    textures: Textures,
 }
 
 #[derive(Clone, PartialEq)]
@@ -28,7 +31,17 @@ enum ClipSource {
 impl Shapes {
     /// Files are looked for in `folder`.
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), meshes: FxHashMap::default(), clips: Vec::new() }
+        Self {
+            folder: folder.to_owned(),
+            meshes: FxHashMap::default(),
+            clips: Vec::new(),
+            textures: Textures::default(),
+        }
+    }
+
+    /// The `texture` of a thing's table, if it has one.
+    pub fn read_texture(&mut self, table: &Value) -> Parsed<Option<Texture>> {
+        table.read_key("texture", |texture| self.textures.read(texture, &self.folder))
     }
 
     /// The clip that a body's shape plays, if it has one, and its speed.
@@ -70,12 +83,19 @@ impl Shapes {
         for key in ["clip", "clip_speed"] {
             check::that(value.get(key).is_none(), key, "only the `shape` of a rigid body can play a clip")?;
         }
+        let is_inline = value.get("file").is_none();
+        check::that(
+            is_inline || value.get("face_colors").is_none(),
+            "face_colors",
+            "is for `triangles`, and not for a `file`",
+        )?;
         let mesh = match recipe {
             Recipe::Ready(shape) => return Ok(shape),
             Recipe::Mesh { file: Some(file), scale, .. } => return self.load(&file, scale).map(Shape::Mesh),
-            Recipe::Mesh { file: None, vertices, triangles, scale, .. } => {
-                TriMesh::new(&vertices, &triangles)?.scaled(scale)
-            }
+            Recipe::Mesh { file: None, vertices, triangles, face_colors, scale, .. } => match face_colors.is_empty() {
+                true => TriMesh::new(&vertices, &triangles)?.scaled(scale),
+                false => TriMesh::with_face_colors(&vertices, &triangles, &face_colors)?.scaled(scale),
+            },
             Recipe::Figure { height, resolution, .. } => {
                 return Ok(Shape::Mesh(Arc::clone(Clip::figure(0, height, resolution)?.mesh())));
             }

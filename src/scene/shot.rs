@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3};
 
 use super::camera::{CameraTable, CameraTrack};
 use super::things::Def;
-use super::{BodyNames, Camera, Scene};
+use super::{Camera, Scene, ThingNames};
 use crate::base::setting::path;
 use crate::base::{Invalid, Result};
 use crate::geometry::{Aabb, Shape};
@@ -161,10 +161,12 @@ impl Scene {
         const STEP_RATE: f64 = 20.0;
         const STEPS: u32 = 30;
         let mut world = World::new(WorldDef { step_rate: STEP_RATE, ..self.world.def.clone() })?;
+        let mut added = ThingNames::default();
         for mut thing in self.things.iter().cloned() {
             match &mut thing.def {
-                Def::Emitter(def, carrier) => {
+                Def::Emitter(def, names) => {
                     let count = def.count.min(SAMPLE);
+                    def.trail = None;
                     def.spawn_delay = (def.spawn_delay * f64::from(def.count) / f64::from(count.max(1))).min(1e9);
                     def.count = count;
                     def.mass = def.particle_mass();
@@ -172,7 +174,7 @@ impl Scene {
                     def.fill = false;
                     def.pushes = false;
                     def.self_collides = false;
-                    *carrier = None;
+                    names.body = None;
                     def.forces.retain(|force| !force.needs_gpu());
                 }
                 Def::Body(def, _) if def.motion() != Motion::Static => continue,
@@ -180,7 +182,7 @@ impl Scene {
                 Def::Force(_) | Def::Body(..) => {}
                 _ => continue,
             }
-            thing.add(&mut world, &mut BodyNames::default())?;
+            thing.add(&mut world, &mut added)?;
         }
         (0..STEPS).try_fold(Aabb::EMPTY, |bounds, _| world.step().and(world.bounds()).map(|now| bounds.union(now)))
     }

@@ -12,6 +12,7 @@ use crate::soft::{Part, SOFT, SoftDef};
 pub fn read(table: &Value, shapes: &mut Shapes) -> Parsed<(SoftDef, Vec<Option<String>>)> {
     let mut def = SOFT.read(table)?;
     def.shape = table.read_required("shape", |shape| shapes.read(shape))?;
+    def.finish.texture = shapes.read_texture(table)?;
     if let Shape::Mesh(mesh) = &def.shape {
         renumber(mesh, "pins", def.pins.iter_mut().map(|pin| &mut pin.part))?;
         renumber(mesh, "loads", def.loads.iter_mut().map(|load| &mut load.part))?;

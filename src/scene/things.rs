@@ -4,12 +4,13 @@ use glam::Vec3;
 use rustc_hash::FxHashSet;
 
 use super::body::NamedRoute;
-use super::body_names::BodyNames;
+use super::body_names::{BodyNames, ThingNames};
+use super::emitter::EmitterNames;
 use super::joints::NamedJoint;
 use super::names::{Kind, Named, named};
 use super::node::{Node, Read};
 use super::shapes::Shapes;
-use super::{body, emitter, soft};
+use super::{body, emitter, parents, soft};
 use crate::base::check::{self, Checked};
 use crate::base::setting::{Codec, Nested, Parsed, Text, Value};
 use crate::base::{Invalid, Result, limits};
@@ -29,8 +30,7 @@ pub enum Def {
     /// With the name of its chassis.
     Vehicle(VehicleDef, String),
     Force(ForceDef),
-    /// With the name of the body that it rides on.
-    Emitter(EmitterDef, Option<String>),
+    Emitter(EmitterDef, EmitterNames),
     /// With the name of each pin's body.
     Soft(SoftDef, Vec<Option<String>>),
 }
@@ -52,7 +52,7 @@ impl Def {
                 Ok(Self::Vehicle(VEHICLE.read(table)?, table.read_required("body", |name| Text.read(name))?))
             }
             Kind::Force => FORCE.read(table).map(Self::Force),
-            Kind::Emitter => emitter::read(table, shapes).map(|(def, body)| Self::Emitter(def, body)),
+            Kind::Emitter => emitter::read(table, shapes).map(|(def, names)| Self::Emitter(def, names)),
             Kind::Soft => soft::read(table, shapes).map(|(def, pin_bodies)| Self::Soft(def, pin_bodies)),
         }
     }
@@ -64,7 +64,7 @@ impl Def {
             Self::Joint(joint) => joint.bodies().collect(),
             Self::Vehicle(_, chassis) => vec![chassis],
             Self::Force(_) => Vec::new(),
-            Self::Emitter(_, carrier) => carrier.as_deref().into_iter().collect(),
+            Self::Emitter(_, names) => names.body.as_deref().into_iter().collect(),
             Self::Soft(_, pin_bodies) => pin_bodies.iter().flatten().map(String::as_str).collect(),
         }
     }
@@ -81,7 +81,8 @@ impl Def {
     }
 
     /// Adds a copy, moved by `offset`.
-    fn add(&self, world: &mut World, bodies: &mut BodyNames, name: String, offset: Vec3) -> Result<()> {
+    fn add(&self, world: &mut World, names: &mut ThingNames, name: String, offset: Vec3) -> Result<()> {
+        let ThingNames { bodies, emitters } = names;
         match self.clone() {
             Self::Body(def, _) => {
                 let id = world.add_body(BodyDef { name: name.clone(), position: def.position + offset, ..def })?;
@@ -93,9 +94,15 @@ impl Def {
                 world.add_vehicle(VehicleDef { name, body: bodies.find("body", &chassis)?, ..def }).map(drop)
             }
             Self::Force(def) => world.add_force(ForceDef { name, ..def }).map(drop),
-            Self::Emitter(def, carrier) => {
-                let body = carrier.map(|carrier| bodies.find_for(&name, "body", &carrier)).transpose()?;
-                world.add_emitter(EmitterDef { name, body, position: def.position + offset, ..def }).map(drop)
+            Self::Emitter(mut def, names) => {
+                def.body = names.body.map(|body| bodies.find_for(&name, "body", &body)).transpose()?;
+                if let (Some(parent), Some(wanted)) = (&mut def.parent, names.parent) {
+                    parent.emitter = emitters.find_for(&name, parents::KEY, &wanted)?;
+                }
+                let id =
+                    world.add_emitter(EmitterDef { name: name.clone(), position: def.position + offset, ..def })?;
+                emitters.insert(name, id);
+                Ok(())
             }
             Self::Soft(mut def, pin_bodies) => {
                 for (index, (pin, body)) in def.pins.iter_mut().zip(pin_bodies).enumerate() {
@@ -140,8 +147,8 @@ impl Thing {
         })
     }
 
-    pub fn add(&self, world: &mut World, bodies: &mut BodyNames) -> Result<()> {
-        self.copies().try_for_each(|(name, offset)| self.def.add(world, bodies, name, offset))
+    pub fn add(&self, world: &mut World, names: &mut ThingNames) -> Result<()> {
+        self.copies().try_for_each(|(name, offset)| self.def.add(world, names, name, offset))
     }
 
     /// Sets its route, once every body that this may name is in the world.
@@ -196,5 +203,6 @@ pub fn read(root: &Node, scene: &Value, shapes: &mut Shapes) -> Read<Vec<Thing>>
         let counted = thing.and_then(|thing| totals.add(&thing).map(|()| thing));
         counted.map_err(|invalid| named.blame(root, invalid))
     };
-    named(root).into_iter().map(read).collect()
+    let mut things = named(root).into_iter().map(read).collect::<Read<_>>()?;
+    parents::put_first(&mut things, root).map(|()| things)
 }

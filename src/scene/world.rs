@@ -5,12 +5,13 @@ use crate::base::Invalid;
 use crate::base::setting::{Codec, Parsed, TIME, Value};
 use crate::rigid::ActiveRegion;
 use crate::rigid::keys::ACTIVE_REGION;
-use crate::world::{WORLD, WorldDef};
+use crate::world::{SCALE, WORLD, WorldDef};
 
 #[derive(Clone, Default)]
 pub struct WorldTable {
     pub def: WorldDef,
     pub duration: Option<f64>,
+    pub scale: Option<f64>,
     pub region: Option<NamedRegion>,
 }
 
@@ -21,6 +22,7 @@ impl WorldTable {
         Ok(Self {
             def,
             duration: table.read_key("duration", |seconds| TIME.read_checked(seconds))?,
+            scale: table.read_key("scale", |factor| SCALE.read_checked(factor))?,
             region: table.read_key("active_region", NamedRegion::read)?,
         })
     }

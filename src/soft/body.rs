@@ -334,7 +334,7 @@ impl SoftBody {
             restitution: if topology.solid.is_some() { NO_BOUNCE } else { def.material.restitution },
             rest_volume: topology.hull_volume,
             line_radius: def.radius(topology),
-            color: def.color.unwrap_or(DEFAULT_COLOR).linear(),
+            spare: glam::Vec3::ZERO,
             layers: def.layers.0,
             collides_with: def.collides_with.0,
             widths: (first_word + widths.start) as u32,

@@ -35,6 +35,11 @@ fn strengths(def: &SoftDef) -> impl PartialEq {
         // Looks.
         name: _,
         color: _,
+        finish: _,
+        opacity: _,
+        back_color: _,
+        sheen: _,
+        translucency: _,
         // Structure.
         layers: _,
         collides_with: _,

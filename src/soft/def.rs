@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 
 use super::topology::{Structure, Topology};
 use super::{SOFT, Support};
+use crate::appearance::Finish;
 use crate::base::check::{self, Checked};
 use crate::base::{Color, Growth, Invalid, Material};
 use crate::forces::ForceDef;
@@ -140,6 +141,16 @@ pub struct SoftDef {
     pub enabled: bool,
     /// Its colour.
     pub color: Option<Color>,
+    /// How its surface takes the light.
+    pub finish: Finish,
+    /// The share of what is behind it that it hides.
+    pub opacity: f32,
+    /// The colour of the back of its surface, which has no texture. By default that looks like the front.
+    pub back_color: Option<Color>,
+    /// From 0 to 1: how brightly its fibres shine at a grazing angle. By default only an open surface has any.
+    pub sheen: Option<f32>,
+    /// From 0 to 1: how much light passes into it and out again.
+    pub translucency: Option<f32>,
     #[doc(hidden)]
     pub _growth: Growth,
 }
@@ -173,6 +184,11 @@ impl Default for SoftDef {
             self_collides: false,
             enabled: true,
             color: None,
+            finish: Finish::default(),
+            opacity: 1.0,
+            back_color: None,
+            sheen: None,
+            translucency: None,
             _growth: Growth,
         }
     }

@@ -6,10 +6,11 @@ use glam::Vec3;
 
 use super::support::SUPPORT;
 use super::{Cut, Load, Part, Pin, SoftDef, Support};
+use crate::appearance::opacity;
 use crate::base::check::{self, Checked};
 use crate::base::setting::{
-    Codec, Field, Form, INDEX, LENGTH, List, MASS, NOT_NEGATIVE, Nested, Number, Optional, OrInfinite, Rotation,
-    STRENGTH, Setting, Slider, Switch, TIME, Table, direction, field, triple, vector,
+    Codec, FRACTION, Field, Form, HexColor, INDEX, LENGTH, List, MASS, NOT_NEGATIVE, Nested, Number, Optional,
+    OrInfinite, Rotation, STRENGTH, Setting, Slider, Switch, TIME, Table, direction, field, triple, vector,
 };
 use crate::forces::own_forces;
 use crate::geometry::{Aabb, RECIPE};
@@ -23,6 +24,7 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
     let shared = SharedFields::<SoftDef> {
         name: field!(name),
         color: field!(color),
+        finish: field!(finish),
         material: field!(material),
         layers: field!(layers),
         collides_with: field!(collides_with),
@@ -32,6 +34,18 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
         |methods| methods.into_iter().flatten().collect(),
         |methods| methods.iter().copied().map(Some).collect(),
     );
+    let looks = [
+        opacity::<SoftDef>(field!(opacity)),
+        SoftSetting::looks("back_color", field!(back_color), Optional(HexColor))
+            .default_from("as the front")
+            .doc("the colour of the back of its surface, which then has no texture"),
+        SoftSetting::looks("sheen", field!(sheen), Optional(FRACTION))
+            .default_from("[by its kind](looks.md#surfaces)")
+            .doc("how brightly its fibres shine at a grazing angle"),
+        SoftSetting::looks("translucency", field!(translucency), Optional(FRACTION))
+            .default_from("[by its kind](looks.md#surfaces)")
+            .doc("how much light passes into it and out again"),
+    ];
     let own = [
         SoftSetting::scene_only("shape", RECIPE.form()).required().doc(
             "[its rest shape](scenes.md#shapes). The edges of a surface are its springs; a sheet also has springs \
@@ -92,7 +106,7 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
         SoftSetting::structure("loads", field!(loads), List::of(Nested(&LOAD))).doc("steady forces on points"),
         own_forces::<SoftDef>(field!(forces)),
     ];
-    Table::new("soft", SoftDef::default(), own.into_iter().chain(shared.settings()))
+    Table::new("soft", SoftDef::default(), own.into_iter().chain(looks).chain(shared.settings()))
 });
 
 static PIN: LazyLock<Table<Pin>> = LazyLock::new(|| {

@@ -122,26 +122,6 @@ impl<'a> SoftView<'a> {
         self.soft_body.pinned < nodes.len() && nodes.iter().all(|node| node.inverse_mass == 0.0)
     }
 
-    /// The ends and the strain of each listed spring, or of each edge of a solid's hull.
-    #[cfg(feature = "viewer")]
-    pub(crate) fn strains(&self) -> impl Iterator<Item = ([Vec3; 2], f32)> {
-        let topology = &self.soft_body.topology;
-        let hull = topology.solid.iter().flat_map(|_| topology.hull()).flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
-        let support = self.soft_body.methods.iter().flat_map(|method| &method.springs);
-        topology.springs.iter().chain(support).copied().chain(hull.filter(|[a, b]| a < b)).map(|ends| {
-            let [a, b] = ends.map(|slot| topology.rest()[slot as usize].truncate());
-            let now = ends.map(|slot| self.point(slot as usize).position);
-            (now, now[0].distance(now[1]) / a.distance(b) - 1.0)
-        })
-    }
-
-    /// Each node's position and its shape-matching goal, for each method that has goals.
-    #[cfg(feature = "viewer")]
-    pub(crate) fn goals(&self) -> impl Iterator<Item = [Vec3; 2]> {
-        let goals = self.method_views().flat_map(|view| (view.method.goals)(&view).into_iter().enumerate());
-        goals.map(|(slot, goal)| [self.point(slot).position, self.frames[0].origin + goal])
-    }
-
     fn method_views(&self) -> impl Iterator<Item = MethodView<'a>> + use<'a> {
         let Self { soft_body, frames, points } = *self;
         let (topology, rotation) = (&*soft_body.topology, frames[0].rotation);

@@ -114,7 +114,7 @@ shared! {
         pub gas_volume: f32,
         /// The radius at which a rope or network is drawn (m).
         pub line_radius: f32,
-        pub color: Vec3,
+        pub spare: Vec3,
         /// A quad for each slot: its tether's anchor, and in `w` the tether's length.
         pub tethers: Address,
         pub layers: u32,

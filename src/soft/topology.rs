@@ -15,8 +15,9 @@ use super::rings::push_rings;
 use super::spring_tables::SpringTables;
 use crate::geometry::holes::Capped;
 use crate::geometry::lattice::{CoarseSurface, Lattice};
+use crate::geometry::paint::PaintedFace;
 use crate::geometry::sets::DisjointSets;
-use crate::geometry::{Aabb, Shape, TriMesh};
+use crate::geometry::{Aabb, Shape, TriMesh, Unwrapper};
 use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::LANES;
 
@@ -230,6 +231,24 @@ impl Topology {
     /// Where a slot is at rest, from the centre of mass (m).
     pub fn at_rest(&self, slot: u32) -> Vec3 {
         self.rest()[slot as usize].truncate()
+    }
+
+    /// The paint of each triangle. A node that tearing has added has that of the one that it was split from.
+    pub fn painted_faces(&self) -> impl Fn(usize) -> PaintedFace {
+        let sources = self.torn.as_ref().map_or(&[][..], |torn| &torn.sources);
+        let (intact, added) = self.slots.split_at(self.slots.len() - sources.len());
+        let mut points = vec![0; self.rest().len()];
+        (0..).zip(intact).for_each(|(point, &slot)| points[slot as usize] = point);
+        added.iter().zip(sources).for_each(|(&slot, &source)| points[slot as usize] = points[source as usize]);
+        let unwrapper = Unwrapper::new(&self.shape);
+        move |triangle| {
+            let slots = self.triangles[triangle];
+            unwrapper.face(
+                triangle,
+                slots.map(|slot| points[slot as usize]),
+                slots.map(|slot| self.at_rest(slot) + self.center),
+            )
+        }
     }
 
     /// Between two slots (m).

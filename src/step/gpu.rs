@@ -12,6 +12,7 @@ use crate::forces::Customs;
 use crate::gpu::{CommandRecorder, Gpu, Launch, Milestone, Pipeline, UNIFORM_STRIDE, Uniform};
 use crate::kernel::{GpuStep, StepUniforms};
 use crate::particles::Particles;
+use crate::particles::gpu::Extra;
 use crate::soft::{self, SoftBodies};
 
 /// Steps that the device may be behind by. More would only add delay and hold memory.
@@ -22,6 +23,10 @@ const STEPS_IN_FLIGHT: usize = 2;
 pub enum Module {
     /// With one page of the particles' pool.
     Particles {
+        page: usize,
+    },
+    /// The same, and the points of the trails.
+    Trails {
         page: usize,
     },
     Soft(soft::gpu::Source),
@@ -92,6 +97,7 @@ struct Dispatch {
 #[derive(Default)]
 struct BindGroups {
     particles: Option<Vec<wgpu::BindGroup>>,
+    trails: Option<Vec<wgpu::BindGroup>>,
     soft: Option<wgpu::BindGroup>,
     contact: Option<wgpu::BindGroup>,
 }
@@ -106,7 +112,10 @@ impl BindGroups {
         }
         match module {
             Module::Particles { page } => {
-                Ok(&or_try(&mut self.particles, || systems.particles.bind_groups(step))?[page])
+                Ok(&or_try(&mut self.particles, || systems.particles.bind_groups(step, Extra::Events))?[page])
+            }
+            Module::Trails { page } => {
+                Ok(&or_try(&mut self.trails, || systems.particles.bind_groups(step, Extra::Trails))?[page])
             }
             Module::Soft(_) => or_try(&mut self.soft, || systems.soft.bind_group(step)),
             Module::Contact => or_try(&mut self.contact, || systems.contacts.bind_group(step, &mut systems.soft)),
@@ -147,7 +156,7 @@ impl Runner {
     /// Sizes the systems' buffers, and plans again if any layout has changed.
     pub fn prepare(&mut self, systems: &mut Systems, contact_room: f32) -> Result<()> {
         let Systems { particles, soft, contacts, customs, .. } = systems;
-        particles.prepare_gpu(&self.gpu, customs);
+        particles.prepare_gpu(&self.gpu, customs)?;
         soft.prepare_gpu(&self.gpu, customs)?;
         contacts.prepare_gpu(&self.gpu, contact_room)?;
         let serials = [particles.layout().serial, soft.layout().serial, contacts.layout().serial];
@@ -171,7 +180,7 @@ impl Runner {
             let start = self.dispatches.len();
             for Request { stage, module, entry, launch } in requests(&self.gpu, systems, contents) {
                 let pipeline = match module {
-                    Module::Particles { .. } => systems.particles.pipeline(&entry),
+                    Module::Particles { .. } | Module::Trails { .. } => systems.particles.pipeline(&entry),
                     Module::Soft(source) => systems.soft.pipeline(source, &entry),
                     Module::Contact => systems.contacts.pipeline(&entry),
                 };

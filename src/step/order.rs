@@ -27,14 +27,22 @@ pub const EACH_SUBSTEP: &[Stage] = &[
 ];
 
 /// These see the substep as one past the final one, which the two `FINISH` stages end.
-pub const AFTER_SUBSTEPS: &[Stage] =
-    &[FINISH_SOFT_BODIES, FINISH_GRAINS_AND_PROXIES, PREVENT_FINAL_CROSSINGS, REFIT_BEHIND, STEP_PARTICLES, NOTE_TEARS];
+pub const AFTER_SUBSTEPS: &[Stage] = &[
+    FINISH_SOFT_BODIES,
+    FINISH_GRAINS_AND_PROXIES,
+    PREVENT_FINAL_CROSSINGS,
+    REFIT_BEHIND,
+    STEP_PARTICLES,
+    STEP_RELATIVES,
+    RECORD_TRAILS,
+    NOTE_TEARS,
+];
 
 /// On the CPU, in `World::finish_step`.
 pub const FINISH: &[HostStage] = &[SOLVE_RIGID_BODIES];
 
 /// Not part of a step. These run alone, with no time passing, when a new emitter or `World::emit` has births due at once.
-pub const BIRTHS_BETWEEN_STEPS: &[Stage] = &[RELEASE_GRAINS, STEP_PARTICLES];
+pub const BIRTHS_BETWEEN_STEPS: &[Stage] = &[RELEASE_GRAINS, STEP_PARTICLES, STEP_RELATIVES, RECORD_TRAILS];
 
 /// Holds the manual's table against the lists. `PLIANT_REWRITE=1` rewrites it.
 #[test]

@@ -62,6 +62,9 @@ pub struct Contents {
     pub has_particles: bool,
     /// Particles that push or pile up, and so take substeps.
     pub has_grains: bool,
+    /// Emitters with a parent or a child.
+    pub has_relatives: bool,
+    pub has_trails: bool,
     pub has_liquid: bool,
     pub has_soft_bodies: bool,
     /// Whether any is pinned to a mesh that deforms.
@@ -92,6 +95,8 @@ impl Contents {
         Self {
             has_particles: !particles.is_empty(),
             has_grains: particles.layout().grain_count > 0,
+            has_relatives: !particles.layout().generations.is_empty(),
+            has_trails: !particles.layout().trail_jobs.is_empty(),
             has_liquid: contacts.layout().needs.liquids.any(),
             has_soft_bodies: !soft.bodies.is_empty(),
             has_riding_pins: !soft.layout().riding.is_empty(),

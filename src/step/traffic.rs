@@ -8,13 +8,18 @@ use super::{Systems, order};
 use crate::base::Result;
 use crate::collision::Grain;
 use crate::contact::{Contact, Neighbour, Proxy, StrictNode};
+use crate::particles::{EVENT_WORDS, Run};
 use crate::soft::records::Point;
 
 /// How many of each thing a step works on.
 #[derive(Default)]
 pub struct Sizes {
-    /// Without the grains.
+    /// Without the grains and the relatives.
     pub particles: u64,
+    pub relatives: u64,
+    pub events: u64,
+    /// The particles that have one.
+    pub trails: u64,
     pub grains: u64,
     /// Each pair of grains counts twice.
     pub neighbours: u64,
@@ -61,8 +66,16 @@ pub fn stage_bytes(systems: &mut Systems, step: u64) -> Result<Vec<(&'static str
     let (contents, census) = (Contents::of(systems), systems.contacts.census(step)?);
     let all = systems.particles.emitters.values().map(|state| u64::from(state.def.count)).sum::<u64>();
     let grains = systems.particles.layout().grain_count as u64;
+    let slots_of = |is_counted: fn(&Run) -> bool| {
+        let runs = systems.particles.layout().runs.iter().filter(|run| is_counted(run));
+        runs.map(|run| u64::from(systems.particles.emitters[run.id].def.count)).sum()
+    };
+    let relatives = slots_of(|run| run.is_relative);
     let mut sizes = Sizes {
-        particles: all.saturating_sub(grains),
+        particles: all.saturating_sub(grains + relatives),
+        relatives,
+        events: systems.particles.layout().event_words / u64::from(1 + EVENT_WORDS),
+        trails: slots_of(|run| run.has_trail),
         grains,
         neighbours: 2 * census.grain_pairs,
         contact_points: census.contact_points,

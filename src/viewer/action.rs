@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::knobs::Control;
 use super::overlays::Overlay;
+use super::panel::Page;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -35,12 +36,13 @@ pub enum Action {
     SceneCamera,
     Save,
     HidePanel,
-    Help,
+    /// Opens a page, or closes it if it is open.
+    Show(Page),
     Quit,
 }
 
 /// What F1 lists.
-pub const CONTROLS: [(&str, &str); 20] = [
+pub const CONTROLS: [(&str, &str); 21] = [
     ("drag a body", "pull it, or the point of a soft body"),
     ("Ctrl + drag", "move a static or kinematic body"),
     ("drag elsewhere, Shift + drag", "orbit"),
@@ -60,6 +62,7 @@ pub const CONTROLS: [(&str, &str); 20] = [
     ("1 to 5", "springs, goals, contacts, colliders, octree"),
     ("C", "compare the support methods, and go back"),
     ("S, H", "save the tuned scene and the camera; hide the panels"),
+    ("O", "open a scene from the gallery"),
     ("F1, Esc", "this list; quit"),
 ];
 

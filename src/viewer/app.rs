@@ -9,16 +9,18 @@ use winit::keyboard::{Key, ModifiersState};
 
 use super::action::Action;
 use super::drive_keys::DriveKeys;
+use super::gallery::Gallery;
 use super::knife::Knife;
 use super::lineup::Choice;
-use super::panel::Panel;
+use super::overlays::Overlay;
+use super::panel::{Page, Panel};
 use super::pick::Ray;
 use super::playback::{Playback, SPEEDS};
 use super::scene_files::{self, Watch};
 use super::screen::Screen;
 use super::session::Session;
 use super::tuning::Tuning;
-use super::{ViewerDef, orbit, shortcuts, transport};
+use super::{ViewerDef, orbit, shortcuts};
 use crate::base::{Color, Result};
 use crate::render::lines::Segment;
 use crate::scene::{Camera, Scene};
@@ -107,7 +109,7 @@ impl App {
                 .into_iter()
                 .chain(message.clone())
                 .collect(),
-            panel: Panel { scene_list: scene_files::list(), message, choice, ..Panel::default() },
+            panel: Panel { gallery: Gallery::new(), message, choice, ..Panel::default() },
             drive_keys: DriveKeys::default(),
             modifiers: ModifiersState::default(),
             pointer: screen.size() / 2.0,
@@ -184,7 +186,7 @@ impl App {
         let OpenScene { session, source, camera, .. } = &self.open;
         let scene = if self.def.scale.is_some() { &session.scene } else { source };
         let path = scene_files::save(&session.tuned(scene, camera)?)?;
-        self.panel.scene_list = scene_files::list();
+        self.panel.gallery.refresh();
         self.message(Some(format!("Saved {}", path.display())));
         Ok(())
     }
@@ -288,13 +290,16 @@ impl App {
             }
             Action::ToggleCompare if session.lineup.is_some() => self.end_comparison()?,
             Action::Compare | Action::ToggleCompare => self.compare()?,
-            Action::Open(path) => self.load(&path)?,
+            Action::Open(path) => {
+                self.panel.page.take_if(|page| *page == Page::Gallery);
+                self.load(&path)?;
+            }
             Action::Tune(group) => session.tune(group).map(|()| self.panel.last_error = None)?,
             Action::SetKey(group, control) => session.set_key(group, control).map(|()| self.panel.last_error = None)?,
             Action::Save => self.save()?,
             Action::HidePanel => self.panel.hidden ^= true,
-            Action::Help => self.panel.shows_help ^= true,
-            Action::Quit if self.panel.shows_help => self.panel.shows_help = false,
+            Action::Show(page) => self.panel.page = Some(page).filter(|&page| self.panel.page != Some(page)),
+            Action::Quit if self.panel.page.is_some() => self.panel.page = None,
             Action::Quit => self.is_closing = true,
         }
         Ok(())
@@ -381,9 +386,6 @@ impl App {
             }
             labelled = session.lineup.as_mut().map_or(Ok(()), |lineup| lineup.label(ui, &mut session.world, &camera));
             panel.show(ui, session, playback, &mut actions);
-            if !panel.hidden {
-                transport::show(ui, session, playback, &mut actions);
-            }
         });
         let (is_idle, is_hurrying) = (actions.is_empty(), self.open.session.goal.is_some());
         let drawn = followed
@@ -422,6 +424,7 @@ impl App {
         let trail = self.knife.iter().flat_map(|knife| knife.trail(camera.position.distance(camera.target)));
         segments.extend(trail.map(|ends| Segment::new(ends, Color([0xff; 3]), 2.0)));
         self.screen.renderer.set_lines(segments);
+        self.screen.renderer.set_overlays(Overlay::on_device(&self.panel.overlays));
         self.screen.show(world, &camera)
     }
 

@@ -18,6 +18,9 @@ pub struct Knob {
     /// Its name in its group: `support.pressure-gas.volume_ratio`, `velocity.x`.
     pub key: String,
     pub value: f32,
+    pub unit: &'static str,
+    /// Its line in the manual.
+    pub about: &'static str,
     pub range: RangeInclusive<f32>,
     pub logarithmic: bool,
     /// The path of its setting in its group.
@@ -52,6 +55,8 @@ impl Knob {
         let knob = |(axis, (number, suffix)): (usize, (f64, &str))| Self {
             key: format!("{setting}{suffix}"),
             value: number as f32,
+            unit: key.unit,
+            about: key.doc,
             range: slider_range(slider, &key.form, number as f32),
             logarithmic: slider != Slider::Linear,
             setting: setting.to_owned(),

@@ -4,6 +4,7 @@ mod action;
 mod app;
 mod cursor;
 mod drive_keys;
+mod gallery;
 mod history;
 mod knife;
 mod knobs;

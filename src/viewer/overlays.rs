@@ -1,17 +1,21 @@
-//! Debug lines. They are made on the CPU, so on the GPU path those of soft bodies need a read-back.
+//! The overlays, their legends, and the lines of those that are of what the CPU holds. `render/overlays.rs` draws the others.
 
 use glam::{Quat, Vec3};
 
 use crate::base::{Color, Result};
 use crate::geometry::{Aabb, Shape};
 use crate::render::lines::Segment;
+use crate::render::overlays::{
+    CONTACT_COLOR, CONTACT_LENGTH, FULL_STRAIN, GOAL_COLOR, MAX_LINES, SLACK_COLOR, SQUEEZED_COLOR, STRETCHED_COLOR,
+    Shown,
+};
 use crate::rigid::Motion;
 use crate::world::World;
 
-/// The most lines of one overlay.
-pub const MAX_LINES: usize = 300_000;
-/// A spring is fully red when it is stretched by this share, and fully blue when it is squeezed by it.
-const FULL_STRAIN: f32 = 0.1;
+const AWAKE_COLOR: Color = Color([0x50, 0xff, 0x80]);
+const ASLEEP_COLOR: Color = Color([0x50, 0x90, 0xff]);
+const STATIC_COLOR: Color = Color([0xb0; 3]);
+const CELL_COLOR: Color = Color([0x40, 0xe0, 0xf0]);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Overlay {
@@ -20,13 +24,6 @@ pub enum Overlay {
     Contacts,
     Colliders,
     Octree,
-}
-
-fn strain_color(strain: f32) -> Color {
-    let end = if strain > 0.0 { Vec3::new(255.0, 40.0, 20.0) } else { Vec3::new(20.0, 110.0, 255.0) };
-    Color(
-        Vec3::splat(235.0).lerp(end, (strain.abs() / FULL_STRAIN).min(1.0).sqrt()).to_array().map(|level| level as u8),
-    )
 }
 
 fn box_edges(bounds: Aabb) -> impl Iterator<Item = [Vec3; 2]> {
@@ -59,48 +56,56 @@ impl Overlay {
     /// Its name, and what it shows.
     pub fn label(self) -> [&'static str; 2] {
         match self {
-            Self::Springs => ["springs", "Red is stretched and blue squeezed, fully at 10%"],
+            Self::Springs => ["springs", "Each spring, coloured by its strain"],
             Self::Goals => ["goals", "Where shape matching pulls each point to"],
             Self::Contacts => ["contacts", "Those of rigid bodies, and those in which a soft body pushes or is pushed"],
-            Self::Colliders => ["colliders", "Green is awake, blue asleep and grey fixed"],
+            Self::Colliders => ["colliders", "The shapes that rigid bodies collide as"],
             Self::Octree => ["octree", "The cells that the rigid bodies are sorted into"],
         }
     }
 
-    /// `distance` is the camera's from its target, which markers are scaled by.
+    /// Its colours, and what each stands for.
+    pub fn legend(self) -> Vec<(Color, String)> {
+        let (percent, entry) = (100.0 * FULL_STRAIN, |color, meaning: &str| (color, meaning.to_owned()));
+        match self {
+            Self::Springs => vec![
+                (SQUEEZED_COLOR, format!("{percent:.0}% squeezed")),
+                entry(SLACK_COLOR, "at rest"),
+                (STRETCHED_COLOR, format!("{percent:.0}% stretched")),
+            ],
+            Self::Goals => vec![entry(GOAL_COLOR, "from a point to where it is pulled")],
+            Self::Contacts => vec![entry(CONTACT_COLOR, "along the normal")],
+            Self::Colliders => {
+                vec![entry(AWAKE_COLOR, "awake"), entry(ASLEEP_COLOR, "asleep"), entry(STATIC_COLOR, "static")]
+            }
+            Self::Octree => vec![entry(CELL_COLOR, "a cell")],
+        }
+    }
+
+    /// Those of `overlays` that the renderer draws from the device's buffers.
+    pub fn on_device(overlays: &[Self]) -> Shown {
+        let [springs, goals, contacts] =
+            [Self::Springs, Self::Goals, Self::Contacts].map(|own| overlays.contains(&own));
+        Shown { springs, goals, contacts }
+    }
+
+    /// Its other lines. `distance` is the camera's from its target, which markers are scaled by.
     pub fn segments(self, world: &mut World, distance: f32) -> Result<Vec<Segment>> {
         world.prepare()?;
         let mut segments = Vec::new();
         match self {
-            Self::Springs | Self::Goals => {
-                for id in world.soft_bodies() {
-                    let view = world.soft(id)?;
-                    if !view.def().enabled {
-                        continue;
-                    }
-                    let room = MAX_LINES.saturating_sub(segments.len());
-                    if self == Self::Springs {
-                        segments.extend(
-                            view.strains()
-                                .take(room)
-                                .map(|(ends, strain)| Segment::new(ends, strain_color(strain), 0.9)),
-                        );
-                        continue;
-                    }
-                    let (color, half) = (Color([0xff, 0xf0, 0x60]), Vec3::Y * 0.002 * distance);
-                    let markers = |ends @ [_, goal]: [Vec3; 2]| {
-                        [Segment::new(ends, color, 0.8), Segment::new([goal - half, goal + half], color, 2.5)]
-                    };
-                    segments.extend(view.goals().flat_map(markers).take(room));
-                }
-            }
+            Self::Springs | Self::Goals => {}
             Self::Contacts => {
-                let step = world.steps();
-                let soft = world.systems.contacts.contacts(step, &mut world.systems.soft)?;
+                let (step, is_on_cpu) = (world.steps(), world.backend().gpu().is_none());
+                let soft = if is_on_cpu {
+                    world.systems.contacts.contacts(step, &mut world.systems.soft)?
+                } else {
+                    Vec::new()
+                };
                 let marker = |[point, normal]: [Vec3; 2]| {
                     Segment::new(
-                        [-1.0, 1.0].map(|side| point + normal * (side * 0.008 * distance)),
-                        Color([0xff, 0x30, 0xc8]),
+                        [-1.0, 1.0].map(|side| point + normal * (side * CONTACT_LENGTH * distance)),
+                        CONTACT_COLOR,
                         2.5,
                     )
                 };
@@ -120,9 +125,9 @@ impl Overlay {
                         _ => &last.get_or_insert_with(|| (&def.shape, wires(&def.shape, distance / 2.0))).1,
                     };
                     let color = match def.motion() {
-                        Motion::Dynamic if state.asleep || state.parked => Color([0x50, 0x90, 0xff]),
-                        Motion::Static => Color([0xb0, 0xb0, 0xb0]),
-                        _ => Color([0x50, 0xff, 0x80]),
+                        Motion::Dynamic if state.asleep || state.parked => ASLEEP_COLOR,
+                        Motion::Static => STATIC_COLOR,
+                        _ => AWAKE_COLOR,
                     };
                     let placed = wires.iter().map(|ends| ends.map(|end| state.position + state.orientation * end));
                     segments.extend(placed.take(MAX_LINES - segments.len()).map(|ends| Segment::new(ends, color, 1.0)));
@@ -130,7 +135,7 @@ impl Overlay {
             }
             Self::Octree => {
                 let edges = world.bodies.cells().flat_map(box_edges).take(MAX_LINES);
-                segments.extend(edges.map(|ends| Segment::new(ends, Color([0x40, 0xe0, 0xf0]), 1.0)));
+                segments.extend(edges.map(|ends| Segment::new(ends, CELL_COLOR, 1.0)));
             }
         }
         Ok(segments)

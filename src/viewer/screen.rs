@@ -65,7 +65,8 @@ impl Screen {
         let full = RendererDef { format, ..RendererDef::default() };
         let light =
             RendererDef { antialias: false, splat_above: SOFTWARE_SPLATS, most_pixels: SOFTWARE_PIXELS, ..full };
-        let renderer = Renderer::new(&gpu, if gpu.summary().software { light } else { full });
+        let mut renderer = Renderer::new(&gpu, if gpu.summary().software { light } else { full });
+        renderer.is_opaque = true;
         let context = egui::Context::default();
         context.set_theme(egui::Theme::Dark);
         context.global_style_mut(|style| {

@@ -4,9 +4,10 @@ use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
 
 use super::action::Action;
 use super::overlays::Overlay;
+use super::panel::Page;
 
 /// The keys of the shortcuts that are not digits, with what a US keyboard has on each.
-const US_KEYS: [(KeyCode, &str); 15] = [
+const US_KEYS: [(KeyCode, &str); 16] = [
     (KeyCode::KeyB, "b"),
     (KeyCode::KeyC, "c"),
     (KeyCode::KeyF, "f"),
@@ -14,6 +15,7 @@ const US_KEYS: [(KeyCode, &str); 15] = [
     (KeyCode::KeyH, "h"),
     (KeyCode::KeyK, "k"),
     (KeyCode::KeyN, "n"),
+    (KeyCode::KeyO, "o"),
     (KeyCode::KeyR, "r"),
     (KeyCode::KeyS, "s"),
     (KeyCode::KeyT, "t"),
@@ -37,7 +39,7 @@ pub fn action(key: &Key, place: PhysicalKey, modifiers: ModifiersState) -> Optio
         _ if is_chord(modifiers) => None,
         Key::Named(NamedKey::Escape) => Some(Action::Quit),
         Key::Named(NamedKey::Space) => Some(Action::Pause),
-        Key::Named(NamedKey::F1) => Some(Action::Help),
+        Key::Named(NamedKey::F1) => Some(Action::Show(Page::Keys)),
         Key::Character(symbol) => by_symbol(&symbol.to_lowercase()).or_else(|| by_place(symbol, place, modifiers)),
         _ => None,
     }
@@ -46,6 +48,7 @@ pub fn action(key: &Key, place: PhysicalKey, modifiers: ModifiersState) -> Optio
 fn by_symbol(symbol: &str) -> Option<Action> {
     Some(match symbol {
         "n" => Action::Step,
+        "o" => Action::Show(Page::Gallery),
         "r" => Action::Reset,
         "g" => Action::SwitchPath,
         "f" => Action::FrameAll,

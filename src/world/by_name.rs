@@ -22,7 +22,7 @@ pub(super) struct Resolved<'a> {
 }
 
 impl World {
-    /// Changes one setting between steps, by the path that `--set` takes: `world.gravity`, `ball#3.friction`,
+    /// Changes one setting between steps, by the path that `--set` takes: `world.gravity`, `look.sun`, `ball#3.friction`,
     /// `jelly.support.pressure-gas.volume_ratio`, `axle.motor.speed`. The value is as a scene would give it, so angles
     /// are in degrees.
     ///
@@ -100,8 +100,11 @@ impl World {
     pub(super) fn resolve<'a>(&self, path: &'a str) -> Result<Resolved<'a>, Invalid> {
         let refuse = |invalid: Invalid| invalid.under(format_args!("{path:.200}"));
         let (owner, name) = self.find_owner(path).map_err(refuse)?;
-        let steps: Vec<&str> = path[name.len()..].split('.').skip(1).take(path::MAX_STEPS + 1).collect();
-        match steps.len() {
+        // The look is a part of the world, so its name is also the first step.
+        let name_steps = usize::from(matches!(owner, Owner::World) && name == path::LOOK);
+        let rest = path[name.len()..].split('.').skip(1).take(path::MAX_STEPS + 1);
+        let steps = Vec::from_iter(std::iter::repeat_n(name, name_steps).chain(rest));
+        match steps.len() - name_steps {
             0 => Err(refuse(path::names_no_key())),
             1..=path::MAX_STEPS => Ok(Resolved { owner, name, steps }),
             _ => Err(refuse(path::too_long())),
@@ -129,6 +132,9 @@ impl World {
                 return Ok((Owner::Things(things), name));
             }
         }
+        if first == path::LOOK {
+            return Ok((Owner::World, first));
+        }
         Err(path::no_thing_named(first, &self.names_to_offer(first)))
     }
 
@@ -139,7 +145,7 @@ impl World {
             family => family,
         });
         let mut seen = FxHashSet::default();
-        [path::WORLD].into_iter().chain(names).filter(|&known| seen.insert(known)).collect()
+        [path::WORLD, path::LOOK].into_iter().chain(names).filter(|&known| seen.insert(known)).collect()
     }
 }
 

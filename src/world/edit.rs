@@ -36,7 +36,7 @@ impl World {
         let words = [self.def.seed as u32, (self.def.seed >> 32) as u32, self.added.emitters];
         let key = words.into_iter().fold(1, |key, word| mix_one(key ^ word));
         let reports = def.report_hits;
-        let id = self.systems.particles.add(def, key, &self.bodies)?;
+        let id = self.systems.particles.add(def, key, &self.bodies, self.def.step_rate)?;
         self.invalidate_for_points();
         if reports {
             self.systems.hits.open(id.name()).inspect_err(|_| drop(self.systems.particles.remove(id)))?;
@@ -51,7 +51,7 @@ impl World {
         self.systems.particles.emitters.get(id).map(|state| &state.def).ok_or(Error::StaleHandle)
     }
 
-    /// Gives an emitter another definition, and keeps its particles. Its `count` and `body` cannot change. If the times
+    /// Gives an emitter another definition, and keeps its particles. Its `count`, `body`, `trail` and parent cannot change. If the times
     /// of its births do, its own time starts again.
     pub fn set_emitter(&mut self, id: EmitterId, def: EmitterDef) -> Result<()> {
         self.edit_emitter(id, def, Editor::Program)
@@ -85,6 +85,7 @@ impl World {
         check::vector("position", position).and(check::vector("velocity", velocity))?;
         self.finish_step();
         let state = self.systems.particles.emitters.get(id).ok_or(Error::StaleHandle)?;
+        check::that(state.def.parent.is_none(), "parent", "an emitter that has one takes no other births")?;
         // The births that a new schedule has due at once come first.
         if state.requests.len() == MAX_REQUESTS || (state.clock.steps == 0 && state.requests.is_empty()) {
             self.prepare()?;

@@ -69,8 +69,9 @@ impl World {
         if new_hits.is_empty() {
             return Ok(());
         }
-        let emitters: FxHashMap<_, _> =
-            self.systems.particles.emitters.iter().map(|(id, emitter)| (id.name(), (id, emitter.clock.born))).collect();
+        let ids = self.emitters();
+        let numbered = |id: EmitterId| Ok((id.name(), (id, self.systems.particles.tally(id)?.numbered)));
+        let emitters: FxHashMap<_, _> = ids.into_iter().map(numbered).collect::<Result<_>>()?;
         let bodies = self.bodies.store.keys().map(|id| (rigid::number(id), Struck::Body(id)));
         let struck: FxHashMap<_, _> =
             bodies.chain(self.systems.soft.bodies.keys().map(|id| (id.name(), Struck::Soft(id)))).collect();

@@ -15,6 +15,8 @@ use crate::rigid::BroadPhase;
 use crate::rigid::keys::ACTIVE_REGION;
 use crate::soft::Substeps;
 
+pub const SCALE: Number<f64> = Number(1e-6..=1e6);
+
 pub static WORLD: LazyLock<Table<WorldDef>> = LazyLock::new(|| {
     type WorldSetting = Setting<WorldDef>;
     let settings = [
@@ -36,6 +38,9 @@ pub static WORLD: LazyLock<Table<WorldDef>> = LazyLock::new(|| {
         WorldSetting::strength("contact_room", field!(contact_room), Number(1e-3..=limits::CONTACT_ROOM))
             .doc("multiplies the GPU path's first [room for contacts](contact.md#losses)"),
         WorldSetting::structure("seed", field!(seed), Number(0..=u64::MAX)).doc("of all randomness"),
+        WorldSetting::scene_only("scale", SCALE.form())
+            .default_value(1)
+            .doc("multiplies its particles and its repeated bodies, as [`--scale`](commands.md) does"),
         WorldSetting::scene_only("duration", TIME.form()).unit("s").doc("the time to run when a command is given none"),
         WorldSetting::strength("sleep", field!(sleep), Switch).doc("whether bodies and grains at rest are [put to sleep](contact.md#sleep)"),
         WorldSetting::strength("broad_phase", BROAD_PHASE, BROAD_PHASES)

@@ -10,6 +10,7 @@ mod forces;
 mod hits;
 mod keys;
 mod names;
+mod paint;
 mod pending_edit;
 mod reading;
 mod report;
@@ -23,7 +24,7 @@ pub use buffers::{ParticleBuffer, SoftBuffers};
 pub use def::WorldDef;
 pub use forces::{ForceId, ForceRef};
 pub use hits::{Hit, Hits, Struck};
-pub(crate) use keys::WORLD;
+pub(crate) use keys::{SCALE, WORLD};
 use names::NameIndex;
 pub(crate) use names::ThingId;
 pub use reading::Reading;
@@ -34,6 +35,7 @@ use timeline::Timeline;
 pub(crate) use timeline::{Curve, TRACK};
 pub use timeline::{Ease, TrackDef, TrackId};
 
+use crate::appearance::LookDef;
 use crate::base::tasks::with_threads_awake;
 use crate::base::{Error, Result, check};
 use crate::contact::{Losses, Strictness, Things};
@@ -59,6 +61,7 @@ const FEW_PARTICLES: u64 = 100_000;
 /// on one adapter and driver.
 pub struct World {
     def: WorldDef,
+    look: LookDef,
     backend: Backend,
     runner: Runner,
     pub(crate) bodies: Bodies,
@@ -94,6 +97,7 @@ impl World {
             force_table: None,
             customs_are_stale: false,
             def,
+            look: LookDef::default(),
             backend: Backend::CPU,
             runner: Backend::CPU.runner(),
             systems,
@@ -286,7 +290,8 @@ impl World {
     /// Waits until every step so far has been computed.
     pub fn wait(&mut self) -> Result<()> {
         self.finish_step();
-        self.runner.wait()
+        self.runner.wait()?;
+        self.systems.particles.tallies.host().map(drop)
     }
 
     /// The compute dispatches of the last step.
@@ -350,6 +355,8 @@ impl World {
                 &self.bodies,
                 &self.def.environment(),
             ))
+            .chain(self.systems.particles.warnings())
+            .chain(self.paint_warnings())
             .chain(unfelt)
             .chain(unguarded)
             .chain(self.timeline.warnings())

@@ -3,6 +3,7 @@
 use glam::Vec3;
 
 use super::{ForceId, ForceRef, ThingId, WORLD, World, WorldDef};
+use crate::appearance::{LOOK, LookDef};
 use crate::base::check::Checked;
 use crate::base::setting::{Access, path};
 use crate::base::{Editor, Result};
@@ -16,6 +17,7 @@ use crate::soft::{SOFT, SoftDef, SoftId};
 #[derive(Clone)]
 pub enum PendingEdit {
     World(WorldDef),
+    Look(LookDef),
     ActiveRegion(ActiveRegion),
     Body(BodyId, BodyDef),
     /// The definition has the body's present pose in place of its first.
@@ -44,6 +46,7 @@ impl PendingEdit {
             [key @ "active_region", _, ..] => {
                 Self::ActiveRegion(world.bodies.active_region().ok_or_else(|| path::has_no_parts().under(key))?)
             }
+            [path::LOOK, _, ..] => Self::Look(world.look.clone()),
             _ => Self::World(world.def.clone()),
         })
     }
@@ -84,6 +87,7 @@ impl PendingEdit {
         let under_first = |invalid: crate::Invalid| invalid.under(steps[0]);
         match self {
             Self::World(def) => WORLD.access(def, steps, access),
+            Self::Look(def) => LOOK.access(def, &steps[1..], access.enter(steps[0])),
             Self::ActiveRegion(region) => {
                 ACTIVE_REGION.access(region, &steps[1..], access.enter(steps[0])).map_err(under_first)
             }
@@ -108,6 +112,7 @@ impl PendingEdit {
     pub fn validate(&self) -> Checked {
         match self {
             Self::World(def) => def.validate(),
+            Self::Look(def) => def.validate(),
             Self::ActiveRegion(_) | Self::Route(..) => Ok(()),
             Self::Body(_, def) | Self::Pose(_, def) | Self::Velocity(_, def) | Self::Clip(_, def) => def.validate(),
             Self::Joint(_, def) => def.kind.validate(),
@@ -133,6 +138,7 @@ impl PendingEdit {
     /// Whether its key of this `name` changes only what is drawn.
     pub fn is_look(&self, name: &str) -> bool {
         match self {
+            Self::Look(_) => true,
             Self::Body(_, def) => BODY.is_look(def, name),
             Self::Emitter(_, def) => EMITTER.is_look(def, name),
             Self::Soft(_, def) => SOFT.is_look(def, name),
@@ -152,6 +158,7 @@ impl PendingEdit {
     pub fn commit(self, world: &mut World, editor: Editor) -> Result<()> {
         match self {
             Self::World(def) => world.edit_def(def, editor),
+            Self::Look(def) => world.edit_look(def, editor),
             Self::ActiveRegion(region) => world.set_active_region(Some(region)),
             Self::Body(id, def) | Self::Clip(id, def) => world.edit_body(id, def, editor),
             Self::Pose(id, def) => world.set_pose(id, def.position, def.rotation),

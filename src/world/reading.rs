@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::World;
 use crate::base::{Error, Result};
-use crate::particles::{EmitterId, Particle, ParticleParams, living_particles};
+use crate::gpu::Fetch;
+use crate::particles::{EmitterId, Particle, ParticleParams, Tally, living_particles};
 use crate::soft::{SoftId, SoftPoint};
 
 trait Delivery<T>: Send {
@@ -56,15 +57,19 @@ impl World {
         let particles = &mut self.systems.particles;
         let emitter = particles.emitters.get(id).ok_or(Error::StaleHandle)?;
         let params = ParticleParams::from(&emitter.def);
-        let born = emitter.clock.born;
-        let blocks = particles.pool.fetch(emitter.blocks.clone())?;
-        let open = move |blocks: crate::gpu::Fetch<_>| Ok(living_particles(params, &blocks.finish()?, born).collect());
-        Ok(Reading { step: self.steps, delivery: Box::new(Parcel(blocks, |blocks| blocks.is_ready(), open)) })
+        let (scheduled, place) = (emitter.clock.born, id.name() as usize);
+        let tallies = if emitter.def.parent.is_some() { place..place + 1 } else { 0..0 };
+        let both = (particles.tallies.fetch(tallies)?, particles.pool.fetch(emitter.blocks.clone())?);
+        let open = move |(tally, blocks): (Fetch<Tally>, Fetch<_>)| {
+            let numbered = tally.finish()?.first().map_or(scheduled, |tally| tally.numbered);
+            Ok(living_particles(params, &blocks.finish()?, numbered).collect())
+        };
+        let parcel = Parcel(both, |(tally, blocks)| tally.is_ready() && blocks.is_ready(), open);
+        Ok(Reading { step: self.steps, delivery: Box::new(parcel) })
     }
 
     /// Starts to read a soft body's points, in the order of its shape.
     pub fn read_soft(&mut self, id: SoftId) -> Result<Reading<SoftPoint>> {
-        use crate::gpu::Fetch;
         use crate::soft::records::{Frame, Point};
         self.finish_step();
         let soft = &mut self.systems.soft;

@@ -30,6 +30,8 @@ pub struct EmitterReport {
     pub alive: u64,
     /// The particles born so far.
     pub born: u64,
+    /// The children of its parent's particles that found no room, and were not born.
+    pub dropped: u64,
     /// Their impacts so far, if the emitter reports them.
     pub hits: u64,
     /// Their centre of mass (m).
@@ -146,6 +148,7 @@ impl World {
     pub fn report(&mut self) -> Result<Report> {
         self.prepare()?;
         self.systems.contacts.losses.collect(true)?;
+        self.systems.particles.tallies.host()?;
         let environment = self.def.environment();
         let mut report = Report { warnings: self.warnings(), ..Report::default() };
         report.bodies.extend(self.bodies.iter().map(|(_, def, state)| (def.name.clone(), state)));
@@ -171,7 +174,18 @@ impl World {
             let Cloud { count: alive, center, velocity, bounds: Aabb { min, max }, max_speed } = cloud;
             let hits = if view.def().report_hits { self.systems.hits.count(id.name())? } else { 0 };
             let (born, asleep) = (view.born(), self.systems.contacts.is_asleep(Owner::Emitter(id)));
-            let emitter = EmitterReport { alive, born, hits, center, velocity, min, max, max_speed, asleep };
+            let emitter = EmitterReport {
+                alive,
+                born,
+                dropped: view.dropped(),
+                hits,
+                center,
+                velocity,
+                min,
+                max,
+                max_speed,
+                asleep,
+            };
             report.emitters.push((view.def().name.clone(), emitter));
         }
         for id in self.soft_bodies() {

@@ -1,10 +1,28 @@
 //! Changing a running world's own settings.
 
 use super::{World, WorldDef};
+use crate::appearance::LookDef;
 use crate::base::{Editor, Result, check};
 use crate::soft::Substeps;
 
 impl World {
+    /// The sky, the sun and the floor that it is drawn in.
+    pub fn look(&self) -> &LookDef {
+        &self.look
+    }
+
+    /// Gives it another look. That bears on nothing but its pictures.
+    pub fn set_look(&mut self, look: LookDef) -> Result<()> {
+        self.edit_look(look, Editor::Program)
+    }
+
+    pub(super) fn edit_look(&mut self, look: LookDef, editor: Editor) -> Result<()> {
+        look.validate()?;
+        self.timeline.is_overridden |= editor == Editor::Program;
+        self.look = look;
+        Ok(())
+    }
+
     /// Gives it other settings. `step_rate` and `seed` cannot change, since its clocks and its births follow from them.
     ///
     /// Gravity, the air and the effects bear on everything, so they cost a pass over all things and wake every body.

@@ -1,10 +1,5 @@
 // Distances along the view. The including shader binds `depths`, the depth buffer of all but the liquids.
 
-// Toward the eye.
-fn view_back() -> vec3f {
-    return cross(view.right, view.up);
-}
-
 // Depth is reversed and has no far plane, so it is the near plane's distance over the point's.
 fn near_distance() -> f32 {
     return view.projection[3].z;

@@ -9,8 +9,7 @@ const REFRACTIVE_INDEX = 1.33;
 
 // From the eye, of what is seen through a pixel at a distance along the view.
 fn seen_at(pixel: vec2f, distance: f32) -> vec3f {
-    let across = (pixel - 0.5 * view.size) * view.pixel_angle;
-    return (view.right * across.x - view.up * across.y - view_back()) * distance;
+    return ray_through(pixel) * distance;
 }
 
 // The surface's change in one `offset`: to both sides, or where there is an edge, to that on which it goes on.
@@ -23,15 +22,12 @@ fn tangent_at(pixel: vec2f, own: f32, offset: vec2f) -> vec3f {
     return seen_at(pixel + offset * sides.y, ends.y) - seen_at(pixel - offset * sides.x, ends.x);
 }
 
-// What a liquid mirrors: the ambient light with bright clouds, the sun with its halo, and the back light as a broad panel.
-fn surroundings(direction: vec3f, sun: f32) -> vec3f {
-    let to_sun = max(dot(direction, SUN_DIRECTION.xyz), 1e-4);
-    let panel = smoothstep(0.72, 0.95, dot(direction, BACK_DIRECTION));
-    let above = smoothstep(-0.1, 0.15, direction.y);
+// What a liquid mirrors: its surroundings, with patches of bright cloud that bring out ripples, and the sun with its halo.
+fn mirrored(direction: vec3f, sun: f32) -> vec3f {
+    let to_sun = max(dot(direction, sky.sun_direction), 1e-4);
     let clouds = smoothstep(0.0, 0.9, sin(6.0 * direction.x + 3.0 * direction.y) * sin(5.0 * direction.z - 7.0 * direction.y + 1.0));
-    return mix(HORIZON, (3.0 + 9.0 * clouds) * ambient_light(direction), above)
-        + SUN_LIGHT * sun * (60.0 * pow(to_sun, 300.0) + 3.0 * pow(to_sun, 14.0))
-        + BACK_LIGHT * 9.0 * panel * above;
+    return surroundings(direction, 0.15) + sky.light_above * (5.0 * clouds * smoothstep(-0.1, 0.15, direction.y))
+        + sky.sun_light * sun * (60.0 * pow(to_sun, 300.0) + 3.0 * pow(to_sun, 14.0));
 }
 
 @fragment
@@ -57,9 +53,9 @@ fn shade_liquid(@builtin(position) clip: vec4f) -> @location(0) vec4f {
     let refracted = textureSampleLevel(behind, linear_sampler, through / view.size, 0.0).rgb * exp(-depth.rgb);
 
     // Shadows are looked up from beyond the balls, which would else shadow their own surface.
-    let sun = sun_visibility(position + (SUN_DIRECTION.xyz + normal) * (1.5 * view.liquid_radius), normal);
-    let wrapped = saturate(dot(normal, SUN_DIRECTION.xyz) * 0.6 + 0.4);
-    let light = SUN_LIGHT * (wrapped * mix(0.3, 0.62, sun)) + BACK_LIGHT * max(dot(normal, BACK_DIRECTION), 0.0) + ambient_light(normal);
+    let sun = sun_visibility(position + (sky.sun_direction + normal) * (1.5 * view.liquid_radius), normal);
+    let wrapped = saturate(dot(normal, sky.sun_direction) * 0.6 + 0.4);
+    let light = sky.sun_light * (wrapped * mix(0.3, 0.62, sun)) + ambient_light(normal) + glow_light(position, normal);
     // Light that is scattered back has gone through as much of the liquid as it takes to turn it.
     let tint = cloud.rgb / max(cloud.w, 1e-4) * exp(-0.35 * depth.rgb / (1.0 + 4.0 * cloud.w));
     let within = mix(tint * light, refracted, exp(-cloud.w));
@@ -67,6 +63,6 @@ fn shade_liquid(@builtin(position) clip: vec4f) -> @location(0) vec4f {
     // A drop's rim is too fine for its pixels, and would be a dark speck.
     let grazing = pow(1.001 - saturate(-dot(ray, normal)), 5.0) * mix(0.1, 0.8, smoothstep(2.0, 8.0, depth.w));
     let fresnel = 0.04 + grazing;
-    let color = mix(within, surroundings(reflect(ray, normal), sun), fresnel);
+    let color = mix(within, mirrored(reflect(ray, normal), sun), fresnel);
     return vec4f(color, smoothstep(0.0, 0.5, depth.w) * saturate(gap / (0.3 * view.liquid_radius)));
 }

@@ -7,6 +7,8 @@ pub const MAX_STEPS: usize = 16;
 /// The first step of a path into `[world]`, and of one into `[camera]`. No thing's name takes their place.
 pub const WORLD: &str = "world";
 pub const CAMERA: &str = "camera";
+/// The first step of a path into `[look]`, unless a thing has that name.
+pub const LOOK: &str = "look";
 /// The first step of an override of a track, unless a thing has that name.
 pub const ANIMATE: &str = "animate";
 

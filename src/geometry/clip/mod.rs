@@ -103,6 +103,10 @@ impl Clip {
         &self.mesh
     }
 
+    pub(super) fn mesh_mut(&mut self) -> &mut TriMesh {
+        Arc::make_mut(&mut self.mesh)
+    }
+
     /// The time of its last key (s).
     pub fn duration(&self) -> f32 {
         self.duration

@@ -1,6 +1,7 @@
 //! Reads mesh files, choosing the format by the extension.
 
 mod gltf;
+mod mtl;
 mod obj;
 mod ply;
 mod stl;
@@ -9,10 +10,13 @@ mod words;
 use std::path::Path;
 
 use glam::Vec3;
+use smallvec::SmallVec;
 
+use super::paint::{Corner, Paint, PaintedFace};
 use super::source::scatter;
 use super::{Clip, ClipChoice, Repairs, TriMesh};
-use crate::base::text;
+use crate::appearance::Texture;
+use crate::base::{Color, text};
 
 /// Reads a file's bytes. Any other file that it names is in the folder.
 type Reader = fn(&[u8], &Path) -> Result<Soup, String>;
@@ -32,6 +36,8 @@ pub struct Soup {
     /// The error to give if the surface turns out to be open. It is set if the file ended between two faces, sooner
     /// than it said that it would. If the surface is closed, only the count was wrong.
     if_cut_short: Option<String>,
+    /// It has a face for each triangle, or none if it says nothing.
+    paint: Paint,
 }
 
 impl Soup {
@@ -43,6 +49,19 @@ impl Soup {
         Ok(())
     }
 
+    /// Adds a polygon, and its paint: that of each corner, and its material.
+    fn add_painted(&mut self, polygon: &[u32], corners: &[Corner], material: u32) -> Result<(), String> {
+        let first = self.triangles.len();
+        self.add_polygon(polygon)?;
+        let mut by_vertex =
+            SmallVec::<[(u32, Corner); 8]>::from_iter(polygon.iter().copied().zip(corners.iter().copied()));
+        by_vertex.sort_by_key(|(vertex, _)| *vertex);
+        let corner = |vertex: u32| by_vertex[by_vertex.partition_point(|(own, _)| *own < vertex)].1;
+        let faces = self.triangles[first..].iter().map(|face| PaintedFace { corners: face.map(corner), material });
+        self.paint.faces.extend(faces);
+        Ok(())
+    }
+
     fn into_mesh(mut self) -> Result<(TriMesh, Repairs), String> {
         if self.triangles.is_empty() && !self.vertices.is_empty() && self.if_cut_short.is_none() {
             return Err(format!(
@@ -50,6 +69,7 @@ impl Soup {
                 self.vertices.len()
             ));
         }
+        let painted = self.triangles[..self.paint.faces.len()].to_vec();
         if let Some(ranks) = &self.layout_ranks {
             self.vertices = scatter(&self.vertices, ranks);
             self.triangles.as_flattened_mut().iter_mut().for_each(|vertex| *vertex = ranks[*vertex as usize]);
@@ -66,6 +86,7 @@ impl Soup {
         if let Some(unposed) = &self.unposed {
             mesh.set_unposed(unposed);
         }
+        self.paint.apply(&mesh.welded(&painted), &mut mesh);
         Ok((mesh, repairs))
     }
 }
@@ -84,9 +105,49 @@ impl Polygons {
         self.ends.push(self.corners.len());
     }
 
-    fn iter(&self) -> impl Iterator<Item = &[u32]> {
-        self.ends.iter().scan(0, |start, &end| Some(&self.corners[std::mem::replace(start, end)..end]))
+    /// Each one's part of `corners`.
+    fn ranges(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.ends.iter().scan(0, |start, &end| Some(std::mem::replace(start, end)..end))
     }
+
+    /// Adds them all. If the file has any paint, `corner` gives that for a polygon's number and a place in `corners`, and `material`
+    /// that of a polygon.
+    fn add_to(
+        &self,
+        soup: &mut Soup,
+        corner: impl Fn(usize, usize) -> Corner,
+        material: impl Fn(usize) -> u32,
+    ) -> Result<(), String> {
+        let mut corners = Vec::new();
+        let is_bare = soup.paint.is_empty();
+        self.ranges().enumerate().try_for_each(|(polygon, range)| {
+            if is_bare {
+                return soup.add_polygon(&self.corners[range]);
+            }
+            corners.clear();
+            corners.extend(range.clone().map(|place| corner(polygon, place)));
+            soup.add_painted(&self.corners[range], &corners, material(polygon))
+        })
+    }
+}
+
+/// The bytes of a file that a model names. A path from another machine is taken for the file of that name in `folder`.
+fn read_named(name: &str, folder: &Path) -> Result<Vec<u8>, String> {
+    let name = name.replace('\\', "/");
+    let path = Some(folder.join(&name)).filter(|path| path.is_file());
+    let path = path.unwrap_or_else(|| folder.join(name.rsplit('/').next().unwrap_or_default()));
+    text::read_file(&path).map_err(|error| format!("cannot be read: {error}"))
+}
+
+/// The texture in the file that a model names, or a warning.
+fn named_texture(name: &str, folder: &Path) -> Result<Texture, String> {
+    Texture::of_model(name, read_named(name, folder))
+}
+
+/// Levels of red, green and blue that a file gives from 0 to 1, or if any is above that, from 0 to 255.
+fn colors_of(levels: &[Vec3]) -> Vec<Color> {
+    let full = if levels.iter().any(|own| own.max_element() > 1.01) { 255.0 } else { 1.0 };
+    levels.iter().map(|&own| Color::from_levels(own / full)).collect()
 }
 
 /// The triangles of a strip, all wound as its first is.

@@ -2,6 +2,8 @@
 //!
 //! The twin of `shaders/particles/birth.wgsl`.
 
+use std::ops::Range;
+
 use crate::forces::Forces;
 use crate::gpu::{Address, Arena, Quad};
 use crate::lanes::random::{CUBE_STRIDES, Random, SQUARE_STRIDES, around_y, evenly_in_cube};
@@ -56,23 +58,36 @@ fn on_grid(tables: &[Quad], spawner: &Spawner, spacing: f32, slots: [u32; LANES]
     [0, 1, 2].map(|axis| centers.map(|center| center[axis]))
 }
 
+/// The index of each of `slots` among this step's births, and whether it has one.
+#[inline(always)]
+pub fn order_of<S: Simd>(emitter: &Emitter, births: &Births, slots: U<S>) -> (U<S>, Mask<S>) {
+    let order = slots.simd_lt(births.first_slot).select(slots + emitter.count, slots) - births.first_slot;
+    (order, order.simd_lt(births.count) & slots.simd_lt(emitter.count))
+}
+
+/// Whether any of `slots` has a birth in this step.
+#[inline(always)]
+pub fn any_born(emitter: &Emitter, births: &Births, slots: Range<u32>) -> bool {
+    let end = births.first_slot + births.count;
+    (slots.start < end && slots.end > births.first_slot) || slots.start + emitter.count < end
+}
+
+/// An emitter, at its `address` in the `tables`, and its births in this step.
+#[derive(Clone, Copy)]
+pub struct Cradle<'a> {
+    pub tables: &'a [Quad],
+    pub address: Address,
+    pub births: &'a Births,
+}
+
 /// Spawns a particle in each of a block's `slots` that is due in this step of length `dt`. Returns the time that each
 /// lane is to be simulated for: since its birth, or else the whole step.
 #[inline(always)]
-pub fn spawn<S: Simd>(
-    forces: &Forces<'_>,
-    tables: &[Quad],
-    address: Address,
-    slots: U<S>,
-    dt: F<S>,
-    block: &mut Block,
-) -> F<S> {
-    let simd = slots.token();
+pub fn spawn<S: Simd>(forces: &Forces<'_>, cradle: Cradle<'_>, slots: U<S>, dt: F<S>, block: &mut Block) -> F<S> {
+    let (Cradle { tables, address, births }, simd) = (cradle, slots.token());
     let emitter = Arena::get::<Emitter>(tables, address);
-    let births: &Births = Arena::get(tables, emitter.births);
     let spawner: &Spawner = Arena::get(tables, address + SPAWNER_OFFSET);
-    let order = slots.simd_lt(births.first_slot).select(slots + emitter.count, slots) - births.first_slot;
-    let due = order.simd_lt(births.count) & slots.simd_lt(emitter.count);
+    let (order, due) = order_of(emitter, births, slots);
     let mut random = Random::new(spawner.key, order + births.first_number);
     let earlier = to_float(births.count.wrapping_sub(1) - order) - random.uniform() * spawner.spawn_variance;
     let age = (earlier * spawner.spawn_delay + births.last_age).at_least(0.0).at_most(dt);

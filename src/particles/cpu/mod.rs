@@ -1,6 +1,7 @@
 //! Steps the particles on the CPU, a block of eight at a time. Blocks are independent, so threads change no bit.
 
 mod birth;
+mod family;
 mod grains;
 mod step;
 mod trajectory;
@@ -54,7 +55,7 @@ impl Particles {
         in_tasks(pool, TASK_BLOCKS, &|first, blocks| {
             let end = first + blocks.len();
             let runs = &runs[runs.partition_point(|run| run.blocks.end <= first)..];
-            for run in runs.iter().take_while(|run| run.blocks.start < end) {
+            for run in runs.iter().take_while(|run| run.blocks.start < end).filter(|run| !run.is_relative) {
                 let start = run.blocks.start.max(first);
                 let blocks = &mut blocks[start - first..run.blocks.end.min(end) - first];
                 let first_slot = (start - run.blocks.start) * LANES;

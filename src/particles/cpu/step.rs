@@ -4,11 +4,9 @@
 //! Forces are sampled once, at the predicted middle of the step, and held constant, so each particle follows a
 //! parabola.
 
-use std::ops::Range;
-
-use super::birth::spawn;
+use super::birth::{Cradle, any_born, spawn};
 use super::grains::{BlockStep, release_grains};
-use super::trajectory::{SweepContext, Trajectory, move_and_collide};
+use super::trajectory::{Impacts, SweepContext, Trajectory, move_and_collide};
 use crate::collision::{Ball, Grain, ProxyFilter, QueryFilter, SoftMeshes};
 use crate::forces::Forces;
 use crate::gpu::{Address, Arena, Quad};
@@ -18,11 +16,11 @@ use crate::particles::records::{Births, Block, COLLIDES, DIES, Emitter};
 
 /// Each part of the step is run on this many blocks before the next part, so that the processor overlaps their
 /// latencies.
-const GROUP_BLOCKS: usize = 16;
+pub const GROUP_BLOCKS: usize = 16;
 
 /// The factor from 1 - `variance` to 1 + `variance` that 16 random bits stand for.
 #[inline(always)]
-fn varied<S: Simd>(bits: U<S>, variance: f32) -> F<S> {
+pub fn varied<S: Simd>(bits: U<S>, variance: f32) -> F<S> {
     if variance == 0.0 {
         return F::splat(bits.token(), 1.0);
     }
@@ -54,28 +52,19 @@ pub fn step_particles<S: Simd>(
         return;
     }
     let forces = Forces::new(tables, emitter.forces, step.customs, step.uniforms.step, step.uniforms.time);
-    let births_end = births.first_slot + births.count;
-    let is_born = |slots: Range<u32>| {
-        (slots.start < births_end && slots.end > births.first_slot) || slots.start + emitter.count < births_end
-    };
-    let zero = V3::zero(simd);
+    let cradle = Cradle { tables, address, births };
     let whole_step = F::splat(simd, step.uniforms.dt);
-    let mut group = Group {
-        durations: [whole_step; GROUP_BLOCKS],
-        middles: [zero; GROUP_BLOCKS],
-        accelerations: [zero; GROUP_BLOCKS],
-        airs: [V3::splat(simd, forces.steady_air.unwrap_or_default()); GROUP_BLOCKS],
-    };
+    let mut group = Group::new(simd, &forces);
     for (first, blocks) in (first_slot..).step_by(GROUP_BLOCKS * LANES).zip(blocks.chunks_mut(GROUP_BLOCKS)) {
         group.durations = [whole_step; GROUP_BLOCKS];
         if births.clear != 0 {
             blocks.iter_mut().for_each(|block| block.traits = [0; LANES]);
         }
-        if is_born(first..first + (GROUP_BLOCKS * LANES) as u32) {
+        if any_born(emitter, births, first..first + (GROUP_BLOCKS * LANES) as u32) {
             for ((slot, block), duration) in (first..).step_by(LANES).zip(&mut *blocks).zip(&mut group.durations) {
-                if is_born(slot..slot + LANES as u32) {
+                if any_born(emitter, births, slot..slot + LANES as u32) {
                     let slots = count_from(simd, slot);
-                    *duration = vectorized!(simd, spawn(&forces, tables, address, slots, *duration, block));
+                    *duration = vectorized!(simd, spawn(&forces, cradle, slots, *duration, block));
                 }
             }
         }
@@ -85,9 +74,11 @@ pub fn step_particles<S: Simd>(
             group.apply_drag(emitter, blocks);
         }
         match &mut destination {
-            Destination::Trajectory(soft_meshes) if any_alive => {
-                group.move_particles(SweepContext { step, soft_meshes, emitter, births, first_slot: first }, blocks)
-            }
+            Destination::Trajectory(soft_meshes) if any_alive => group.move_particles(
+                SweepContext { step, soft_meshes, emitter, births, first_slot: first },
+                blocks,
+                None,
+            ),
             Destination::Trajectory(_) => {}
             Destination::Grains(grains) => {
                 for (index, (block, grains)) in
@@ -114,9 +105,9 @@ pub fn step_particles<S: Simd>(
 }
 
 /// Intermediate values for each block of a group.
-struct Group<S: Simd> {
+pub struct Group<S: Simd> {
     /// The part of the step that each particle exists for (s).
-    durations: [F<S>; GROUP_BLOCKS],
+    pub durations: [F<S>; GROUP_BLOCKS],
     /// Their predicted positions half way through that.
     middles: [V3<S>; GROUP_BLOCKS],
     accelerations: [V3<S>; GROUP_BLOCKS],
@@ -125,6 +116,36 @@ struct Group<S: Simd> {
 }
 
 impl<S: Simd> Group<S> {
+    #[inline(always)]
+    pub fn new(simd: S, forces: &Forces<'_>) -> Self {
+        Self {
+            durations: [F::splat(simd, 0.0); GROUP_BLOCKS],
+            middles: [V3::zero(simd); GROUP_BLOCKS],
+            accelerations: [V3::zero(simd); GROUP_BLOCKS],
+            airs: [V3::splat(simd, forces.steady_air.unwrap_or_default()); GROUP_BLOCKS],
+        }
+    }
+
+    /// Moves each particle for its duration, and leaves its age as it is.
+    #[inline(always)]
+    pub fn pass_through(
+        &mut self,
+        forces: &Forces<'_>,
+        context: SweepContext<'_>,
+        blocks: &mut [Block],
+        impacts: Option<&mut [Impacts<S>; GROUP_BLOCKS]>,
+    ) {
+        let simd = self.durations[0].token();
+        for (index, block) in (0..GROUP_BLOCKS).zip(&*blocks) {
+            let half_way = V3::load(simd, &block.velocity) * (self.durations[index] * 0.5);
+            self.middles[index] = V3::load(simd, &block.position) + half_way;
+            self.accelerations[index] = V3::splat(simd, context.emitter.gravity);
+        }
+        self.sample_forces(forces, blocks);
+        self.apply_drag(context.emitter, blocks);
+        self.move_particles(context, blocks, impacts);
+    }
+
     /// Ages each particle by its duration, and kills those past their lifetime, whose duration becomes 0. Returns
     /// whether any is alive.
     #[inline(always)]
@@ -194,7 +215,12 @@ impl<S: Simd> Group<S> {
     }
 
     #[inline(always)]
-    fn move_particles(&mut self, mut context: SweepContext<'_>, blocks: &mut [Block]) {
+    fn move_particles(
+        &mut self,
+        mut context: SweepContext<'_>,
+        blocks: &mut [Block],
+        mut impacts: Option<&mut [Impacts<S>; GROUP_BLOCKS]>,
+    ) {
         let (simd, emitter) = (self.durations[0].token(), context.emitter);
         let collides =
             emitter.flags & COLLIDES != 0 && !(context.step.colliders.is_empty() && context.soft_meshes.is_empty());
@@ -217,7 +243,8 @@ impl<S: Simd> Group<S> {
                 let radius = size_of(simd, emitter, block) * emitter.radius;
                 let Emitter { sqrt_friction, restitution, .. } = *emitter;
                 let ball = Ball { radius, sqrt_friction, restitution, query_filter, passes_backs: false };
-                let killed = move_and_collide(&context, &ball, &mut trajectory);
+                let killed =
+                    move_and_collide(&context, &ball, &mut trajectory, impacts.as_mut().map(|all| &mut all[index]));
                 if emitter.flags & DIES != 0 {
                     block.traits = killed.select(U::splat(simd, 0), U::load_array_ref(simd, &block.traits)).to_array();
                 }

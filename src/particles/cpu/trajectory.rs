@@ -72,6 +72,35 @@ impl<S: Simd> Trajectory<S> {
     }
 }
 
+/// The impacts of a step that are faster than `HIT_SPEED`.
+#[derive(Clone, Copy)]
+pub struct Impacts<S: Simd> {
+    pub count: F<S>,
+    /// The particle as it came to the first.
+    pub position: V3<S>,
+    pub velocity: V3<S>,
+    pub time_left: F<S>,
+}
+
+impl<S: Simd> Impacts<S> {
+    #[inline(always)]
+    pub fn none(simd: S) -> Self {
+        let zero = F::splat(simd, 0.0);
+        Self { count: zero, position: V3::zero(simd), velocity: V3::zero(simd), time_left: zero }
+    }
+
+    #[inline(always)]
+    fn note(&mut self, hit: &Hit<S>, trajectory: &Trajectory<S>) {
+        let is_hard =
+            hit.found & (hit.surface.velocity - trajectory.velocity).dot(hit.surface.normal).simd_gt(HIT_SPEED);
+        let is_first = is_hard & self.count.simd_eq(0.0);
+        self.position = trajectory.position.or(is_first, self.position);
+        self.velocity = trajectory.velocity.or(is_first, self.velocity);
+        self.time_left = is_first.select(trajectory.time_left, self.time_left);
+        self.count = is_hard.select(self.count + 1.0, self.count);
+    }
+}
+
 struct Hit<S: Simd> {
     found: Mask<S>,
     /// The time of impact, from now (s). With no hit it is all the time left.
@@ -326,6 +355,7 @@ pub fn move_and_collide<S: Simd>(
     context: &SweepContext<'_>,
     ball: &Ball<S>,
     trajectory: &mut Trajectory<S>,
+    mut impacts: Option<&mut Impacts<S>>,
 ) -> Mask<S> {
     let mut lanes = trajectory.time_left.simd_gt(0.0);
     let mut last_normal = V3::zero(lanes.token());
@@ -335,6 +365,9 @@ pub fn move_and_collide<S: Simd>(
         trajectory.advance(hit.time);
         if hit.found.all_false() {
             break;
+        }
+        if let Some(impacts) = &mut impacts {
+            impacts.note(&hit, trajectory);
         }
         if context.emitter.flags & (REPORTS | DIES) != 0 {
             killed |= report_impacts(context, ball, &hit, trajectory);

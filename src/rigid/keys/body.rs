@@ -30,6 +30,7 @@ pub static BODY: LazyLock<Table<BodyDef>> = LazyLock::new(|| {
     let shared = SharedFields::<BodyDef> {
         name: field!(name),
         color: field!(color),
+        finish: field!(finish),
         material: field!(material),
         layers: field!(layers),
         collides_with: field!(collides_with),
@@ -38,6 +39,7 @@ pub static BODY: LazyLock<Table<BodyDef>> = LazyLock::new(|| {
         BodySetting::scene_only("shape", RECIPE.form()).required().doc("[what it collides as](scenes.md#shapes)"),
         BodySetting::scene_only("draw", RECIPE.form()).doc("a shape to show in its place"),
         BodySetting::looks("visible", field!(visible), Switch).doc("whether it is drawn, framed and baked at all"),
+        crate::appearance::opacity::<BodyDef>(field!(opacity)),
         BodySetting::strength("enabled", field!(enabled), Switch).doc("if not, it [waits](animation.md#switches), unseen and untouched"),
         BodySetting::structure("motion", field!(motion), Optional(MOTIONS))
             .default_from("`\"dynamic\"`; a plane is static; with a route, a clip or an animated pose, kinematic")

@@ -1,5 +1,6 @@
 //! The keys that every body, emitter and soft body has.
 
+use crate::appearance::Finish;
 use crate::base::setting::{Codec, Field, Form, HexColor, INDEX, Optional, Parsed, Setting, Text, Value};
 use crate::base::{Color, Material};
 use crate::geometry::REPEAT;
@@ -9,6 +10,7 @@ use crate::rigid::Layers;
 pub struct SharedFields<D> {
     pub name: Field<D, String>,
     pub color: Field<D, Option<Color>>,
+    pub finish: Field<D, Finish>,
     pub material: Field<D, Material>,
     pub layers: Field<D, Layers>,
     pub collides_with: Field<D, Layers>,
@@ -20,6 +22,7 @@ impl<D: 'static> SharedFields<D> {
             name(self.name),
             Setting::looks("color", self.color, Optional(HexColor)).doc("its colour; that of a particle at birth"),
         ];
+        settings.extend(Finish::settings().map(|setting| setting.within(self.finish)));
         settings.extend(Material::settings().map(|setting| setting.within(self.material)));
         settings.extend([
             Setting::strength("layers", self.layers, LayerList).doc("the layers that it is in"),

@@ -3,7 +3,7 @@
 //! Springs and rings then need no gathers, which is several times as fast as one body at a time. The arithmetic and its
 //! order are the same, so a body's result does not depend on whether it was batched.
 
-use glam::{Mat4, Quat, UVec4, Vec3, Vec4};
+use glam::{Mat4, Quat, UVec4, Vec4};
 
 use super::contact::collide_and_move;
 use super::external::{ExternalForces, apply_external};
@@ -32,7 +32,6 @@ pub(super) fn are_alike(a: &Task<'_>, b: &Task<'_>) -> bool {
         widths: 0,
         lengths: 0,
         forces: UVec4::ZERO,
-        color: Vec3::ZERO,
         ..*task.context.body
     };
     a.context.body.flags & (SMALL | TETHERED) == SMALL

@@ -10,7 +10,7 @@ use glam::{Mat3, Vec3};
 
 use super::Method;
 use super::matching::{self, extract_rotation, frequency_setting};
-use super::method::{Action, BodyInfo, Kernel, MethodInstance, MethodView, Pass};
+use super::method::{GoalRotation, MatchedPart, Action, BodyInfo, Kernel, MethodInstance, MethodView, Pass};
 use super::sparse::{self, SparseColumn, sparse_columns};
 use crate::base::Growth;
 use crate::base::Invalid;
@@ -20,6 +20,7 @@ use crate::gpu::shader::wgsl;
 use crate::gpu::shared::shared;
 use crate::gpu::{Address, Arena, quads};
 use crate::lanes::*;
+use crate::soft::Topology;
 use crate::soft::cpu::points::{Points, Sums, load_rest};
 use crate::soft::cpu::solver::{MethodSolver, PointFunction};
 use crate::soft::cpu::support_fit::{goal_error, matching_terms};
@@ -206,20 +207,14 @@ fn energy(view: &MethodView<'_>) -> f64 {
     each.sum()
 }
 
-/// Each node's goal: the mean of its goals in its clusters.
-fn goals(view: &MethodView<'_>) -> Vec<Vec3> {
-    let rest = view.topology.nodes();
-    let mut goals = vec![Vec3::ZERO; rest.len()];
-    for (cluster, [pose, fit]) in clusters(view.method).iter().zip(view.frames.as_chunks().0) {
-        let lanes =
-            || members(view.method, cluster).flat_map(|(block, column)| (block * LANES..rest.len()).zip(column.masses));
-        let sum: glam::Vec4 = lanes().map(|(slot, share)| view.points[slot].position.extend(1.0) * share).sum();
-        for (slot, share) in lanes() {
-            let arm = fit.rotation * pose.rotation * (rest[slot].truncate() - cluster.center);
-            goals[slot] += (sum.truncate() / sum.w + arm) * (share / rest[slot].w);
-        }
-    }
-    goals
+fn goals(method: &MethodInstance, topology: &Topology) -> Vec<MatchedPart> {
+    let rest = topology.nodes();
+    let of_cluster = |(index, cluster): (u32, &Cluster)| {
+        let lanes = members(method, cluster).flat_map(|(block, column)| (block * LANES..rest.len()).zip(column.masses));
+        let arm = |(slot, share): (usize, f32)| (slot as u32, (rest[slot].truncate() - cluster.center).extend(share));
+        MatchedPart { rotation: GoalRotation::Frames(2 * index), arms: lanes.filter(|(_, share)| *share > 0.0).map(arm).collect() }
+    };
+    (0..).zip(clusters(method)).map(of_cluster).collect()
 }
 
 /// Folds the last fit into the pose, and fits again.

@@ -10,11 +10,12 @@ use std::f32::consts::TAU;
 use glam::{DVec3, Mat3, Quat, Vec3, Vec4};
 
 use super::Method;
-use super::method::{Action, BodyInfo, Kernel, MethodInstance, MethodView};
+use super::method::{GoalRotation, MatchedPart, Action, BodyInfo, Kernel, MethodInstance, MethodView};
 use crate::base::Growth;
 use crate::base::Invalid;
 use crate::base::setting::{Field, Number, Optional, Setting, Slider, field};
 use crate::forces::STANDARD_GRAVITY;
+use crate::soft::Topology;
 use crate::soft::cpu::motion::solve_symmetric;
 use crate::soft::records::{Body, MATCHING};
 use crate::soft::substeps::{Underresolved, Vibration};
@@ -47,7 +48,7 @@ impl Method for Matching {
         Ok(MethodInstance {
             vibration,
             energy: |view| energy(view, view.rotation),
-            goals: |view| goals(view, view.rotation),
+            goals: |_, topology| goals(topology, GoalRotation::Body),
             ..MethodInstance::new(Action::Fused(configure), params)
         })
     }
@@ -83,11 +84,9 @@ pub(super) fn matching_share(omega_squared: f32, h: f32) -> f32 {
     stiffness / (1.0 + stiffness)
 }
 
-/// The rest shape, turned by `rotation` and put on the centre of mass.
-pub(super) fn goals(view: &MethodView<'_>, rotation: Quat) -> Vec<Vec3> {
-    let rest = view.topology.nodes();
-    let center: Vec3 = rest.iter().zip(view.points).map(|(rest, point)| point.position * rest.w).sum();
-    rest.iter().map(|rest| center + rotation * rest.truncate()).collect()
+/// Those of the whole rest shape.
+pub(super) fn goals(topology: &Topology, rotation: GoalRotation) -> Vec<MatchedPart> {
+    vec![MatchedPart { rotation, arms: (0..).zip(topology.nodes().iter().copied()).collect() }]
 }
 
 /// The energy (J) in the springs to the goals, when those have this `rotation`.

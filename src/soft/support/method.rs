@@ -1,7 +1,7 @@
 //! A support method, set up for one body: its parameters, tables and passes, which both paths run. Bending and loads
 //! are set up in the same way.
 
-use glam::{DVec3, Quat, Vec3, Vec4};
+use glam::{DVec3, Quat, Vec4};
 
 use super::{Support, constant};
 use crate::base::Invalid;
@@ -127,9 +127,26 @@ pub struct MethodInstance {
     pub inverse_effective_mass: f32,
     /// Its potential energy (J).
     pub energy: fn(&MethodView<'_>) -> f64,
-    /// Each node's shape-matching goal, from the body's origin; empty for any other method.
+    /// The parts of the body that it matches to their rest shapes; none for any other method.
     #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer shows them"))]
-    pub goals: fn(&MethodView<'_>) -> Vec<Vec3>,
+    pub goals: fn(&MethodInstance, &Topology) -> Vec<MatchedPart>,
+}
+
+/// Some nodes' goals: their `arms`, turned, from their centre of mass.
+#[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer shows them"))]
+pub struct MatchedPart {
+    pub rotation: GoalRotation,
+    /// Each node's slot, and its arm (m) with its share of the mass in `w`.
+    pub arms: Vec<(u32, Vec4)>,
+}
+
+#[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only the viewer shows them"))]
+pub enum GoalRotation {
+    Fixed(Quat),
+    /// That of the body's own frame.
+    Body,
+    /// That of this one of the method's frames, and then that of the next.
+    Frames(u32),
 }
 
 impl MethodInstance {
@@ -154,7 +171,7 @@ impl MethodInstance {
             caveat: None,
             inverse_effective_mass: 0.0,
             energy: |_| 0.0,
-            goals: |_| Vec::new(),
+            goals: |_, _| Vec::new(),
         }
     }
 

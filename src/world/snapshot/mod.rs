@@ -1,9 +1,10 @@
 //! A world's state, as bytes that can be kept. docs/snapshots.md has the format, and what is promised of it.
 //!
-//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `soft`, `holds`, `materials`, `contacts` and
+//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `effects`, `soft`, `holds`, `materials`, `contacts` and
 //! `rigid::saved` convert between those records and the live world.
 
 mod contacts;
+mod effects;
 mod file;
 mod fingerprints;
 mod holds;
@@ -37,6 +38,8 @@ impl World {
             emitters: particles::save_emitters(&self.systems.particles, &mut self.systems.hits)?,
             soft_bodies: soft::save_bodies(&mut self.systems.soft)?,
             paces: particles::save_paces(&self.systems.particles),
+            children: effects::save_children(&mut self.systems.particles)?,
+            trails: effects::save_trails(&mut self.systems.particles)?,
             holds: holds::save(&self.systems.soft),
             catches: holds::save_catches(&self.systems.soft),
             materials: materials::save(&mut self.systems.soft)?,
@@ -69,6 +72,7 @@ impl World {
         self.bodies.restore(state.rigid);
         let systems = &mut self.systems;
         particles::restore(&mut systems.particles, &mut systems.hits, &state.emitters, &arrays.particles)?;
+        effects::restore(&mut systems.particles, &state.children, &state.trails)?;
         materials::restore(&mut systems.soft, state.materials, state.partings)?;
         soft::restore(&mut systems.soft, &state.soft_bodies, &arrays.soft_points);
         particles::restore_paces(&mut systems.particles, &state.paces, self.def.step_rate);
@@ -87,6 +91,7 @@ impl World {
             && self.bodies.can_take(&state.rigid)
             && particles::can_take(&self.systems.particles, &state.emitters, &arrays.particles)
             && particles::can_take_paces(&state.emitters, &state.paces)
+            && effects::can_take(&self.systems.particles, &state.children)
             && holds::can_take(&self.systems.soft, &self.bodies, &state.holds)
             && holds::can_take_catches(&state.holds, &state.catches)
             && materials::can_take_partings(&state.materials, &state.partings)

@@ -25,6 +25,8 @@ pub struct State {
     pub rigid: Rigid,
     pub emitters: Vec<Emitter>,
     pub paces: Vec<Pace>,
+    pub children: Vec<Children>,
+    pub trails: Vec<Trail>,
     pub soft_bodies: Vec<SoftBody>,
     pub holds: Vec<Holds>,
     pub catches: Vec<Catch>,
@@ -68,6 +70,30 @@ pub struct Pace {
     pub due: f64,
     /// [`Emitter::steps`] at its last birth.
     pub last_birth: u64,
+}
+
+/// The births of an emitter that has a parent. [`Emitter::births`] is 0 for it.
+#[derive(Serialize, Deserialize)]
+pub struct Children {
+    /// Its place among the emitters.
+    pub emitter: usize,
+    /// Those that were given a number and a slot.
+    pub numbered: u64,
+    /// Those of them that were not born, since a particle lived in that slot.
+    pub blocked: u64,
+    /// Those that were given none, since one step had more than the emitter's count.
+    pub excess: u64,
+}
+
+/// The recent positions of an emitter's particles.
+#[derive(Serialize, Deserialize)]
+pub struct Trail {
+    /// Its place among the emitters.
+    pub emitter: usize,
+    /// The steps from one row to the next.
+    pub stride: u32,
+    /// Rows of a point for each of its count (m). Row n, modulo their number, is of after n times `stride` steps of the world.
+    pub points: Vec<Vec3>,
 }
 
 #[repr(C)]
@@ -289,6 +315,8 @@ impl State {
             rigid,
             emitters,
             paces,
+            children,
+            trails,
             soft_bodies,
             holds,
             catches,
@@ -309,6 +337,8 @@ impl State {
         file.records("deformations", &rigid.deformations);
         file.records("emitters", emitters);
         file.records("paces", paces);
+        file.records("children", children);
+        file.records("trails", trails);
         file.records("soft-bodies", soft_bodies);
         file.records("holds", holds);
         file.records("catches", catches);
@@ -342,6 +372,8 @@ pub fn read(bytes: &[u8]) -> Result<(State, Arrays<'_>), Refusal> {
         },
         emitters: file.records("emitters")?,
         paces: file.records("paces")?,
+        children: file.records("children")?,
+        trails: file.records("trails")?,
         soft_bodies: file.records("soft-bodies")?,
         holds: file.records("holds")?,
         catches: file.records("catches")?,

@@ -16,7 +16,8 @@ const TOLERANCE: f64 = 1e-9;
 enum Keys {
     /// So many numbers for each key, which are a list unless there is only one.
     Numbers(usize, Vec<f64>),
-    Colors(Vec<Color>),
+    /// The same for colours.
+    Colors(usize, Vec<Color>),
     Rotations(Vec<DQuat>),
     /// What has nothing between two values.
     Steps(Vec<Value>),
@@ -47,20 +48,25 @@ fn has_whole_numbers(value: &Value) -> bool {
 }
 
 impl Keys {
-    /// One number stands for all of a list's.
-    fn numbers(values: &[Value]) -> Option<Self> {
+    /// The most items that any of `values` has, and that many of each. One item stands for all of a list's.
+    fn rows<T: Clone>(values: &[Value], read: fn(&Value) -> Option<T>) -> Option<(usize, Vec<T>)> {
         let width = values.iter().map(|value| value.items().len()).max().filter(|&width| width > 0)?;
-        let mut numbers = Vec::new();
+        let mut all = Vec::new();
         for items in values.iter().map(Value::items) {
-            let own = items.iter().map(|item| item.as_f64().filter(|number| number.is_finite()));
-            let own = own.collect::<Option<Vec<_>>>().filter(|own| [1, width].contains(&own.len()))?;
-            numbers.extend(own.iter().cycle().take(width));
+            let own =
+                items.iter().map(read).collect::<Option<Vec<_>>>().filter(|own| [1, width].contains(&own.len()))?;
+            all.extend(own.into_iter().cycle().take(width));
         }
+        Some((width, all))
+    }
+
+    fn numbers(values: &[Value]) -> Option<Self> {
+        let (width, numbers) = Self::rows(values, |item| item.as_f64().filter(|number| number.is_finite()))?;
         Some(Self::Numbers(width, numbers))
     }
 
     fn colors(values: &[Value]) -> Option<Self> {
-        values.iter().map(|value| Color::from_hex(value.as_str()?)).collect::<Option<_>>().map(Self::Colors)
+        Self::rows(values, |item| Color::from_hex(item.as_str()?)).map(|(width, colors)| Self::Colors(width, colors))
     }
 
     fn rotations(values: &[Value]) -> Option<Self> {
@@ -131,13 +137,19 @@ impl Curve {
                 items.iter_mut().enumerate().for_each(|(index, item)| *item = number(index));
             }
             (&Keys::Numbers(width, _), value) => *value = Value::List((0..width).map(number).collect()),
-            (Keys::Colors(colors), value) => {
-                let [from, to] = Self::ends(place).map(|key| colors[key].0.map(f64::from));
-                let levels = [0, 1, 2].map(|index| (from[index] + (to[index] - from[index]) * place.share + 0.5) as u8);
-                let mut text = if let Value::Text(text) = value { std::mem::take(text) } else { String::new() };
-                text.clear();
-                Color(levels).write_hex(&mut text);
-                *value = Value::Text(text);
+            (Keys::Colors(width, colors), value) => {
+                let color = |index: usize| {
+                    let [from, to] = Self::ends(place).map(|key| colors[key * width + index].0.map(f64::from));
+                    Color([0, 1, 2].map(|level| (from[level] + (to[level] - from[level]) * place.share + 0.5) as u8))
+                };
+                match (width, value) {
+                    (1, Value::Text(text)) => {
+                        text.clear();
+                        color(0).write_hex(text);
+                    }
+                    (1, value) => *value = color(0).into(),
+                    (_, value) => *value = Value::List((0..*width).map(|index| color(index).into()).collect()),
+                }
             }
             (Keys::Rotations(_), value) => *value = self.rotation(place).into(),
             (Keys::Steps(values), value) => value.clone_from(&values[place.key]),

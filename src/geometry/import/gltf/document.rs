@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::json::{Buffer, Index, Object, Scene, Slice, View};
 use super::{MAX_CORNERS, compression};
 use crate::base::text;
+use crate::geometry::import::read_named;
 
 const GLB_HEADER_BYTES: u32 = 12;
 /// The most numbers that may be read in all. Many accessors can name the same bytes, or none.
@@ -79,6 +80,14 @@ impl<'a> Document<'a> {
     pub fn slice(&self, slice: &Slice) -> Result<&[u8], String> {
         let bytes = self.buffer(slice.buffer)?.get(slice.byte_offset..).and_then(|rest| rest.get(..slice.byte_length));
         bytes.ok_or_else(|| format!("runs past the end of {}, which may be cut short", slice.buffer))
+    }
+
+    /// An image that is in the address itself, or in a file beside the model.
+    pub fn image(&self, uri: &str) -> Result<Vec<u8>, String> {
+        match uri.starts_with("data:") {
+            true => fetch(uri, self.folder).map_err(|_| "is damaged".to_owned()),
+            false => read_named(&percent_encoding::percent_decode_str(uri).decode_utf8_lossy(), self.folder),
+        }
     }
 
     fn buffer(&self, index: Index<Buffer>) -> Result<&[u8], String> {

@@ -1,4 +1,4 @@
-//! The parts of glTF's JSON that bear on a shape. Each object is parsed only when it is needed, and only these fields
+//! The parts of glTF's JSON that bear on a shape and its base colour. Each object is parsed only when it is needed, and only these fields
 //! of it, so that nothing else can refuse a file.
 
 use std::collections::BTreeMap;
@@ -31,6 +31,9 @@ objects! {
     Accessor => "accessors",
     View => "bufferViews",
     Buffer => "buffers",
+    Material => "materials",
+    Texture => "textures",
+    Image => "images",
 }
 
 /// A place in the root's list of `T`.
@@ -117,6 +120,8 @@ pub struct Primitive {
     pub attributes: Attributes,
     pub indices: Option<Index<Accessor>>,
     pub mode: Option<u32>,
+    /// An index, which is parsed only for the paint.
+    pub material: Option<Value>,
     pub targets: Option<Vec<Attributes>>,
     pub extensions: Option<BTreeMap<String, Value>>,
 }
@@ -241,4 +246,62 @@ pub struct Draco {
     pub buffer_view: Index<View>,
     /// The id in the compressed stream of each attribute.
     pub attributes: BTreeMap<String, u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Material {
+    pub pbr_metallic_roughness: BaseColor,
+    pub extensions: MaterialExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub struct MaterialExtensions {
+    #[serde(rename = "KHR_materials_pbrSpecularGlossiness")]
+    pub specular_glossiness: Option<BaseColor>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct BaseColor {
+    #[serde(rename = "baseColorFactor", alias = "diffuseFactor")]
+    pub factor: Option<[f32; 4]>,
+    #[serde(rename = "baseColorTexture", alias = "diffuseTexture")]
+    pub texture: Option<TextureInfo>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TextureInfo {
+    pub index: Index<Texture>,
+    #[serde(default)]
+    pub tex_coord: u32,
+    #[serde(default)]
+    pub extensions: TextureInfoExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub struct TextureInfoExtensions {
+    #[serde(rename = "KHR_texture_transform", default)]
+    pub transform: TextureTransform,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TextureTransform {
+    pub offset: [f32; 2],
+    pub rotation: f32,
+    pub scale: Option<[f32; 2]>,
+    pub tex_coord: Option<u32>,
+}
+
+#[derive(Deserialize)]
+pub struct Texture {
+    pub source: Option<Index<Image>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    pub uri: Option<String>,
+    pub buffer_view: Option<Index<View>>,
 }

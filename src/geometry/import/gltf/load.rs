@@ -8,6 +8,7 @@ use super::compression::DracoMesh;
 use super::document::Document;
 use super::json::{self, Attributes, Index};
 use super::model::{Influence, Model, MorphTarget, NodeIndex, Placement, Pose, Primitive, Skin};
+use super::paint::Painter;
 use super::{MAX_CORNERS, accessor};
 use crate::geometry::import::strip_triangles;
 
@@ -18,7 +19,7 @@ const TRIANGLE_FAN: u32 = 6;
 
 type Tree = Vec<(NodeIndex, Option<NodeIndex>)>;
 
-pub fn model(document: &Document<'_>) -> Result<Model, String> {
+pub fn model(document: &Document<'_>, painter: &mut Painter) -> Result<Model, String> {
     let nodes = (0..document.count::<json::Node>()).map(|node| document.get::<json::Node>(Index::new(node)));
     let nodes = nodes.collect::<Result<Vec<_>, _>>()?;
     let (tree, shown) = tree(document, &nodes)?;
@@ -32,7 +33,7 @@ pub fn model(document: &Document<'_>) -> Result<Model, String> {
         let mesh = meshes.place_of(mesh_index, || {
             let mesh = document.get(mesh_index)?;
             mesh_weights.push(mesh.weights.unwrap_or_default());
-            let primitives = mesh.primitives.iter().filter_map(|json| primitive(document, json).transpose());
+            let primitives = mesh.primitives.iter().filter_map(|json| primitive(document, json, painter).transpose());
             primitives.collect::<Result<Vec<_>, _>>().map_err(|problem| format!("{mesh_index}: {problem}"))
         })?;
         let node_weights = node.weights.as_ref().filter(|weights| !weights.is_empty()).unwrap_or(&mesh_weights[mesh]);
@@ -151,14 +152,14 @@ fn skin(document: &Document<'_>, index: Index<json::Skin>) -> Result<Skin, Strin
 }
 
 /// Where a primitive's attributes are read from.
-struct VertexData<'a> {
-    document: &'a Document<'a>,
-    attributes: &'a Attributes,
+pub struct VertexData<'a> {
+    pub document: &'a Document<'a>,
+    pub attributes: &'a Attributes,
     draco: Option<DracoMesh>,
 }
 
 impl VertexData<'_> {
-    fn get<const N: usize>(&self, name: &str) -> Result<Option<Vec<[f32; N]>>, String> {
+    pub fn get<const N: usize>(&self, name: &str) -> Result<Option<Vec<[f32; N]>>, String> {
         let Some(index) = self.attributes.get(name)? else { return Ok(None) };
         let decoded = self.draco.as_ref().map_or(Ok(None), |draco| draco.attribute::<N>(self.document, name))?;
         let Some(mut values) = decoded else { return accessor::floats(self.document, index).map(Some) };
@@ -169,7 +170,11 @@ impl VertexData<'_> {
 }
 
 /// None if it has no faces, as points and lines do.
-fn primitive(document: &Document<'_>, json: &json::Primitive) -> Result<Option<Primitive>, String> {
+fn primitive(
+    document: &Document<'_>,
+    json: &json::Primitive,
+    painter: &mut Painter,
+) -> Result<Option<Primitive>, String> {
     let mode = json.mode.unwrap_or(TRIANGLES);
     let has_faces = matches!(mode, TRIANGLES | TRIANGLE_STRIP | TRIANGLE_FAN);
     let Some(position_accessor) = json.attributes.get("POSITION")?.filter(|_| has_faces) else { return Ok(None) };
@@ -192,7 +197,8 @@ fn primitive(document: &Document<'_>, json: &json::Primitive) -> Result<Option<P
     };
     let targets = json.targets.iter().flatten().map(|target| morph_target(document, target, positions.len())).collect();
     let influences = influences(&data, positions.len())?;
-    Ok((!positions.is_empty()).then_some(Primitive { positions, triangles, targets, influences }))
+    let markings = painter.read(&data, json, positions.len());
+    Ok((!positions.is_empty()).then_some(Primitive { positions, triangles, targets, influences, markings }))
 }
 
 fn morph_target(document: &Document<'_>, target: &Attributes, vertex_count: usize) -> Result<MorphTarget, String> {

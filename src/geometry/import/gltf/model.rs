@@ -7,6 +7,8 @@
 use glam::{Mat4, Vec3};
 use gltf::scene::Transform;
 
+use super::paint::Markings;
+
 /// A node's place in the file's list of nodes.
 pub type NodeIndex = usize;
 
@@ -49,6 +51,7 @@ pub struct Primitive {
     pub targets: Vec<Result<MorphTarget, String>>,
     /// For each set of four joints, those of each vertex. A vertex's weights add up to 1 over all the sets.
     pub influences: Vec<Vec<[Influence; 4]>>,
+    pub markings: Markings,
 }
 
 /// The vertices that it moves, and how far.

@@ -108,8 +108,8 @@ fn influences_on(part: &Part<'_>, vertex: usize) -> Result<Vec<Influence>, Strin
     }
 }
 
-/// The rig, and the faces between its vertices.
-pub fn rig(model: &Model) -> Result<(Rig, Vec<[u32; 3]>), String> {
+/// The rig, and its index for each vertex of the model.
+pub fn rig(model: &Model) -> Result<(Rig, Vec<u32>), String> {
     let pose = &model.default_pose;
     let rig = Rig {
         nodes: pose.transforms.iter().zip(&pose.weights).map(|(transform, weights)| node(transform, weights)).collect(),
@@ -122,6 +122,5 @@ pub fn rig(model: &Model) -> Result<(Rig, Vec<[u32; 3]>), String> {
     };
     let mut builder = Builder { rig, first_joints: FxHashMap::default(), welded: FxHashMap::default() };
     let indices = model.parts().map(|part| builder.add(&part)).collect::<Result<Vec<_>, _>>()?.concat();
-    let faces = model.triangles(pose).into_iter().map(|face| face.map(|vertex| indices[vertex as usize]));
-    Ok((builder.rig, faces.filter(|[a, b, c]| a != b && b != c && c != a).collect()))
+    Ok((builder.rig, indices))
 }

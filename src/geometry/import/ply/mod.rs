@@ -1,12 +1,14 @@
 //! Stanford PLY, as text or binary: its vertices, and its faces or triangle strips.
 
 mod header;
+mod markings;
 mod rows;
 
 use std::path::Path;
 
 use glam::Vec3;
 use header::{Element, Encoding, Header, Property};
+use markings::{Mark, Markings, Marks};
 use rows::{Binary, Fault, Rows, Text};
 
 use super::{Polygons, Soup, strip_triangles};
@@ -27,6 +29,7 @@ enum Role {
     Coordinate(usize),
     /// The vertices of a face or a strip, or one of them.
     Corners,
+    Mark(Mark),
     Unused,
 }
 
@@ -35,13 +38,15 @@ enum Role {
 struct Row {
     position: Vec3,
     corners: Vec<f64>,
+    marks: Marks,
 }
 
-pub fn read(bytes: &[u8], _: &Path) -> Result<Soup, String> {
+pub fn read(bytes: &[u8], folder: &Path) -> Result<Soup, String> {
     if let Some((header, bytes)) = header::split(bytes) {
-        let Header { encoding, elements } = Header::parse(&text::decode(header).text)?;
+        let header = text::decode(header).text;
+        let Header { encoding, elements } = Header::parse(&header)?;
         if encoding != Encoding::Text {
-            return read_elements(&elements, &mut Binary { bytes, encoding });
+            return read_elements(&elements, &mut Binary { bytes, encoding }, Markings::new(&header, folder));
         }
     }
     let text = text::decode(bytes).text;
@@ -51,7 +56,7 @@ pub fn read(bytes: &[u8], _: &Path) -> Result<Soup, String> {
         return Err("is binary, but has been saved as text".to_owned());
     };
     let row_count = elements.iter().map(|element| element.count).fold(0, u64::saturating_add);
-    read_elements(&elements, &mut Text::new(rows, header.lines().count() + 1, row_count))
+    read_elements(&elements, &mut Text::new(rows, header.lines().count() + 1, row_count), Markings::new(header, folder))
 }
 
 fn kind(element: &Element) -> Kind {
@@ -66,7 +71,9 @@ fn kind(element: &Element) -> Kind {
 /// The role of each of an element's properties.
 fn roles(element: &Element) -> Result<Vec<Role>, String> {
     let properties = &element.properties;
-    let mut roles = vec![Role::Unused; properties.len()];
+    let is_marked = matches!(kind(element), Kind::Vertices | Kind::Faces);
+    let mark = |property| Mark::of(property).filter(|_| is_marked).map_or(Role::Unused, Role::Mark);
+    let mut roles = Vec::from_iter(properties.iter().map(mark));
     let find = |is_list: bool, is_named: &dyn Fn(&str) -> bool| {
         properties.iter().position(|property| property.length.is_some() == is_list && is_named(&property.name))
     };
@@ -104,7 +111,7 @@ fn roles(element: &Element) -> Result<Vec<Role>, String> {
     Ok(roles)
 }
 
-fn read_elements(elements: &[Element], rows: &mut impl Rows) -> Result<Soup, String> {
+fn read_elements(elements: &[Element], rows: &mut impl Rows, mut markings: Markings) -> Result<Soup, String> {
     let mut soup = Soup::default();
     let mut polygons = Polygons::default();
     let mut row = Row::default();
@@ -136,7 +143,14 @@ fn read_elements(elements: &[Element], rows: &mut impl Rows) -> Result<Soup, Str
                 }
                 (Fault::Wrong(problem), None) => format!("`{:.40}` {number}: {problem}", element.name),
             })?;
-            soup.vertices.extend((kind == Kind::Vertices).then_some(row.position));
+            match kind {
+                Kind::Vertices => {
+                    markings.note_vertex(soup.vertices.len(), &row.marks);
+                    soup.vertices.push(row.position);
+                }
+                Kind::Faces => markings.note_face(&polygons, &row.marks),
+                Kind::Strips | Kind::Other => {}
+            }
         }
         // Faces past the count are read until something comes that is no face.
         while ends_with_faces && rows.has_more() {
@@ -144,14 +158,15 @@ fn read_elements(elements: &[Element], rows: &mut impl Rows) -> Result<Soup, Str
                 Ok(corners) if corners.len() >= 3 => polygons.push(&corners),
                 _ => break,
             }
+            markings.note_face(&polygons, &row.marks);
         }
     }
-    polygons.iter().try_for_each(|polygon| soup.add_polygon(polygon))?;
-    Ok(soup)
+    markings.add(&polygons, &mut soup).map(|()| soup)
 }
 
 fn read_row(element: &Element, roles: &[Role], rows: &mut impl Rows, row: &mut Row) -> Result<(), Fault> {
     row.corners.clear();
+    row.marks = Marks::default();
     for (property, &role) in element.properties.iter().zip(roles) {
         let length = property.length.map_or(Ok(1.0), |scalar| rows.number(scalar))?;
         if length < 0.0 || length.fract() != 0.0 {
@@ -161,6 +176,11 @@ fn read_row(element: &Element, roles: &[Role], rows: &mut impl Rows, row: &mut R
             match role {
                 Role::Coordinate(axis) => row.position[axis] = rows.number(property.scalar)? as f32,
                 Role::Corners => row.corners.push(rows.number(property.scalar)?),
+                Role::Mark(mark) => match rows.number(property.scalar) {
+                    Ok(number) => row.marks.set(mark, property.scalar, number as f32),
+                    Err(Fault::Wrong(_)) => {}
+                    Err(ended) => return Err(ended),
+                },
                 Role::Unused => rows.skip(property.scalar)?,
             }
         }

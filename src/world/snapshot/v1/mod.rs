@@ -53,6 +53,8 @@ pub fn convert(old: State<'_>, world: &World) -> Result<(v2::State, v2::Arrays<'
         emitters: old.emitters.iter().map(emitter).collect(),
         soft_bodies: old.soft_bodies.iter().map(soft_body).collect(),
         paces: Vec::new(),
+        children: Vec::new(),
+        trails: Vec::new(),
         holds: Vec::new(),
         catches: Vec::new(),
         materials: Vec::new(),
