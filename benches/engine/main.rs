@@ -8,6 +8,7 @@ mod cloth;
 mod contact;
 mod counts;
 mod edits;
+mod effects;
 mod liquid;
 mod loading;
 mod materials;
@@ -54,6 +55,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("fifty", scale::fifty_million),
     ("start", scale::start_up),
     ("splats", splats::run),
+    ("children", effects::children),
+    ("frame", effects::frame),
     ("methods", methods::run),
     ("materials", materials::run),
     ("liquid", liquid::tenfold),

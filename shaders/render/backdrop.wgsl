@@ -49,7 +49,7 @@ fn shade_plane(in: PlaneVarying, color: vec3f, lines: f32) -> vec4f {
         let around = ambient_light(in.normal);
         lit = vec4f(color * (direct * sun + around + glow_light(position, in.normal)), 1.0);
         if (in.flags & SHADOWS_ONLY) != 0u {
-            let darkness = (1.0 - sun) * min(direct.g / (direct.g + around.g + TINY), 0.6);
+            let darkness = (1.0 - sun) * min(1.3 * direct.g / (direct.g + around.g + TINY), 0.6);
             lit = mix(backdrop, vec4f(0.0, 0.0, 0.0, 1.0), max(darkness, 0.25 * lines));
         }
     } else {

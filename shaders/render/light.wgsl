@@ -86,8 +86,8 @@ fn highlight(normal: vec3f, to_eye: vec3f, roughness: f32) -> f32 {
 fn shade_parts(position: vec3f, normal: vec3f, material: Material) -> Shade {
     let to_eye = normalize(view.eye - position);
     let facing = dot(normal, sky.sun_direction);
-    let entry = position + sky.sun_direction * (material.thickness * saturate(0.3 - 4.0 * facing));
-    let sun = sun_visibility(entry, select(normal, -normal, facing < 0.0));
+    let entry = position + sky.sun_direction * (material.thickness * saturate(0.8 - 2.0 * facing));
+    let sun = sun_visibility(entry, select(normal, -normal, (facing < 0.0) & (material.thickness == 0.0)));
     let direct = sky.sun_light * (max(facing, 0.0) * sun);
     let glow = glow_light(position, normal);
     let around = ambient_light(normal) + glow;
@@ -103,7 +103,7 @@ fn shade_parts(position: vec3f, normal: vec3f, material: Material) -> Shade {
     let scattered = material.color * diffuse * (1.0 - material.metalness) + fibres * (0.6 * direct + around);
 
     let head_on = mix(vec3f(0.04), material.color, material.metalness);
-    let fresnel = head_on + max(1.0 - material.roughness - head_on, vec3f()) * (grazing * grazing * grazing * grazing * grazing);
+    let fresnel = head_on + max(0.7 * (1.0 - material.roughness) - head_on, vec3f()) * (grazing * grazing * grazing * grazing * grazing);
     let mirrored = surroundings(reflect(-to_eye, normal), material.roughness) * fresnel
         + (direct * highlight(normal, to_eye, material.roughness) + glow) * head_on;
     return Shade(scattered, mirrored);

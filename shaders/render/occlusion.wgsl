@@ -8,7 +8,7 @@
 
 const TAPS = 10u;
 // How far a surface casts them, over the eye's distance from the focus.
-const REACH = 0.07;
+const REACH = 0.1;
 // The sine below which a tap lies in the surface itself.
 const FLAT = 0.14;
 // The distance that stands for the sky's (m).
@@ -71,7 +71,7 @@ fn estimate(@builtin(position) clip: vec4f) -> @location(0) f32 {
         // A turn by the golden angle.
         arm = mat2x2f(-0.73737, 0.67549, -0.67549, -0.73737) * arm;
     }
-    return 2.2 * sum / f32(TAPS);
+    return 4.0 * sum / f32(TAPS);
 }
 
 @fragment
@@ -93,5 +93,5 @@ fn darken(@builtin(position) clip: vec4f) -> @location(0) vec4f {
     if share == 0.0 {
         discard;
     }
-    return vec4f(0.0, 0.0, 0.0, 0.8 * share);
+    return vec4f(0.0, 0.0, 0.0, 0.82 * share);
 }

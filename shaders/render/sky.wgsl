@@ -25,8 +25,8 @@ fn surroundings(direction: vec3f, roughness: f32) -> vec3f {
     let blur = 0.04 + roughness * roughness;
     let behind = vec3f(-sky.sun_direction.x, 0.35, -sky.sun_direction.z);
     let lamps = smoothstep(-blur, blur, direction.y - 0.82) + smoothstep(-blur, blur, dot(direction, normalize(behind)) - 0.85);
-    let above = mix(sky.horizon, sky.zenith, saturate(2.0 * direction.y)) + sky.light_above * (0.35 + 3.0 * lamps);
-    let sharp = mix(sky.light_below, above, smoothstep(-blur, blur, direction.y));
+    let above = mix(sky.horizon, sky.zenith, saturate(2.0 * direction.y)) + sky.light_above * (0.2 + 1.1 * saturate(direction.y) + 3.0 * lamps);
+    let sharp = mix(sky.light_below * (0.25 + saturate(-direction.y)), above, smoothstep(-blur, blur, direction.y));
     return mix(sharp, ambient_light(direction), roughness);
 }
 

@@ -95,7 +95,12 @@ impl Texture {
     }
 
     pub(super) fn generated(name: &str, image: RgbaImage, frames: UVec2) -> Self {
-        Self(Arc::new(Picture { name: name.to_owned(), contents: Contents::Pixels(image), frames, mean: OnceLock::new() }))
+        Self(Arc::new(Picture {
+            name: name.to_owned(),
+            contents: Contents::Pixels(image),
+            frames,
+            mean: OnceLock::new(),
+        }))
     }
 
     /// A picture that a model refers to by `name`. Its alpha is not used.
@@ -130,7 +135,8 @@ impl Texture {
         *self.0.mean.get_or_init(|| {
             let pixels = self.pixels();
             let light = |number: u32| {
-                let place = (UVec2::new(number % SAMPLES, number / SAMPLES) * 2 + 1) * UVec2::from(pixels.dimensions()) / (2 * SAMPLES);
+                let place = (UVec2::new(number % SAMPLES, number / SAMPLES) * 2 + 1) * UVec2::from(pixels.dimensions())
+                    / (2 * SAMPLES);
                 let [red, green, blue, alpha] = pixels.get_pixel(place.x, place.y).0;
                 Color([red, green, blue]).linear() * (f32::from(alpha) / 255.0)
             };

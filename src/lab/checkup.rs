@@ -70,6 +70,8 @@ impl Finding {
 }
 
 const FLOOR: &str = "[[body]]\nshape = 'plane'\n";
+const CHILDREN: &str =
+    "[[emitter]]\ncount = 900\nparent = { emitter = 'emitter0', on = 'flight', count = 5 }\ntrail = 0.1\n";
 const SHEET: &str = "[[soft]]\nshape = { kind = 'sheet', size = 1, resolution = 20 }\nposition = [0, 0.5, 0]
                      pins = [{ min = [-1, -1, -1], max = [1, 1, -0.49] }]\n";
 
@@ -114,6 +116,7 @@ impl Check {
         let first = [
             ("particles", format!("{sparks}{swirl}"), 2, 1e-4),
             ("particles on colliders", format!("{FLOOR}{ring}{sparks}"), 4, 1e-3),
+            ("children and trails", format!("{FLOOR}{sparks}{CHILDREN}"), 13, 1e-3),
             ("a cloth", SHEET.to_owned(), 6, 1e-4),
             ("a cloth that resists bending", format!("{SHEET}bending = 1e-3"), 6, 1e-4),
         ];

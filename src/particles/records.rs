@@ -389,7 +389,13 @@ impl Look {
             metalness: def.finish.metalness,
             spare: 0,
             // A texture covers the square around a sprite's disc.
-            light: def.finish.texture.as_ref().filter(|_| def.glow > 0.0).map_or(Vec3::ONE, |texture| texture.mean() * (4.0 / PI)) * def.light,
+            light: def
+                .finish
+                .texture
+                .as_ref()
+                .filter(|_| def.glow > 0.0)
+                .map_or(Vec3::ONE, |texture| texture.mean() * (4.0 / PI))
+                * def.light,
             more_spare: 0,
         }
     }

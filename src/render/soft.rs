@@ -47,9 +47,17 @@ fn segments(gpu: &Gpu, pairs: impl Iterator<Item = [u32; 2]>) -> Model {
     }
 }
 
+/// Whether it is a network whose points are shown. A long chain is a rope.
+fn has_beads(shape: &Shape) -> bool {
+    const SHORTEST_ROPE: usize = 16;
+    let Shape::Points { positions, springs } = shape else { return false };
+    let is_chain = springs.len() + 1 == positions.len() && springs.iter().all(|[a, b]| a.abs_diff(*b) == 1);
+    !is_chain || positions.len() < SHORTEST_ROPE
+}
+
 fn model(gpu: &Gpu, topology: &Topology, is_painted: bool) -> Model {
     if topology.triangles.is_empty() {
-        let beads = topology.slots.iter().filter(|_| matches!(topology.shape, Shape::Points { .. }));
+        let beads = topology.slots.iter().filter(|_| has_beads(&topology.shape));
         return segments(gpu, topology.springs.iter().copied().chain(beads.map(|&slot| [slot, slot])));
     }
     if !is_painted {
@@ -72,7 +80,7 @@ fn coat(def: &SoftDef, topology: &Topology) -> Coat {
     let sides = [(topology.is_closed(), CLOSED), (def.back_color.is_some(), TWO_SIDED)];
     Coat {
         back_color: def.back_color.unwrap_or(DEFAULT_COLOR).linear(),
-        thickness: if topology.is_closed() { topology.diagonal } else { 0.0 },
+        thickness: if topology.is_closed() { topology.size() } else { 0.0 },
         sheen: def.sheen.unwrap_or(sheen),
         translucency: def.translucency.unwrap_or(translucency),
         flags: sides.into_iter().filter(|(holds, _)| *holds).fold(coat.flags, |all, (_, flag)| all | flag),

@@ -74,7 +74,7 @@ scenes!(
 
 /// The scenes of the release whose things have since changed, as they were then. Its snapshots of them need those things. One that
 /// `SCENES` lacks is not listed, and still opens by its name.
-pub const RELEASED: &[(&str, &str)] = texts!("released/": "drape", "projectile", "rain", "tour");
+pub const RELEASED: &[(&str, &str)] = texts!("released/": "car", "drape", "fireworks", "fountain", "jellies", "methods", "projectile", "rain", "tour", "volcano", "wrecking");
 
 /// A scene in which the mesh at `path`, scaled to a metre, falls on a floor. The file is named relative to its own folder.
 pub fn around_mesh(path: &Path) -> Result<String> {

@@ -12,6 +12,7 @@ use crate::{Error, TrackDef, World};
 const EVERYTHING: &str = "
 world = { active_region = { center = 'crate', radius = 50 } }
 camera = {}
+look = {}
 joint = [
     { name = 'socket', kind = 'ball', a = 'crate', anchor = [0, 9, 0] },
     { name = 'axle', kind = 'hinge', a = 'wheel', anchor = [4, 8, 0], axis = [0, 0, 1], motor = { speed = 1, torque = 5 } },
@@ -45,6 +46,14 @@ name = 'tap'
 count = 8
 position = [0, 30, 0]
 liquid = {}
+[[emitter]]
+name = 'glint'
+count = 8
+parent = { emitter = 'shell' }
+texture = { pattern = 'star' }
+[[emitter]]
+name = 'shell'
+count = 1
 [[soft]]
 name = 'cord'
 shape = { kind = 'rope', from = [0, 0, 0], to = [1, 0, 0], points = 4 }
@@ -101,7 +110,8 @@ impl Walk {
         let kind = outline.kinds.iter().filter(|kind| Some(kind.word) == word);
         for (word, key) in keys(outline, kind) {
             let path = format!("{path}.{}", key.name);
-            if self.seen.insert((outline.name, word, key.name)) {
+            let lacks_texture = ["frames", "frame_rate", "twirl"].contains(&key.name) && table.get("texture").is_none();
+            if !lacks_texture && self.seen.insert((outline.name, word, key.name)) {
                 self.keys.push((path.clone(), key.clone()));
             }
             let (Some(inner), Some(given)) = (inner_table(key), table.get(key.name)) else { continue };
@@ -145,7 +155,9 @@ fn samples(form: &Form) -> [Value; 2] {
         Form::Text => ["crate".into(), "wheel".into()],
         Form::Color => ["#102030".into(), "#405060".into()],
         Form::Words(words) => [words[0].into(), words[words.len() - 1].into()],
-        Form::Array(_, 2) => [[-20.0, 30.0].into(), [-1.0, 1.0].into()],
+        Form::Array(item, 2) if matches!(&**item, Form::Number(range) if *range.start() < 0.0) => {
+            [[-20.0, 30.0].into(), [-1.0, 1.0].into()]
+        }
         Form::Array(item, length) => samples(item).map(|sample| vec![sample; *length].into()),
         Form::List(item, _) => samples(item).map(|sample| [sample].into()),
         Form::Either(forms) => samples(forms.iter().find(|form| matches!(form, Form::Array(..))).unwrap_or(&forms[0])),

@@ -1,12 +1,14 @@
 //! Registers tests, and what they share.
 
 use std::fmt::Debug;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
 use libtest_mimic::{Arguments, Trial};
-use pliant::glam::{DVec3, Vec3};
-use pliant::{Backend, BodyId, BodyState, EmitterReport, Gpu, Scene, SoftReport, World};
+use pliant::glam::{DVec3, UVec2, Vec3};
+use pliant::{
+    Backend, BodyId, BodyState, Camera, EmitterReport, Gpu, Picture, Renderer, RendererDef, Scene, SoftReport, World,
+};
 
 pub const G: f64 = 9.81;
 pub const VACUUM: &str = "world.air_density = 0\n";
@@ -196,3 +198,35 @@ pub fn slope(degrees: f64) -> String {
 /// The bytes of an OBJ file of an octahedron of radius 1.
 pub const OCTAHEDRON: &str = "v 1 0 0\nv 0 1 0\nv 0 0 1\nv -1 0 0\nv 0 -1 0\nv 0 0 -1\n\
                               f 1 2 3\nf 4 6 5\nf 2 4 3\nf 4 5 3\nf 5 1 3\nf 2 1 6\nf 4 2 6\nf 1 5 6\n";
+
+/// The message with which the scene of the parts is refused.
+pub fn refusal(parts: &[&str]) -> String {
+    Scene::parse(&parts.join("\n"), &[]).and_then(|scene| scene.build()).err().expect("the scene is taken").to_string()
+}
+
+/// From 10 m along +z, in a picture in which a metre at the origin is 10 pixels.
+pub fn front_view(world: &mut World) -> Picture {
+    static RENDERER: LazyLock<Mutex<Renderer>> = LazyLock::new(|| Renderer::new(gpu(), RendererDef::default()).into());
+    let camera = Camera { position: Vec3::Z * 10.0, target: Vec3::ZERO, fov: std::f32::consts::FRAC_PI_2 };
+    RENDERER.lock().unwrap().picture(world, &camera, UVec2::splat(200)).unwrap()
+}
+
+/// The index of the pixel of a `front_view` that shows this x and y (m).
+pub fn place(x: f32, y: f32) -> usize {
+    (100.0 - 10.0 * y) as usize * 200 + (100.0 + 10.0 * x) as usize
+}
+
+/// For each place, `r`, `g` or `b` if that channel leads the others, and else `-`.
+pub fn hues(picture: &Picture, places: &[(f32, f32)]) -> String {
+    let hue = |&(x, y): &(f32, f32)| {
+        let pixel = picture.pixels()[place(x, y)].map(i32::from);
+        let leads = |own: usize| (0..3).all(|other| other == own || pixel[own] > pixel[other] + 25);
+        (0..3).find(|&channel| leads(channel)).map_or('-', |channel| ['r', 'g', 'b'][channel])
+    };
+    places.iter().map(hue).collect()
+}
+
+/// The sum of the channels at a place of a `front_view`.
+pub fn brightness(picture: &Picture, x: f32, y: f32) -> f64 {
+    picture.pixels()[place(x, y)].map(f64::from).iter().sum()
+}

@@ -13,12 +13,14 @@ mod contact;
 mod coupling;
 mod crowds;
 mod edits;
+mod effects;
 mod embedding;
 mod hashes;
 mod holding;
 mod joints;
 mod laboratory;
 mod liquids;
+mod looks;
 mod materials;
 mod mechanisms;
 mod meshes;
@@ -37,6 +39,7 @@ mod space;
 mod stacks;
 mod strict;
 mod support;
+mod surfaces;
 mod switches;
 mod tearing;
 mod tracks;
@@ -51,6 +54,9 @@ fn main() -> std::process::ExitCode {
         particles::tests,
         paths::tests,
         pictures::tests,
+        effects::tests,
+        looks::tests,
+        surfaces::tests,
         rigid::tests,
         joints::tests,
         mechanisms::tests,

@@ -44,6 +44,7 @@ impl Form {
         match self {
             Self::Table(outline) => Some(outline),
             Self::List(item, _) => item.table(),
+            Self::Either(forms) => forms.iter().find_map(Self::table),
             _ => None,
         }
     }
