@@ -71,6 +71,24 @@ impl<S: Simd> Random<S> {
         mix_bits(self.0)
     }
 
+    /// A number from 0 up to `scale`. At a scale of 0 its place in the stream is passed over, which takes no hashing.
+    #[inline(always)]
+    pub fn up_to(&mut self, scale: f32) -> F<S> {
+        if scale == 0.0 { self.pass_over() } else { self.uniform() * scale }
+    }
+
+    /// The same from -`scale`.
+    #[inline(always)]
+    pub fn within(&mut self, scale: f32) -> F<S> {
+        if scale == 0.0 { self.pass_over() } else { self.signed() * scale }
+    }
+
+    #[inline(always)]
+    fn pass_over(&mut self) -> F<S> {
+        self.0 += STRIDE;
+        F::splat(self.0.token(), 0.0)
+    }
+
     /// From 0 up to 1.
     #[inline(always)]
     pub fn uniform(&mut self) -> F<S> {

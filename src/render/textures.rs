@@ -7,12 +7,11 @@ use super::model::Cache;
 use super::targets::{FILTERED, FILTERING, bind, group_layout};
 use crate::appearance::Texture;
 use crate::base::Color;
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, drivers};
 
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8UnormSrgb;
 /// The longest side of the layers that sprites' textures are fitted into (pixels).
 const SPRITE_SIDE: u32 = 2048;
-const ANISOTROPY: u16 = 8;
 
 /// What lies beyond a texture's edges.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,7 +92,7 @@ impl Textures {
     pub fn new(gpu: &Gpu) -> Self {
         Self {
             layout: group_layout(gpu, &[FILTERED, FILTERING]),
-            samplers: [Wrap::Repeat, Wrap::Clamp].map(|wrap| sampler(gpu, wrap, ANISOTROPY)),
+            samplers: [Wrap::Repeat, Wrap::Clamp].map(|wrap| sampler(gpu, wrap, drivers::anisotropy(gpu))),
             blitter: None,
             uploaded: Cache::default(),
         }

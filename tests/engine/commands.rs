@@ -148,6 +148,16 @@ tests!(
             assert!(desk.call("run jellies --resume half", 2).err.contains("half: was saved from another scene"));
         }
 
+        fn a_release_s_snapshot_of_a_built_in_scene_goes_on_with_the_things_of_then() {
+            let desk = Desk::new();
+            fs::write(desk.path("then.toml"), include_str!("../../scenes/released/jellies.toml")).unwrap();
+            let end = |flags: &str| desk.call(&format!("run {flags} --json --backend cpu"), 0).records().pop().unwrap();
+            end("then.toml --steps 2 --save then");
+            assert_eq!(end("jellies --steps 1 --resume then")["hash"], end("then.toml --steps 3")["hash"]);
+            assert_ne!(end("jellies --steps 3")["hash"], end("then.toml --steps 3")["hash"]);
+            assert_eq!(end("tour --steps 1")["step"], 1);
+        }
+
         fn scale_multiplies_particles_and_copies_and_keeps_the_timing() {
             let desk = Desk::new();
             let scene = "emitter = { name = 'p', count = 100, rate = 100 }\nbody = { shape = { kind = 'box', size = 1 }, repeat = { count = [2, 1, 3], spacing = [2, 0, 2] } }";

@@ -89,15 +89,16 @@ pub fn spawn<S: Simd>(forces: &Forces<'_>, cradle: Cradle<'_>, slots: U<S>, dt: 
     let spawner: &Spawner = Arena::get(tables, address + SPAWNER_OFFSET);
     let (order, due) = order_of(emitter, births, slots);
     let mut random = Random::new(spawner.key, order + births.first_number);
-    let earlier = to_float(births.count.wrapping_sub(1) - order) - random.uniform() * spawner.spawn_variance;
+    let earlier = to_float(births.count.wrapping_sub(1) - order) - random.up_to(spawner.spawn_variance);
     let age = (earlier * spawner.spawn_delay + births.last_age).at_least(0.0).at_most(dt);
     let traits = random.bits() | 1;
-    let speed = random.signed() * spawner.speed_variance + 1.0;
+    let speed = random.within(spawner.speed_variance) + 1.0;
     let mut velocity = V3::splat(simd, spawner.velocity);
     if spawner.cone_depth > 0.0 {
         velocity = random.in_cap(spawner.cone_depth).rotate(spawner.aim) * spawner.velocity.length();
     }
     let offset = match spawner.source {
+        IN_BOX if spawner.extent == glam::Vec3::ZERO => V3::zero(simd),
         IN_BOX => random.in_cube() * spawner.extent,
         EVENLY_IN_BOX => evenly_in_cube(CUBE_STRIDES, order + births.first_number + spawner.key) * spawner.extent,
         IN_NOZZLE => {

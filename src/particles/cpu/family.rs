@@ -124,6 +124,10 @@ impl Relative<'_> {
         let mut cursor = 0;
         for (first, blocks) in (first_slot..).step_by(GROUP_BLOCKS * LANES).zip(blocks.chunks_mut(GROUP_BLOCKS)) {
             let has_births = any_born(emitter, births, first..first + (GROUP_BLOCKS * LANES) as u32);
+            if has_births && self.is_all_new(simd, first, blocks) {
+                vectorized!(simd, self.bear_all(&mut group, &forces, first, &mut cursor, blocks));
+                continue;
+            }
             let mut any_traits = no_traits;
             for (index, block) in (0..GROUP_BLOCKS).zip(&mut *blocks) {
                 let mut traits = U::load_array_ref(simd, &block.traits);
@@ -187,6 +191,55 @@ impl Relative<'_> {
             }
         }
         found
+    }
+
+    /// Whether each slot of a group gets a child, and nothing is to be noted of that or of what it replaces.
+    #[inline(always)]
+    fn is_all_new<S: Simd>(&self, simd: S, first_slot: u32, blocks: &[Block]) -> bool {
+        let mut is_new = Mask::splat(simd, self.children.is_empty() && self.emitter.flags & CHILD != 0);
+        for (slot, block) in (first_slot..).step_by(LANES).zip(blocks) {
+            is_new &= order_of(self.emitter, self.cradle.births, count_from(simd, slot)).1;
+            if self.emitter.flags & KEEPS_SLOTS != 0 {
+                is_new &= U::load_array_ref(simd, &block.traits).simd_eq(0);
+            }
+        }
+        is_new.all_true()
+    }
+
+    /// The step of such a group, which is most of a large burst.
+    #[inline(always)]
+    fn bear_all<S: Simd>(
+        &self,
+        group: &mut Group<S>,
+        forces: &Forces<'_>,
+        first_slot: u32,
+        cursor: &mut usize,
+        blocks: &mut [Block],
+    ) {
+        let Self { step, soft_meshes, emitter, cradle, .. } = *self;
+        let simd = group.durations[0].token();
+        let dt = F::splat(simd, step.uniforms.dt);
+        for (slot, block) in (first_slot..).step_by(LANES).zip(&mut *blocks) {
+            spawn(forces, cradle, count_from(simd, slot), dt, block);
+        }
+        let mut deaths = [Mask::splat(simd, false); GROUP_BLOCKS];
+        for (index, block) in (0..GROUP_BLOCKS).zip(&mut *blocks) {
+            let (order, is_due) =
+                order_of(emitter, cradle.births, count_from(simd, first_slot + (index * LANES) as u32));
+            let left = self.move_to_parents(order, is_due, cursor, block);
+            let passage = self.begin(U::load_array_ref(simd, &block.traits), block, left, left);
+            (group.durations[index], deaths[index]) = (passage.duration, passage.dies);
+        }
+        group.pass_through(
+            forces,
+            SweepContext { step, soft_meshes, emitter, births: cradle.births, first_slot },
+            blocks,
+            None,
+        );
+        for (index, block) in (0..GROUP_BLOCKS).zip(blocks) {
+            block.age = group.durations[index].to_array();
+            block.traits = deaths[index].select(U::splat(simd, 0), U::load_array_ref(simd, &block.traits)).to_array();
+        }
     }
 
     #[inline(always)]
