@@ -118,6 +118,29 @@ fn steps_in(seconds: f64, world: &World) -> u64 {
     (seconds * world.def().step_rate).round() as u64
 }
 
+#[derive(Args, Clone, Copy)]
+pub struct Shard {
+    /// Run only the Ith of N shares, from 1
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    shard: [usize; 2],
+}
+
+impl Shard {
+    /// Every Nth of `all`, from the Ith.
+    pub fn of<T>(self, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+        all.into_iter().skip(self.shard[0] - 1).step_by(self.shard[1])
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.shard[1] == 1
+    }
+}
+
+fn shard(text: &str) -> Result<[usize; 2], String> {
+    let both = text.split_once('/').and_then(|(own, all)| Some([own.trim().parse().ok()?, all.trim().parse().ok()?]));
+    both.filter(|[own, all]| (1..=*all).contains(own)).ok_or_else(|| "must be I/N, with I from 1 to N".to_owned())
+}
+
 #[derive(Args, Clone)]
 pub struct Device {
     /// Where particles and soft bodies are simulated

@@ -19,6 +19,7 @@ mod octree;
 mod outline;
 pub(crate) mod paint;
 mod recipe;
+mod remesh;
 mod repair;
 mod repeat;
 pub(crate) mod sets;

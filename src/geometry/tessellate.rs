@@ -52,6 +52,26 @@ pub fn icosphere(radius: f32, subdivisions: u32) -> TriMesh {
     TriMesh::from_parts(vertices, triangles).scaled(Vec3::splat(radius))
 }
 
+/// A sphere whose icosahedron has each edge divided into `frequency` parts, so it has 10·frequency² + 2 points. Each face has its own.
+pub fn unwelded_geodesic(radius: f32, frequency: u32) -> TriMesh {
+    let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
+    for [a, b, c] in icosahedron().faces() {
+        let first = vertices.len() as u32;
+        let number = |row: u32, column: u32| first + row * (row + 1) / 2 + column;
+        for (row, column) in (0..=frequency).flat_map(|row| (0..=row).map(move |column| (row, column))) {
+            let weighted = a * (frequency - row) as f32 + b * (row - column) as f32 + c * column as f32;
+            vertices.push(weighted.normalize() * radius);
+            if column < row {
+                triangles.push([number(row - 1, column), number(row, column), number(row, column + 1)]);
+            }
+            if column + 1 < row {
+                triangles.push([number(row - 1, column), number(row, column + 1), number(row - 1, column + 1)]);
+            }
+        }
+    }
+    TriMesh::from_parts(vertices, triangles)
+}
+
 pub fn cuboid(size: Vec3, points: UVec3) -> TriMesh {
     let cells = points - 1;
     let mut vertices = Vec::new();

@@ -3,7 +3,7 @@
 mod bench;
 mod checkup;
 mod costs;
-pub(crate) mod shape_meter;
+mod shape_meter;
 pub(crate) mod study;
 mod suite;
 
@@ -13,8 +13,11 @@ pub use costs::{
     Overhead, PassTime, StageTime, Transfers, copy_speed, draw_time, overhead, pass_times, stage_times, streamed_bytes,
     transfers,
 };
-pub use shape_meter::{Sample, Verdict};
-pub use study::{Blend, Cell, Outcome, Specimen, Status, Trial};
+pub use shape_meter::{Sample, ShapeMeter, Verdict};
+pub use study::{
+    Blend, Cell, Entry, Estimate, Laboratory, Measure, Measurement, Outcome, OwnTrial, Procedure, Specimen, Status,
+    Study, Trial,
+};
 pub use suite::Workload;
 
 pub use crate::base::output::{FolderDraft, check_writable, discard_drafts_and_exit, write_atomically};

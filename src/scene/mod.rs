@@ -49,7 +49,7 @@ use tracks::{Role, SceneTrack, in_track};
 use world::WorldTable;
 
 use crate::appearance::LookDef;
-use crate::base::setting::{Codec, Text, path};
+use crate::base::setting::{Codec, Text, Value, path};
 use crate::base::{Error, Invalid, Result, SceneError, text};
 use crate::geometry::TriMesh;
 use crate::world::World;
@@ -117,6 +117,25 @@ fn unreadable(name: &str, line: Option<usize>, problem: impl std::fmt::Display) 
     .into()
 }
 
+fn read_text(path: &Path) -> Result<String> {
+    let name = path.display().to_string();
+    match text::read_file(path).map(|bytes| text::decode(&bytes)) {
+        Ok(text::Decoded { text, damaged_line: None }) => Ok(text),
+        Ok(damaged) => Err(unreadable(&name, damaged.damaged_line, "this is not UTF-8 or UTF-16 text")),
+        Err(error) => Err(unreadable(&name, None, format_args!("cannot be read: {error}"))),
+    }
+}
+
+/// Reads a TOML file that is no scene. A value that `read` finds invalid is given its line.
+pub(crate) fn read_document<T>(path: &Path, read: impl FnOnce(&Value) -> Result<T>) -> Result<T> {
+    let source = Source::new(&path.display().to_string(), read_text(path)?, &[]);
+    let root = Node::parse(&source.text).map_err(|fault| source.error(fault))?;
+    read(&root.to_value()).map_err(|error| match error {
+        Error::Invalid(invalid) => source.error(root.blame(invalid)),
+        other => other,
+    })
+}
+
 impl Scene {
     /// Opens a TOML file; or else the built-in scene of that name. Given a mesh file, it drops that on a floor.
     pub fn open(path: impl AsRef<Path>, overrides: &[Override]) -> Result<Self> {
@@ -128,11 +147,7 @@ impl Scene {
         }
         let text = match TriMesh::can_load(path) {
             true => built_in::around_mesh(path)?,
-            false => match text::read_file(path).map(|bytes| text::decode(&bytes)) {
-                Ok(text::Decoded { text, damaged_line: None }) => text,
-                Ok(damaged) => return Err(unreadable(&name, damaged.damaged_line, "this is not UTF-8 or UTF-16 text")),
-                Err(error) => return Err(unreadable(&name, None, format_args!("cannot be read: {error}"))),
-            },
+            false => read_text(path)?,
         };
         Self::from_source(Source {
             folder: folder.to_owned(),

@@ -39,6 +39,10 @@ impl Override {
         Self { path: path.into(), value: value.to_string() }
     }
 
+    pub(crate) fn path(&self) -> &str {
+        &self.path
+    }
+
     /// Replaces its value in the scene at `root`. `place` is where errors in that value will point.
     pub(super) fn apply(&self, root: &mut Node, place: Place) -> Read<()> {
         let node = self.locate(root, place).map_err(|invalid| Fault::new(place, invalid.problem).under(&self.path))?;

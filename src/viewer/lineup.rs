@@ -8,9 +8,8 @@ use glam::{Vec2, Vec3};
 use super::action::Action;
 use super::orbit;
 use crate::base::{Color, Error, Result};
-use crate::lab::Blend;
-use crate::lab::shape_meter::ShapeMeter;
 use crate::lab::study::{KINDS, lineup};
+use crate::lab::{Blend, ShapeMeter};
 use crate::scene::{Camera, OwnMesh, Scene};
 use crate::world::World;
 

@@ -8,11 +8,11 @@ use serde_json::Value;
 use crate::commands::Desk;
 use crate::harness::*;
 
-fn study(desk: &Desk, flags: &str) -> Vec<Value> {
+pub fn study(desk: &Desk, flags: &str) -> Vec<Value> {
     desk.call_in(&[("WGPU_BACKEND", "noop")], &format!("compare -o out --json {flags}"), 0).records()
 }
 
-fn figure(rows: &[Value], [shape, method, trial]: [&str; 3], column: &str) -> f64 {
+pub fn figure(rows: &[Value], [shape, method, trial]: [&str; 3], column: &str) -> f64 {
     let row =
         rows.iter().find(|row| row["shape"] == shape && row["method"] == method && row["trial"] == trial).unwrap();
     // A body that has blown up has no figures, and has done worse than any that has.
@@ -65,7 +65,7 @@ tests!(
             let ends = desk
                 .call(&format!("run out/{} --json --every 9999 --backend cpu", rows[0]["scene"].as_str().unwrap()), 0)
                 .records();
-            let [first, last] = [0, 1].map(|end| ends[end]["soft"]["specimen"]["volume"].as_f64().unwrap());
+            let [first, last] = [0, 1].map(|end| ends[end]["soft"]["body"]["volume"].as_f64().unwrap());
             near(last / first, rows[0]["volume_ratio"].as_f64().unwrap(), 1e-5);
             let [page, table] =
                 ["out/report.html", "out/results.csv"].map(|name| fs::read_to_string(desk.path(name)).unwrap());
@@ -118,6 +118,44 @@ tests!(
             let stages = said.out.split_once("The stages of cloth on the CPU path at 9 points").unwrap().1;
             assert!(stages.contains("MB") && stages.contains("step_lone_soft_bodies"), "{stages}");
             assert!(!fs::read_to_string(desk.path("out/report.html")).unwrap().contains("not run to its end"));
+        }
+
+        fn bench_counts_a_world_s_own_bytes_and_writes_figures() {
+            let desk = Desk::new();
+            let rows = desk
+                .call("bench --suite emitter --sizes 1e5,4e5 --steps 1 --repeats 2 --backend cpu -o out --json", 0)
+                .records();
+            let [few, many] = [0, 1].map(|row| rows[row]["world_bytes"].as_f64().unwrap());
+            near((many - few) / 3e5, 32.0, 1.0);
+            assert!(many < rows[1]["memory_bytes"].as_f64().unwrap());
+            assert!(fs::read_to_string(desk.path("out/figures/1-emitter.svg")).unwrap().contains("time a step (ms)"));
+            assert!(fs::read_to_string(desk.path("out/tables/1-emitter.tex")).unwrap().contains("world bytes"));
+        }
+
+        fn a_sweep_has_the_measures_of_a_comparison_unless_its_file_was_begun_without() {
+            let desk = Desk::new();
+            let row = &study(&desk, "--shapes sphere --methods pressure-gas --trials rest")[0];
+            let sweep =
+                format!("sweep out/{} --vary body.drag=6,0 --backend cpu -o s.csv", row["scene"].as_str().unwrap());
+            desk.call(&sweep, 0);
+            let table = || {
+                Vec::from_iter(
+                    fs::read_to_string(desk.path("s.csv"))
+                        .unwrap()
+                        .lines()
+                        .map(|line| Vec::from_iter(line.split(',').map(String::from))),
+                )
+            };
+            let whole = table();
+            let column = |name: &str| whole[0].iter().position(|own| *own == format!("soft.body.{name}")).unwrap();
+            for name in ["height_ratio", "volume_ratio", "shape_error", "peak_strain", "deflection", "recovery_s"] {
+                near(whole[1][column(name)].parse::<f64>().unwrap(), row[name].as_f64().unwrap(), 1e-9);
+            }
+            assert_eq!(whole[1][column("settled")], "true");
+            let without = |row: &Vec<String>| [&row[..column("height_ratio")], &row[column("settled") + 1..]].concat();
+            fs::write(desk.path("s.csv"), [0, 1].map(|row| without(&whole[row]).join(",") + "\n").concat()).unwrap();
+            assert!(desk.call(&sweep, 0).out.contains("1 runs added"));
+            assert!(table().iter().all(|row| row.len() == without(&whole[0]).len()));
         }
 
         fn the_doctor_says_at_once_that_it_has_no_adapter_or_nowhere_to_write() {

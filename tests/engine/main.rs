@@ -38,6 +38,7 @@ mod soft;
 mod space;
 mod stacks;
 mod strict;
+mod studies;
 mod support;
 mod surfaces;
 mod switches;
@@ -56,6 +57,7 @@ fn main() -> std::process::ExitCode {
         pictures::tests,
         effects::tests,
         looks::tests,
+        studies::tests,
         surfaces::tests,
         rigid::tests,
         joints::tests,

@@ -67,7 +67,10 @@ fn signals_change_nothing(short: &str, long: &str) {
         child.signal(signal);
         child.signal(signal);
         assert_eq!(child.status(), Some(1), "{signal}: {long}");
-        assert!(contents(&desk.path("")) == before, "{signal}: {long}");
+        let mut after = contents(&desk.path(""));
+        // A comparison keeps the cells that it has finished.
+        after.retain(|path, _| !path.iter().any(|part| part == "progress"));
+        assert!(after == before, "{signal}: {long}");
     }
 }
 

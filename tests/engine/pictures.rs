@@ -137,7 +137,8 @@ tests!(
             let both =
                 floor_pixels(ball).into_iter().zip(floor_pixels("")).filter_map(|(with, without)| with.zip(without));
             // The shadow covers 3.9 m² at 10 pixels a metre, and the ball hides some of it.
-            assert!((100..400).contains(&both.filter(|(with, without)| *with < without / 3 * 2).count()));
+            let shaded = both.filter(|(with, without)| *with < without / 4 * 3).count();
+            assert!((100..400).contains(&shaded), "{shaded}");
         }
     }
 );

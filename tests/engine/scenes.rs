@@ -136,7 +136,9 @@ tests!(
             ] {
                 assert!(said(&format!("{slip} = 1")).contains(&format!("did you mean `{meant}`")), "{slip}");
             }
-            for other in ["opacity", "location", "scale", "angular_velocity", "kinetic_friction", "spring", "x"] {
+            for other in
+                ["visibility_range", "location", "scale", "angular_velocity", "kinetic_friction", "spring", "x"]
+            {
                 assert!(said(&format!("{other} = 1")).contains("the choices are"), "{other}");
             }
             let row = "repeat = { count = [4, 1, 1], spacing = [2, 0, 0] }; [camera]; follow = 'b#7'";
@@ -276,7 +278,10 @@ tests!(
     mod both {
         fn every_built_in_scene_runs_without_a_warning(backend: &Backend) {
             let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes")).unwrap();
-            assert_eq!(files.count(), Scene::built_in_names().count());
+            assert_eq!(
+                files.filter(|file| file.as_ref().unwrap().path().is_file()).count(),
+                Scene::built_in_names().count()
+            );
             for name in Scene::built_in_names() {
                 let scene = Scene::built_in(name, &[]).unwrap();
                 let mut world = scene.build().unwrap();

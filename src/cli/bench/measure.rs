@@ -27,7 +27,7 @@ pub struct Row {
     /// The steps in each repeat.
     steps: u64,
     /// The least and the greatest of the repeats' medians.
-    spread: [f64; 2],
+    pub spread: [f64; 2],
     pub speedup: Option<f64>,
     deviation: Option<f32>,
     pub passes: Vec<PassTime>,
@@ -38,6 +38,8 @@ pub struct Row {
     /// The bytes of its points, and the bytes that a step reads and writes.
     bytes: [u64; 2],
     memory_bytes: Option<u64>,
+    /// The main memory that its world holds.
+    world_bytes: u64,
     /// Bytes a second.
     copy_speed: f64,
 }
@@ -67,6 +69,7 @@ impl Row {
             ("memory_bytes", self.memory_bytes.into()),
             ("copy_gb_s", (self.copy_speed * 1e-9).into()),
             ("copy_share", (1e3 * self.bytes[1] as f64 / self.timing.step_ms / self.copy_speed).into()),
+            ("world_bytes", self.world_bytes.into()),
         ]
     }
 
@@ -99,6 +102,10 @@ fn warmed_up(scene: &Scene, backend: &Backend) -> pliant::Result<World> {
     world.set_backend(backend.clone())?;
     (0..FIRST_STEPS).try_for_each(|_| world.step()).and_then(|()| world.wait()).map(|()| world)
 }
+
+/// The system's allocator, with a count of the bytes that are held.
+#[global_allocator]
+static HEAP: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, usize::MAX);
 
 /// All that the device has allocated, or all that this process has in main memory.
 fn memory(gpu: Option<&Gpu>) -> Option<u64> {
@@ -176,8 +183,9 @@ impl Meter {
         backend: &Backend,
     ) -> Outcome<(Row, World)> {
         backend.gpu().map(Gpu::wait).transpose()?;
-        let (before, mut world) =
-            (backend.gpu().and_then(|gpu| memory(Some(gpu))).unwrap_or(0), warmed_up(scene, backend)?);
+        let before = backend.gpu().and_then(|gpu| memory(Some(gpu))).unwrap_or(0);
+        let (heap_before, mut world) = (HEAP.allocated(), warmed_up(scene, backend)?);
+        let world_bytes = HEAP.allocated().saturating_sub(heap_before) as u64;
         let mut row = Row {
             scene: name.to_owned(),
             size: size.map(|(size, _)| size),
@@ -194,6 +202,7 @@ impl Meter {
             transfers: None,
             draw_ms: None,
             bytes: lab::streamed_bytes(&mut world),
+            world_bytes,
             memory_bytes: memory(backend.gpu()).map(|now| now.saturating_sub(before)),
             copy_speed: self
                 .copy_speeds

@@ -36,7 +36,7 @@ pub struct Bench {
     /// Times that each world is built, warmed up and timed
     #[arg(long, default_value = "3", value_parser = clap::value_parser!(u16).range(1..=1000))]
     repeats: u16,
-    /// A folder for report.html, results.csv and passes.csv
+    /// A folder for report.html, results.csv, passes.csv, figures/ and tables/
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]

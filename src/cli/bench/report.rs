@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use maud::html;
-use pliant::Color;
 
 use super::measure::Row;
 use crate::cli::Outcome;
-use crate::cli::report::{Axis, Machine, Plot, Series, Table, figures, page};
+use crate::cli::report::{Axis, Figure, Generated, Machine, Panel, Point, Series, Style, Table, Tags, filters, page};
 
-const PATHS: [(&str, Color); 2] = [("cpu", Color([0x2f, 0x6f, 0xe4])), ("gpu", Color([0xf5, 0x8a, 0x3a]))];
+const PATHS: [&str; 2] = ["cpu", "gpu"];
 
 const TERMS: [(&str, &str); 7] = [
     (
@@ -31,7 +30,7 @@ const TERMS: [(&str, &str); 7] = [
     ),
     (
         "Memory.",
-        "On the GPU path, what the world allocates on the device. On the CPU path, all that the process holds.",
+        "On the GPU path, what the world allocates on the device. On the CPU path, all that the process holds. World bytes are the main memory that the world itself holds.",
     ),
     (
         "Copy share.",
@@ -58,20 +57,37 @@ pub fn crossover(rows: &[Row]) -> Option<String> {
     })
 }
 
-fn plot(rows: &[Row]) -> Plot<'static> {
-    let series = |(backend, color): (&str, Color)| {
-        let own = rows.iter().filter(|row| row.backend == backend);
-        Series {
-            name: format!("{} path", backend.to_uppercase()),
-            color,
-            points: own.map(|row| [row.size.unwrap_or(1) as f64, row.timing.step_ms]).collect(),
-        }
+/// A name for the files of the scene or workload that has this `number`.
+fn slug(number: usize, rows: &[Row]) -> String {
+    format!("{}-{}", number + 1, String::from_iter(rows[0].scene.chars().filter(char::is_ascii_alphanumeric).take(40)))
+}
+
+/// Its bars are from the least to the greatest of the repeats.
+fn figure(number: usize, rows: &[Row]) -> Figure<'static> {
+    let point = |row: &Row| {
+        let size = row.size.unwrap_or(1) as f64;
+        Point { at: [size, row.timing.step_ms], bars: [[size; 2], row.spread] }
     };
-    Plot {
+    let series = |(index, backend): (usize, &str)| Series {
+        name: format!("{} path", backend.to_uppercase()),
+        style: Style::nth(index),
+        points: rows.iter().filter(|row| row.backend == backend).map(point).collect(),
+    };
+    Figure {
+        name: slug(number, rows),
         title: rows[0].scene.clone(),
+        tags: Tags::default(),
         axes: [Axis::logarithmic(rows[0].unit.unwrap_or("the scene as it is")), Axis::logarithmic("time a step (ms)")],
-        series: PATHS.into_iter().map(series).filter(|series| !series.points.is_empty()).collect(),
+        panels: vec![Panel(
+            PATHS.into_iter().enumerate().map(series).filter(|series| !series.points.is_empty()).collect(),
+        )],
     }
+}
+
+/// What a printed page has room for.
+fn brief(rows: &[Row]) -> Table {
+    const KEPT: [&str; 7] = ["size", "backend", "step_ms", "step_ms_low", "step_ms_high", "speedup", "world_bytes"];
+    Table::new(rows.iter().map(|row| row.values().into_iter().filter(|(name, _)| KEPT.contains(name)).collect()))
 }
 
 fn passes<'a>(rows: impl Iterator<Item = &'a Row>) -> Table {
@@ -86,7 +102,7 @@ fn passes<'a>(rows: impl Iterator<Item = &'a Row>) -> Table {
         })
     }));
     // With no GPU path there is no row to name them.
-    Table { columns: vec!["scene", "size", "kernel", "dispatches", "ms"], ..table }
+    Table { columns: ["scene", "size", "kernel", "dispatches", "ms"].map(String::from).into(), ..table }
 }
 
 fn stages(row: &Row) -> Table {
@@ -107,16 +123,26 @@ pub enum Completeness {
 pub fn write(folder: &Path, groups: &[Vec<Row>], machine: &Machine, completeness: Completeness) -> Outcome {
     Table::new(groups.iter().flatten().map(Row::values)).save(&folder.join("results.csv"))?;
     passes(groups.iter().flatten()).save(&folder.join("passes.csv"))?;
+    let (mut figures, mut tables) =
+        (Generated::begin(folder.join("figures"))?, Generated::begin(folder.join("tables"))?);
+    let mut plots = Vec::new();
+    for (number, rows) in groups.iter().enumerate() {
+        plots.push(figure(number, rows).publish(&mut figures)?);
+        tables.add(&format!("{}.tex", slug(number, rows)), brief(rows).latex().as_bytes())?;
+    }
+    [figures, tables].into_iter().try_for_each(Generated::publish)?;
     let body = html! {
         @if completeness == Completeness::Partial { p.warning { "The benchmark has not run to its end. These rows are finished." } }
         h2 { "Time against size" }
-        (figures(groups.iter().map(|rows| plot(rows))))
+        p { "A bar spans the repeats. Each figure is also in figures/, and each table in tables/ as LaTeX." }
+        div.plots { @for plot in &plots { (plot) } }
+        (filters(&["backend"]))
         @for rows in groups {
             h2 { (rows[0].scene) }
             @if let Some(unit) = rows[0].unit { p { "Size counts " (unit) "." } }
             @if let Some(crossover) = crossover(rows) { p { (crossover) } }
             (Table::new(rows.iter().map(Row::values)).without(&["scene", "unit"]).html())
-            @for largest in PATHS.into_iter().filter_map(|(path, _)| rows.iter().rfind(|row| row.backend == path)) {
+            @for largest in PATHS.into_iter().filter_map(|path| rows.iter().rfind(|row| row.backend == path)) {
                 p { "The stages of one step at the last size, on the " (largest.backend.to_uppercase()) " path:" }
                 (stages(largest).html())
             }

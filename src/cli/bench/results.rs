@@ -10,7 +10,8 @@ use crate::cli::output::{print, print_json, tell};
 use crate::cli::report::{Machine, Table};
 
 /// The columns that a terminal has no room for.
-const HIDDEN: [&str; 7] = ["unit", "steps", "step_ms_low", "step_ms_high", "state_bytes", "memory_bytes", "copy_gb_s"];
+const HIDDEN: [&str; 8] =
+    ["world_bytes", "unit", "steps", "step_ms_low", "step_ms_high", "state_bytes", "memory_bytes", "copy_gb_s"];
 
 /// Room for any number, so that the rows still to come line up with those that are printed.
 const NUMBER_WIDTH: usize = 8;
@@ -93,7 +94,10 @@ impl<'a> Results<'a> {
         if let Some(folder) = self.folder.filter(|_| !self.groups.is_empty()) {
             let what = if timing.is_ok() { "" } else { "the finished rows to " };
             let page = folder.join("report.html");
-            tell(format_args!("wrote {what}{}, with results.csv and passes.csv beside it", page.display()));
+            tell(format_args!(
+                "wrote {what}{}, with results.csv, passes.csv, figures/ and tables/ beside it",
+                page.display()
+            ));
         }
         timing
     }

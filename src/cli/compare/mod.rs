@@ -1,21 +1,33 @@
 //! `pliant compare`.
 
+mod figures;
+mod findings;
+mod journal;
 mod report;
+mod row;
 mod scenes;
+mod strip;
+mod workers;
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use pliant::glam::{UVec2, Vec3};
-use pliant::lab::{self, Blend, Cell, FolderDraft, Specimen, Status, Trial, write_atomically};
-use pliant::{Renderer, RendererDef};
+use journal::Journal;
+use pliant::export::Video;
+use pliant::glam::UVec2;
+use pliant::lab::{Blend, FolderDraft, Laboratory, Study, write_atomically};
+use pliant::{Backend, Error, Override, Renderer, RendererDef};
+use row::Row;
 
-use super::args::{Device, Format};
+use super::args::{Device, Format, Shard};
 use super::output::{Progress, print, print_json, tell};
-use super::report::{Machine, Table, Value, check_folder};
+use super::report::{Machine, Table, check_folder};
 use super::{Failure, Outcome};
 
-const PICTURE: UVec2 = UVec2::new(240, 200);
+const VIDEO: &str = "side-by-side.mp4";
+const VIDEO_SIZE: UVec2 = UVec2::new(1280, 720);
+const VIDEO_RATE: f64 = 30.0;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Match {
@@ -25,139 +37,120 @@ enum Match {
 
 #[derive(Args)]
 pub struct Compare {
-    /// The folder for report.html, results.csv and scenes/
+    /// A TOML file with any of the keys shapes, methods, trials, resolutions, match, sag, set, seconds and repeats. Flags replace those
+    study: Option<PathBuf>,
+    /// The folder for report.html, results.csv, series.csv, figures/, tables/, strips/ and scenes/
     #[arg(short, long, value_name = "DIR", default_value = "comparison")]
     output: PathBuf,
-    /// Kinds (sphere, box, capsule, torus) or mesh files
-    #[arg(long, value_delimiter = ',', default_value = "sphere,capsule,torus")]
+    /// Kinds (sphere, box, capsule, torus) or mesh files [default: sphere,capsule,torus]
+    #[arg(long, value_delimiter = ',')]
     shapes: Vec<String>,
     /// Support methods; `a+b` is both on one body [default: `none` and every method]
     #[arg(long, value_delimiter = ',')]
     methods: Vec<Blend>,
-    /// What is done to each body
-    #[arg(long, value_delimiter = ',', ignore_case = true, default_value = "rest,drop,crush,spin")]
-    trials: Vec<Trial>,
+    /// What is done to each body: rest, drop, crush, spin, hang, twist, cantilever, or a scene with a soft body named `body` [default: those seven]
+    #[arg(long, value_delimiter = ',')]
+    trials: Vec<String>,
+    /// About how many points each surface has, with a row for each [default: each shape's own]
+    #[arg(long, value_delimiter = ',', value_name = "POINTS", value_parser = whole(Study::RESOLUTIONS))]
+    resolutions: Vec<u32>,
     /// First tune each method's strength until this is the same
     #[arg(long = "match", ignore_case = true)]
     matched: Option<Match>,
-    /// The sag to tune to
-    #[arg(long, default_value = "0.15", requires = "matched", value_parser = sag)]
-    sag: f64,
+    /// The sag to tune to [default: 0.15]
+    #[arg(long, value_parser = within(Study::SAGS))]
+    sag: Option<f64>,
+    /// Replace a value in every cell that has it, as in body.damping=7 or body.support.shape-clusters.clusters=27
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    overrides: Vec<Override>,
+    /// How long each trial lasts [default: its own time, and then until the body is at rest]
+    #[arg(long, value_name = "S", value_parser = within(Study::SECONDS), allow_negative_numbers = true)]
+    seconds: Option<f64>,
+    /// Run each cell N times, all but the first with a slight spin, for the spread of its times and results [default: 1]
+    #[arg(long, value_name = "N", value_parser = whole(Study::REPEATS))]
+    repeats: Option<u32>,
+    #[command(flatten)]
+    shard: Shard,
     #[command(flatten)]
     device: Device,
     #[command(flatten)]
     format: Format,
 }
 
-fn sag(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|sag| (0.01..=0.9).contains(sag)).ok_or_else(|| "must be from 0.01 to 0.9".to_owned())
+fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let number = text.trim().parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("must be from {} to {}", range.start(), range.end()))
+    }
 }
 
-/// A cell that has been run.
-pub struct Row<'a> {
-    cell: Cell<'a>,
-    outcome: lab::Outcome,
-    /// Why its method could not be tuned, if it could not.
-    miss: Option<String>,
-    png: Option<Vec<u8>>,
+fn whole(range: RangeInclusive<u32>) -> impl Fn(&str) -> Result<u32, String> + Clone {
+    let number = within(f64::from(*range.start())..=f64::from(*range.end()));
+    move |text| {
+        number(text)
+            .and_then(|own| if own.fract() == 0.0 { Ok(own as u32) } else { Err("must be a whole number".into()) })
+    }
 }
 
-impl Row<'_> {
-    fn status(&self) -> &'static str {
-        match self.outcome.status {
-            Status::Done if self.miss.is_some() => "unmatched",
-            Status::Done => "ok",
-            Status::BlewUp => "blew-up",
-            _ => "refused",
+impl Compare {
+    fn study(&self) -> Outcome<Study> {
+        let mut study = self.study.as_ref().map_or_else(Study::new, Study::open)?;
+        study.set_shapes(&self.shapes, Path::new(""))?;
+        study.set_trials(&self.trials, Path::new(""))?;
+        study.set_methods(&self.methods);
+        if !self.resolutions.is_empty() {
+            study.resolutions.clone_from(&self.resolutions);
         }
-    }
-
-    fn values(&self) -> Vec<(&'static str, Value)> {
-        let (Cell { specimen, blend, trial, .. }, outcome) = (self.cell, &self.outcome);
-        let last = outcome.verdict.last;
-        let is_built = outcome.status != Status::Refused;
-        let measured = |value: f64| Value::from((outcome.status == Status::Done).then_some(value));
-        let counted = |count: usize| Value::from(is_built.then_some(count as u64));
-        let notes: Vec<&str> = self
-            .miss
-            .iter()
-            .filter(|_| is_built)
-            .chain([&outcome.note])
-            .map(String::as_str)
-            .filter(|note| !note.is_empty())
-            .collect();
-        vec![
-            ("shape", specimen.name.as_str().into()),
-            ("method", blend.name().as_str().into()),
-            ("trial", trial.name().into()),
-            ("status", self.status().into()),
-            ("height_ratio", measured(last.height_ratio)),
-            ("volume_ratio", measured(last.volume_ratio)),
-            ("shape_error", measured(last.shape_error)),
-            ("turn_degrees", measured(last.turn)),
-            ("recovery_s", measured(outcome.verdict.recovery_time.unwrap_or(f64::NAN))),
-            ("peak_strain", measured(outcome.verdict.peak_strain)),
-            ("first_energy_j", measured(outcome.samples.first().map_or(f64::NAN, |sample| sample.energy))),
-            ("last_energy_j", measured(last.energy)),
-            ("strength_key", blend.strength_key().into()),
-            ("strength", outcome.strength.map(f64::from).into()),
-            ("springs", counted(outcome.springs)),
-            ("bytes", counted(outcome.bytes)),
-            ("substeps", counted(outcome.substeps as usize)),
-            ("step_ms", is_built.then_some(outcome.timing.step_ms).into()),
-            ("scene", format!("scenes/{}", self.cell.file_name()).as_str().into()),
-            ("note", notes.join("; ").as_str().into()),
-        ]
-    }
-
-    /// The scene's camera, moved along the floor to where the body has gone.
-    fn render_picture(&mut self, renderer: Option<&mut Renderer>) -> Outcome {
-        let (Some((scene, mut world)), Some(renderer)) = (self.outcome.end.take(), renderer) else { return Ok(()) };
-        if self.outcome.status == Status::Done {
-            let camera =
-                scene.camera(&mut world)?.moved(world.report()?.soft[0].1.center.as_vec3() * Vec3::new(1.0, 0.0, 1.0));
-            renderer.picture(&mut world, &camera, PICTURE)?.write_png(self.png.insert(Vec::new()))?;
+        let sag = study.sag.or(self.matched.map(|_| Study::DEFAULT_SAG));
+        if self.sag.is_some() && sag.is_none() {
+            return Err(Failure::Usage("--sag needs --match sag".to_owned()));
         }
-        Ok(())
+        Ok(Study {
+            sag: self.sag.or(sag),
+            overrides: [study.overrides, self.overrides.clone()].concat(),
+            seconds: self.seconds.or(study.seconds),
+            repeats: self.repeats.unwrap_or(study.repeats),
+            ..study
+        })
     }
 }
 
-fn distinct<T: PartialEq + Clone>(items: &[T]) -> Vec<T> {
-    items
-        .iter()
-        .enumerate()
-        .filter(|(index, item)| !items[..*index].contains(item))
-        .map(|(_, item)| item.clone())
-        .collect()
-}
-
-/// The shortest end of `path` that none of the `others` has: `a/model.obj` beside `b/model.obj`.
-fn label(path: &Path, others: &[&Path]) -> String {
-    let parts: Vec<_> = path.components().collect();
-    let mut ends = (0..parts.len()).rev().map(|first| parts[first..].iter().collect::<PathBuf>());
-    let own = ends.find(|end| !others.iter().any(|other| other.ends_with(end)));
-    own.as_deref().unwrap_or(path).display().to_string()
-}
-
-/// The shapes that `words` name, each once, and each with a name of its own.
-fn specimens(words: &[String]) -> Outcome<Vec<Specimen>> {
-    // A kind has no extension, and may be in any letter case.
-    let spelled = |word: &str| if word.contains('.') { word.to_owned() } else { word.to_lowercase() };
-    let words = distinct(&words.iter().map(|word| PathBuf::from(spelled(word.trim()))).collect::<Vec<_>>());
-    let open = |(index, word): (usize, &PathBuf)| {
-        let mut specimen = Specimen::open(&word.to_string_lossy(), index + 1)?;
-        let others: Vec<&Path> = words.iter().filter(|other| *other != word).map(PathBuf::as_path).collect();
-        specimen.name = label(word, &others);
-        Ok(specimen)
+/// Films all the methods side by side. Gives whether it could.
+fn film(laboratory: &Laboratory, renderer: &mut Renderer, backend: &Backend, path: &Path) -> Outcome<bool> {
+    let Some(scene) = laboratory.side_by_side()? else { return Ok(false) };
+    let mut video = match Video::create(path, VIDEO_SIZE, VIDEO_RATE) {
+        Err(Error::Tool(_)) => {
+            tell("There is no video, since the program ffmpeg cannot be started.");
+            return Ok(false);
+        }
+        created => created?,
     };
-    words.iter().enumerate().map(open).collect()
+    let mut world = scene.build()?;
+    world.set_backend(backend.clone())?;
+    let (camera, frames) = (scene.camera(&mut world)?, (scene.duration().unwrap_or_default() * VIDEO_RATE) as u64);
+    let mut progress = Progress::of("filming", frames, "frames");
+    for frame in 0..frames {
+        while world.time() + 1e-9 < frame as f64 / VIDEO_RATE {
+            world.step()?;
+        }
+        video.add(&renderer.picture(&mut world, &camera, VIDEO_SIZE)?)?;
+        progress.tick()?;
+    }
+    Ok(video.finish().map(|()| true)?)
+}
+
+fn save_scenes(laboratory: &Laboratory, rows: &[Row<'_>], folder: &Path) -> Outcome {
+    let draft = FolderDraft::create(folder)?;
+    laboratory.specimens().try_for_each(|specimen| specimen.save(&draft.path()))?;
+    for row in rows {
+        write_atomically(&draft.path().join(row.scene_name()), |file| file.write_all(row.found.scene.as_bytes()))?;
+    }
+    scenes::publish(draft, folder)
 }
 
 pub fn compare(args: &Compare) -> Outcome {
-    let specimens = specimens(&args.shapes)?;
-    let blends = if args.methods.is_empty() { Blend::all() } else { distinct(&args.methods) };
-    let trials = distinct(&args.trials);
-    check_folder(&args.output, "shape")?;
+    let (study, folder) = (args.study()?, &args.output);
+    check_folder(folder, "shape")?;
     let gpu = match args.device.open() {
         Err(error) if args.device.can_do_without(&error) => {
             tell(format_args!("{error}.\nThe report will have no pictures."));
@@ -165,49 +158,43 @@ pub fn compare(args: &Compare) -> Outcome {
         }
         opened => Some(opened?),
     };
-    let backend = gpu.as_ref().map_or(pliant::Backend::CPU, |gpu| args.device.backend.backend_on(gpu));
+    let backend = gpu.as_ref().map_or(Backend::CPU, |gpu| args.device.backend.backend_on(gpu));
     let mut renderer = gpu.as_ref().map(|gpu| Renderer::new(gpu, RendererDef::default()));
-    let draft = FolderDraft::create(&args.output.join("scenes"))?;
-    let (folder, mut rows) = (draft.path(), Vec::new());
-    let mut progress = Progress::of("comparing", (specimens.len() * blends.len() * trials.len()) as u64, "cells");
-    for specimen in &specimens {
-        specimen.save(&folder)?;
-        for blend in &blends {
-            let cell = Cell { specimen, blend, trial: Trial::Rest, strength: None };
-            let (strength, miss) =
-                if args.matched.is_some() { cell.match_sag(args.sag, &folder, &backend)? } else { (None, None) };
-            for cell in trials.iter().map(|&trial| Cell { trial, strength, ..cell }) {
-                write_atomically(&folder.join(cell.file_name()), |file| file.write_all(cell.scene().as_bytes()))?;
-                let row =
-                    rows.push_mut(Row { cell, outcome: cell.run(&folder, &backend)?, miss: miss.clone(), png: None });
-                row.render_picture(renderer.as_mut())?;
-                progress.tick()?;
-            }
-        }
+    // It holds the meshes of the runs, and is never published.
+    let scratch = FolderDraft::create(&folder.join("scenes"))?;
+    let laboratory = Laboratory::new(study, &scratch.path(), backend.clone())?;
+    laboratory.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    let entries = Vec::from_iter(args.shard.of(laboratory.entries()));
+    if entries.is_empty() {
+        return Err(Failure::Usage(format!(
+            "--shard leaves this share none of the {} cells",
+            laboratory.entries().len()
+        )));
     }
-    drop(progress);
-    scenes::publish(draft, &args.output.join("scenes"))?;
-    rows.sort_by_key(|row| {
-        (
-            specimens.iter().position(|known| known.slug == row.cell.specimen.slug),
-            trials.iter().position(|&known| known == row.cell.trial),
-        )
-    });
-    let table = Table::new(rows.iter().map(Row::values));
-    table.save(&args.output.join("results.csv"))?;
-    let (path, sag) = (args.output.join("report.html"), args.matched.map(|_| args.sag));
-    report::write(&path, &rows, &table, &Machine::new(backend.gpu()), sag)?;
-    show(&table, args.format, &path)
-}
+    let journal = Journal::at(folder.join("progress"));
+    // Cells that shared a device would take turns at it, and spoil each other's times.
+    let workers = if backend.gpu().is_some() { 1 } else { rayon::current_num_threads() };
+    let rows = workers::measure(&laboratory, &entries, &journal, renderer.as_mut(), workers)?;
 
-fn show(table: &Table, format: Format, report: &Path) -> Result<(), Failure> {
-    if format.json {
+    let is_filmed = args.shard.is_whole() && laboratory.study().blends.len() > 1;
+    let film = renderer
+        .as_mut()
+        .filter(|_| is_filmed)
+        .map(|renderer| film(&laboratory, renderer, &backend, &folder.join(VIDEO)));
+    let video = (film.transpose()? == Some(true)).then_some(VIDEO);
+    save_scenes(&laboratory, &rows, &folder.join("scenes"))?;
+    let table = Table::new(rows.iter().map(Row::values));
+    table.save(&folder.join("results.csv"))?;
+    row::save_series(&rows, &folder.join("series.csv"))?;
+    report::write(folder, laboratory.study(), &rows, &Machine::new(backend.gpu()), video)?;
+    if args.shard.is_whole() {
+        journal.clear(entries.iter().map(|&entry| laboratory.fingerprint(entry)));
+    }
+    if args.format.json {
         return table.rows.iter().try_for_each(|row| print_json(&table.record(row)));
     }
-    print(
-        table
-            .without(&["first_energy_j", "last_energy_j", "strength_key", "strength", "bytes", "scene", "note"])
-            .text(),
-    )?;
-    print(format_args!("wrote {}, with results.csv and scenes/ beside it", report.display()))
+    print(Table::new(rows.iter().map(Row::brief)).text())?;
+    print("")?;
+    findings::sentences(&rows).iter().try_for_each(print)?;
+    print(format_args!("\nwrote {}, with its data, figures and scenes beside it", folder.join("report.html").display()))
 }

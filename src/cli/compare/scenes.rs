@@ -4,10 +4,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pliant::lab::{FolderDraft, write_atomically};
+use pliant::lab::FolderDraft;
 
 use crate::cli::Outcome;
-use crate::cli::output::tell;
+use crate::cli::report::{keep_a_copy, unwritable};
 
 /// A comment in TOML and in OBJ.
 const STAMP: &str = "# The next `pliant compare` into this folder removes this file, unless it is edited or renamed: ";
@@ -28,20 +28,6 @@ fn is_untouched(path: &Path) -> bool {
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect()
-}
-
-fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> pliant::Error {
-    |source| pliant::Error::Write { path: path.to_owned(), source }
-}
-
-/// Copies a person's file to a name that nothing has, before it is replaced.
-fn keep_a_copy(path: &Path, bytes: &[u8]) -> Outcome {
-    let [stem, kind] = [path.file_stem(), path.extension()].map(|part| part.unwrap_or_default().to_string_lossy());
-    let mut names = (1..).map(|number| path.with_file_name(format!("{stem}-edited-{number}.{kind}")));
-    let copy = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
-    write_atomically(&copy, |file| file.write_all(bytes))?;
-    tell(format_args!("{} had been edited, and is kept as {}", path.display(), copy.display()));
-    Ok(())
 }
 
 /// Stamps the files of `draft`, and puts them in `folder` in place of an earlier comparison's.

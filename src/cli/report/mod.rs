@@ -1,15 +1,26 @@
 //! What the laboratory's commands write: tables, plots and pages. A user's text is escaped in each.
 
+mod generated;
+mod latex;
+mod marks;
 mod page;
 mod plot;
+mod scale;
 mod table;
 
 use std::path::Path;
 
 use super::{Failure, Outcome};
-pub use page::{Machine, figures, page};
-pub use plot::{Axis, Plot, Series};
+pub use generated::{Generated, keep_a_copy};
+pub use marks::Style;
+pub use page::{Machine, Tags, filters, page};
+pub use plot::{Figure, Panel, Point, Series};
+pub use scale::Axis;
 pub use table::{Table, Value};
+
+pub fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> pliant::Error {
+    |source| pliant::Error::Write { path: path.to_owned(), source }
+}
 
 /// Fails if `folder` cannot be written, or holds another command's results. `first` is this command's first column.
 pub fn check_folder(folder: &Path, first: &str) -> Outcome {

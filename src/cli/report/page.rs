@@ -7,7 +7,6 @@ use pliant::lab::write_atomically;
 use pliant::{AdapterSummary, Gpu};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::Plot;
 use crate::cli::Outcome;
 
 /// What a measurement was made on.
@@ -46,8 +45,16 @@ impl Machine {
     }
 }
 
-pub fn figures<'a>(plots: impl IntoIterator<Item = Plot<'a>>) -> Markup {
-    html! { div.plots { @for plot in plots { (plot.html()) } } }
+/// What a figure is of, for the filters.
+#[derive(Clone, Default)]
+pub struct Tags {
+    pub shape: Option<String>,
+    pub trial: Option<String>,
+}
+
+/// A menu for each of these columns, which hides the rows and the figures that have another value. The page's script fills them.
+pub fn filters(columns: &[&str]) -> Markup {
+    html! { form.filters { @for column in columns { label { (column) " " select name=(column) { option value="" { "all" } } } } } }
 }
 
 /// The command line that is running, as a shell would take it.
@@ -67,6 +74,7 @@ pub fn page(path: &Path, title: &str, machine: &Machine, body: &Markup) -> Outco
                 pre { (command()) }
                 @if let Some(caveat) = machine.caveat() { p.warning { (caveat) } }
                 (body)
+                script { (PreEscaped(include_str!("page.js"))) }
             }
         }
     };

@@ -13,6 +13,8 @@ pub enum Value {
     Text(String),
     Count(u64),
     Number(f64),
+    /// A number, and its error bar either way. Only people are shown the second.
+    Estimate(f64, f64),
     Missing,
 }
 
@@ -41,6 +43,10 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 }
 
 impl Value {
+    pub fn estimate(value: f64, uncertainty: f64) -> Self {
+        if (value + uncertainty).is_finite() { Self::Estimate(value, uncertainty) } else { value.into() }
+    }
+
     /// In full. Text that a spreadsheet would take for a formula gets an apostrophe before it.
     pub fn field(&self) -> String {
         match self {
@@ -51,7 +57,7 @@ impl Value {
             }
             Self::Text(text) => text.clone(),
             Self::Count(count) => count.to_string(),
-            Self::Number(number) => format!("{number:?}"),
+            Self::Number(number) | Self::Estimate(number, _) => format!("{number:?}"),
             Self::Missing => String::new(),
         }
     }
@@ -61,6 +67,10 @@ impl Value {
         match *self {
             Self::Number(number) if number != 0.0 && !(1e-3..1e6).contains(&number.abs()) => format!("{number:.1e}"),
             Self::Number(number) => format!("{number:.*}", if number.abs() < 100.0 { 3 } else { 0 }),
+            Self::Estimate(number, uncertainty) => {
+                let digits = [(0.1, 4), (10.0, 3)].into_iter().find(|(most, _)| number.abs() < *most).map_or(1, |own| own.1);
+                format!("{:.digits$} ± {uncertainty:.digits$}", if number.abs() < 5e-5 { 0.0 } else { number })
+            }
             Self::Text(ref text) => text.replace(char::is_control, " "),
             Self::Missing => "-".to_owned(),
             Self::Count(_) => self.field(),
@@ -69,22 +79,30 @@ impl Value {
 }
 
 pub struct Table {
-    pub columns: Vec<&'static str>,
+    pub columns: Vec<String>,
     pub rows: Vec<Vec<Value>>,
 }
 
 impl Table {
     /// Of rows that each name the same columns.
-    pub fn new(rows: impl IntoIterator<Item = Vec<(&'static str, Value)>>) -> Self {
-        let (mut columns, rows): (Vec<Vec<_>>, _) = rows.into_iter().map(|row| row.into_iter().unzip()).unzip();
-        Self { columns: columns.pop().unwrap_or_default(), rows }
+    pub fn new<Name: Into<String>>(rows: impl IntoIterator<Item = Vec<(Name, Value)>>) -> Self {
+        let (mut columns, rows): (Vec<Vec<Name>>, _) = rows.into_iter().map(|row| row.into_iter().unzip()).unzip();
+        Self { columns: columns.pop().into_iter().flatten().map(Into::into).collect(), rows }
     }
 
     pub fn without(&self, dropped: &[&str]) -> Self {
         let row = |row: &Vec<Value>| {
-            self.columns.iter().copied().zip(row.clone()).filter(|(name, _)| !dropped.contains(name)).collect()
+            self.columns.iter().zip(row.clone()).filter(|(name, _)| !dropped.contains(&name.as_str())).collect()
         };
         Self::new(self.rows.iter().map(row))
+    }
+
+    pub(super) fn is_text(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| matches!(row[column], Value::Text(_)))
+    }
+
+    fn header(&self) -> Vec<Value> {
+        self.columns.iter().map(|name| name.as_str().into()).collect()
     }
 
     /// A row as a JSON object.
@@ -92,10 +110,10 @@ impl Table {
         let json = |value: &Value| match value {
             Value::Text(text) => text.as_str().into(),
             Value::Count(count) => (*count).into(),
-            Value::Number(number) => (*number).into(),
+            Value::Number(number) | Value::Estimate(number, _) => (*number).into(),
             Value::Missing => serde_json::Value::Null,
         };
-        self.columns.iter().map(|&name| name.to_owned()).zip(row.iter().map(json)).collect()
+        self.columns.iter().cloned().zip(row.iter().map(json)).collect()
     }
 
     pub fn write_row(file: &mut dyn Write, row: &[Value]) -> std::io::Result<()> {
@@ -105,7 +123,7 @@ impl Table {
     }
 
     pub fn save(&self, path: &Path) -> Outcome {
-        let header = self.columns.iter().map(|&name| name.into()).collect();
+        let header = self.header();
         Ok(write_atomically(path, |file| {
             [&header].into_iter().chain(&self.rows).try_for_each(|row| Self::write_row(file, row))
         })?)
@@ -117,12 +135,11 @@ impl Table {
 
     /// The header and then each row. A column of numbers is at least `least_width` wide.
     pub fn text_lines(&self, least_width: usize) -> Vec<String> {
-        let header = self.columns.iter().map(|&name| name.into()).collect();
+        let header = self.header();
         let lines = || [&header].into_iter().chain(&self.rows);
         let width =
             |column: usize| lines().map(|row: &Vec<Value>| row[column].brief().chars().count()).max().unwrap_or(0);
-        let is_text = |column: usize| self.rows.iter().any(|row| matches!(row[column], Value::Text(_)));
-        let layout: Vec<_> = (0..self.columns.len()).map(|column| (width(column), is_text(column))).collect();
+        let layout: Vec<_> = (0..self.columns.len()).map(|column| (width(column), self.is_text(column))).collect();
         let cell = |(value, &(width, is_text)): (&Value, &(usize, bool))| {
             if is_text {
                 format!("{:width$}", value.brief())
@@ -136,10 +153,28 @@ impl Table {
     }
 
     pub fn html(&self) -> Markup {
+        self.html_with(|_| html! {})
+    }
+
+    /// Its rows can be sorted, and are filtered by their own text. `more` gives further cells for the row of an index.
+    pub fn html_with(&self, more: impl Fn(usize) -> Markup) -> Markup {
+        let text =
+            |row: &[Value], name: &str| self.columns.iter().position(|own| own == name).map(|at| row[at].brief());
+        let key = |value: &Value| {
+            matches!(value, Value::Count(_) | Value::Number(_) | Value::Estimate(..)).then(|| value.field())
+        };
         html! {
             div.wide { table.numbers {
-                tr { @for name in &self.columns { th { (name.replace('_', " ")) } } }
-                @for row in &self.rows { tr { @for value in row { td.text[matches!(value, Value::Text(_))] { (value.brief()) } } } }
+                thead { tr { @for (column, name) in self.columns.iter().enumerate() {
+                    th.text[self.is_text(column)] { button { (name.replace('_', " ")) } }
+                } } }
+                tbody { @for (index, row) in self.rows.iter().enumerate() {
+                    tr data-shape=[text(row, "shape")] data-method=[text(row, "method")] data-trial=[text(row, "trial")]
+                        data-status=[text(row, "status")] data-backend=[text(row, "backend")] {
+                        @for value in row { td.text[matches!(value, Value::Text(_))] data-key=[key(value)] { (value.brief()) } }
+                        (more(index))
+                    }
+                } }
             } }
         }
     }

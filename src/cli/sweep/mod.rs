@@ -1,17 +1,19 @@
 //! `pliant sweep`.
 
+mod measures;
 mod results_file;
 mod vary;
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Args;
+use measures::Measures;
 use pliant::{Backend, Override, Scene, World};
 use results_file::ResultsFile;
 use vary::{MAX_RUNS, Vary};
 
-use super::args::{Changes, Device, Length};
+use super::args::{Changes, Device, Length, Shard};
 use super::output::{Progress, print, tell};
 use super::record::Record;
 use super::report::Value;
@@ -35,20 +37,14 @@ pub struct Sweep {
     /// The CSV file. If it holds part of this sweep, the rest is added
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Run only the Ith of N shares, from 1
-    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
-    shard: [usize; 2],
+    #[command(flatten)]
+    shard: Shard,
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
     length: Length,
     #[command(flatten)]
     device: Device,
-}
-
-fn shard(text: &str) -> Result<[usize; 2], String> {
-    let both = text.split_once('/').and_then(|(own, all)| Some([own.trim().parse().ok()?, all.trim().parse().ok()?]));
-    both.filter(|[own, all]| (1..=*all).contains(own)).ok_or_else(|| "must be I/N, with I from 1 to N".to_owned())
 }
 
 /// Adds each number, boolean and string in `value` to `found`, under its dotted path.
@@ -117,11 +113,21 @@ impl Sweep {
         };
         world.set_backend(backend.clone()).and_then(|()| world.prepare()).and_then(|()| world.wait())?;
         let steps = self.length.steps(&scene, &world);
-        let start = Instant::now();
-        (0..steps).try_for_each(|_| interrupt::check().and_then(|()| Ok(world.step()?)))?;
-        world.wait()?;
-        let (state, note) = state(&mut world, start.elapsed().as_secs_f64() * 1e3 / steps.max(1) as f64)?;
-        Ok((if state.iter().any(|(_, value)| *value == Value::Missing) { "blew-up" } else { "ok" }, state, note))
+        let (mut measures, mut busy) = (Measures::start(&mut world)?, Duration::ZERO);
+        for step in 1..=steps {
+            interrupt::check()?;
+            let start = Instant::now();
+            world.step()?;
+            if measures.is_watching() || step == steps {
+                world.wait()?;
+            }
+            busy += start.elapsed();
+            measures.sample(&mut world)?;
+        }
+        let (mut state, note) = state(&mut world, busy.as_secs_f64() * 1e3 / steps.max(1) as f64)?;
+        let has_blown_up = state.iter().any(|(_, value)| *value == Value::Missing);
+        state.extend(measures.columns());
+        Ok((if has_blown_up { "blew-up" } else { "ok" }, state, note))
     }
 
     /// A hash of the scene and the flags, so that rows of different sweeps are not mixed.
@@ -153,21 +159,22 @@ pub fn sweep(args: &Sweep) -> Outcome {
         .fold(args.build(0), |built, run| built.or_else(|error| args.build(run).map_err(|_| error)))?;
     let mut columns: Vec<String> = state(&mut first, 0.0)?.0.into_iter().map(|(name, _)| name).collect();
     columns.retain(|name| args.vary.iter().all(|vary| vary.path != *name));
+    let header = |columns: &[String]| {
+        let paths = args.vary.iter().map(|vary| vary.path.as_str());
+        let names = ["run"].into_iter().chain(paths).chain(["status"]).chain(columns.iter().map(String::as_str));
+        Vec::from_iter(names.chain(["note", "setup"]).map(Value::from))
+    };
+    // A file that was begun without the measures goes on without them.
+    if !ResultsFile::has_header(&args.output, &header(&columns)) {
+        columns.extend(Measures::start(&mut first)?.columns().into_iter().map(|(name, _)| name));
+    }
     let path = args.device.backend.suited_to(&mut first);
     drop(first);
-    let paths = args.vary.iter().map(|vary| vary.path.as_str());
-    let names = ["run"]
-        .into_iter()
-        .chain(paths)
-        .chain(["status"])
-        .chain(columns.iter().map(String::as_str))
-        .chain(["note", "setup"]);
     let backend = Device { backend: path, ..args.device.clone() }.backend()?;
     let setup = args.setup(&backend);
-    let mut results = ResultsFile::open(&args.output, &names.map(Value::from).collect::<Vec<_>>(), &setup)?;
+    let mut results = ResultsFile::open(&args.output, &header(&columns), &setup)?;
 
-    let due: Vec<usize> =
-        (args.shard[0] - 1..runs).step_by(args.shard[1]).filter(|run| !results.done.contains(run)).collect();
+    let due: Vec<usize> = args.shard.of(0..runs).filter(|run| !results.done.contains(run)).collect();
     let mut progress = Progress::of(args.scene.display(), due.len() as u64, "runs");
     let mut failed = 0;
     for &run in &due {

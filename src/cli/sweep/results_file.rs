@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use pliant::lab::{check_writable, write_atomically};
 
-use crate::cli::report::{Table, Value};
+use crate::cli::report::{Table, Value, unwritable};
 use crate::cli::{Failure, Outcome};
 
 pub struct ResultsFile {
@@ -17,11 +17,13 @@ pub struct ResultsFile {
     pub done: BTreeSet<usize>,
 }
 
-fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Failure {
-    |source| pliant::Error::Write { path: path.to_owned(), source }.into()
-}
-
 impl ResultsFile {
+    /// Whether there is a file at `path` that has this `header`.
+    pub fn has_header(path: &Path, header: &[Value]) -> bool {
+        let names = || csv::Reader::from_path(path).and_then(|mut reader| reader.headers().cloned());
+        path.is_file() && names().is_ok_and(|names| names.iter().eq(header.iter().map(Value::field)))
+    }
+
     /// A row starts with its run's number and ends with `setup`. A file of another sweep is refused, and left as it is.
     pub fn open(path: &Path, header: &[Value], setup: &str) -> Outcome<Self> {
         check_writable(path)?;
@@ -56,6 +58,8 @@ impl ResultsFile {
     }
 
     pub fn append(&mut self, row: &[Value]) -> Outcome {
-        Table::write_row(&mut self.file, row).and_then(|()| self.file.sync_data()).map_err(unwritable(&self.path))
+        Ok(Table::write_row(&mut self.file, row)
+            .and_then(|()| self.file.sync_data())
+            .map_err(unwritable(&self.path))?)
     }
 }

@@ -1,0 +1,116 @@
+//! The figures of a comparison.
+
+use pliant::lab::{Blend, Measure, Procedure, Sample, Trial};
+
+use super::findings::{Standing, grouped, standings};
+use super::row::Row;
+use crate::cli::report::{Axis, Figure, Panel, Point, Series, Style, Tags};
+
+/// The most lines that can be told apart in a panel.
+const PANEL_LINES: usize = 5;
+/// The most points of a line.
+const LINE_POINTS: usize = 300;
+const FAMILIES: [&str; 3] = ["shape", "pressure", "hedra"];
+/// A smaller error is plotted as this, since a logarithmic axis has no 0.
+const LEAST_ERROR: f64 = 1e-5;
+const ERROR: &str = "reference error (% of the longest side)";
+
+/// Springs and `none` are 0, and any blend is last.
+fn family(blend: &Blend) -> usize {
+    let name = blend.name();
+    let alone = || FAMILIES.iter().position(|word| name.contains(word)).map_or(0, |index| index + 1);
+    if name.contains('+') { FAMILIES.len() + 1 } else { alone() }
+}
+
+/// A line for each of the methods among `rows`, in a panel for each family unless they fit one.
+fn panels(rows: &[&Row<'_>], points: impl Fn(&[&Row<'_>]) -> Vec<Point>) -> Vec<Panel> {
+    let are_few = grouped(rows, |row| row.entry.blend).len() <= PANEL_LINES;
+    let series = |(index, own): (usize, &Vec<&Row<'_>>)| Series {
+        name: own[0].entry.blend.name(),
+        style: Style::nth(index),
+        points: points(own),
+    };
+    let of_family = |family: Vec<&Row<'_>>| {
+        let methods = grouped(&family, |row| row.entry.blend);
+        Vec::from_iter(methods.chunks(PANEL_LINES).map(|some| Panel(some.iter().enumerate().map(series).collect())))
+    };
+    grouped(rows, |row| if are_few { 0 } else { family(row.entry.blend) }).into_iter().flat_map(of_family).collect()
+}
+
+/// One point to a method, over all of `rows`. A family shares a mark and a colour.
+pub fn error_against_cost(rows: &[&Row<'_>], trial: Option<&Procedure>) -> Figure<'static> {
+    let series = |own: Standing<'_>| {
+        let [error, bar] = [own.error.max(LEAST_ERROR), own.uncertainty].map(|share| 100.0 * share);
+        let point = Point {
+            at: [own.step_ms[1], error],
+            bars: [[own.step_ms[0], own.step_ms[2]], [(error - bar).max(0.0), error + bar]],
+        };
+        let part =
+            if own.cells[0] < own.cells[1] { format!(" ({}/{})", own.cells[0], own.cells[1]) } else { String::new() };
+        Series { name: own.blend.name() + &part, style: Style::nth(family(own.blend)), points: vec![point] }
+    };
+    Figure {
+        name: trial.map_or("error-against-cost".to_owned(), |trial| format!("error-against-cost-{}", trial.slug())),
+        title: format!("Error against cost: {}", trial.map_or("all trials", Procedure::name)),
+        tags: Tags { shape: None, trial: trial.map(|trial| trial.name().to_owned()) },
+        axes: [Axis::logarithmic("time a step (ms)"), Axis::logarithmic(ERROR)],
+        panels: vec![Panel(standings(rows).into_iter().map(series).collect())],
+    }
+}
+
+fn tags(row: &Row<'_>) -> Tags {
+    Tags { shape: Some(row.entry.specimen.name.clone()), trial: Some(row.entry.trial.name().to_owned()) }
+}
+
+/// Of the `rows` of one shape and one trial, at several resolutions.
+pub fn error_against_points(rows: &[&Row<'_>]) -> Figure<'static> {
+    let point = |row: &&Row<'_>| {
+        Point::from([row.entry.specimen.points() as f64, 100.0 * row.found.get(Measure::ReferenceError).value])
+    };
+    let (specimen, trial) = (rows[0].entry.specimen, rows[0].entry.trial);
+    let rising = |own: &[&Row<'_>]| {
+        let mut points = Vec::from_iter(own.iter().map(point));
+        points.sort_by(|a, b| a.at[0].total_cmp(&b.at[0]));
+        points
+    };
+    Figure {
+        name: format!("{}-{}-resolution", specimen.slug, trial.slug()),
+        title: format!("{}, {}", specimen.name, trial.name()),
+        tags: tags(rows[0]),
+        axes: [Axis::logarithmic("points of the surface"), Axis::linear("reference error (%)")],
+        panels: panels(rows, rising),
+    }
+}
+
+/// Of the `rows` of one specimen and one trial: what that trial is about, the volume and the energy.
+pub fn over_time(rows: &[&Row<'_>]) -> [Figure<'static>; 3] {
+    type Plotted = (&'static str, &'static str, fn(&Sample) -> f64);
+    let (specimen, trial) = (rows[0].entry.specimen, rows[0].entry.trial);
+    let first: Plotted = match trial {
+        Procedure::BuiltIn(Trial::Spin) => ("turn", "turn (degrees)", |sample| sample.turn),
+        Procedure::BuiltIn(Trial::Twist) => ("shape", "shape error (% of length)", |sample| 100.0 * sample.shape_error),
+        Procedure::BuiltIn(Trial::Cantilever) => {
+            ("deflection", "deflection (% of length)", |sample| 100.0 * sample.deflection)
+        }
+        _ => ("height", "height (% of that at rest)", |sample| 100.0 * sample.height_ratio),
+    };
+    let plotted: [Plotted; 3] = [
+        first,
+        ("volume", "volume (% of that at rest)", |sample| 100.0 * sample.volume_ratio),
+        ("energy", "energy (J)", |sample| sample.energy),
+    ];
+    plotted.map(|(name, label, value)| Figure {
+        name: format!("{}-{}-{name}", specimen.slug, trial.slug()),
+        title: format!("{} of {} points, {}", specimen.name, specimen.points(), trial.name()),
+        tags: tags(rows[0]),
+        axes: [Axis::linear("time (s)"), Axis::linear(label)],
+        panels: panels(rows, |own| {
+            let samples = &own[0].found.samples;
+            samples
+                .iter()
+                .step_by(samples.len() / LINE_POINTS + 1)
+                .map(|sample| [sample.time, value(sample)].into())
+                .collect()
+        }),
+    })
+}
