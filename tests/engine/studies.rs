@@ -87,6 +87,15 @@ tests!(
             near(number(&rows[1], "reference_error") / number(&rows[0], "reference_error"), 1.0, 0.1);
         }
 
+        fn a_solid_s_lattice_grows_with_its_points() {
+            let desk = Desk::new();
+            study(&desk, "--shapes capsule --methods tetrahedra --trials spin --seconds 0.05 --resolutions 900");
+            let scene = fs::read_dir(desk.path("out/scenes"))
+                .unwrap()
+                .map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+            assert_eq!(scene.filter(|text| text.contains("resolution = 12")).count(), 1);
+        }
+
         fn a_shift_is_what_a_finer_study_finds() {
             let (desk, cell) = (Desk::new(), "--shapes box --methods springs-selective --trials rest");
             let rows = study(&desk, &format!("{cell} --resolutions 100,196"));

@@ -1,6 +1,6 @@
 //! The figures of a comparison.
 
-use pliant::lab::{Blend, Measure, Procedure, Sample, Trial};
+use pliant::lab::{Blend, Measure, Procedure, Sample, Status, Trial};
 
 use super::findings::{Standing, grouped, standings};
 use super::row::Row;
@@ -11,8 +11,6 @@ const PANEL_LINES: usize = 5;
 /// The most points of a line.
 const LINE_POINTS: usize = 300;
 const FAMILIES: [&str; 3] = ["shape", "pressure", "hedra"];
-/// A smaller error is plotted as this, since a logarithmic axis has no 0.
-const LEAST_ERROR: f64 = 1e-5;
 const ERROR: &str = "reference error (% of the longest side)";
 
 /// Springs and `none` are 0, and any blend is last.
@@ -26,7 +24,8 @@ fn family(blend: &Blend) -> usize {
 fn panels(rows: &[&Row<'_>], points: impl Fn(&[&Row<'_>]) -> Vec<Point>) -> Vec<Panel> {
     let are_few = grouped(rows, |row| row.entry.blend).len() <= PANEL_LINES;
     let series = |(index, own): (usize, &Vec<&Row<'_>>)| Series {
-        name: own[0].entry.blend.name(),
+        name: own[0].entry.blend.name()
+            + if own.iter().any(|row| row.found.status == Status::BlewUp) { " (blew up)" } else { "" },
         style: Style::nth(index),
         points: points(own),
     };
@@ -40,7 +39,7 @@ fn panels(rows: &[&Row<'_>], points: impl Fn(&[&Row<'_>]) -> Vec<Point>) -> Vec<
 /// One point to a method, over all of `rows`. A family shares a mark and a colour.
 pub fn error_against_cost(rows: &[&Row<'_>], trial: Option<&Procedure>) -> Figure<'static> {
     let series = |own: Standing<'_>| {
-        let [error, bar] = [own.error.max(LEAST_ERROR), own.uncertainty].map(|share| 100.0 * share);
+        let [error, bar] = [own.error, own.uncertainty].map(|share| 100.0 * share);
         let point = Point {
             at: [own.step_ms[1], error],
             bars: [[own.step_ms[0], own.step_ms[2]], [(error - bar).max(0.0), error + bar]],
@@ -53,7 +52,7 @@ pub fn error_against_cost(rows: &[&Row<'_>], trial: Option<&Procedure>) -> Figur
         name: trial.map_or("error-against-cost".to_owned(), |trial| format!("error-against-cost-{}", trial.slug())),
         title: format!("Error against cost: {}", trial.map_or("all trials", Procedure::name)),
         tags: Tags { shape: None, trial: trial.map(|trial| trial.name().to_owned()) },
-        axes: [Axis::logarithmic("time a step (ms)"), Axis::logarithmic(ERROR)],
+        axes: [Axis::logarithmic("time a step (ms)"), Axis::linear(ERROR)],
         panels: vec![Panel(standings(rows).into_iter().map(series).collect())],
     }
 }
@@ -82,7 +81,7 @@ pub fn error_against_points(rows: &[&Row<'_>]) -> Figure<'static> {
     }
 }
 
-/// Of the `rows` of one specimen and one trial: what that trial is about, the volume and the energy.
+/// Of the `rows` of one specimen and one trial: what that trial is about, the volume and the energy, until most are at rest.
 pub fn over_time(rows: &[&Row<'_>]) -> [Figure<'static>; 3] {
     type Plotted = (&'static str, &'static str, fn(&Sample) -> f64);
     let (specimen, trial) = (rows[0].entry.specimen, rows[0].entry.trial);
@@ -99,13 +98,21 @@ pub fn over_time(rows: &[&Row<'_>]) -> [Figure<'static>; 3] {
         ("volume", "volume (% of that at rest)", |sample| 100.0 * sample.volume_ratio),
         ("energy", "energy (J)", |sample| sample.energy),
     ];
+    let mut ends = Vec::from_iter(rows.iter().filter_map(|row| row.found.samples.last()).map(|last| last.time));
+    ends.sort_by(f64::total_cmp);
+    let end = ends.get(ends.len() * 2 / 3).copied().unwrap_or_default();
     plotted.map(|(name, label, value)| Figure {
         name: format!("{}-{}-{name}", specimen.slug, trial.slug()),
         title: format!("{} of {} points, {}", specimen.name, specimen.points(), trial.name()),
         tags: tags(rows[0]),
         axes: [Axis::linear("time (s)"), Axis::linear(label)],
         panels: panels(rows, |own| {
-            let samples = &own[0].found.samples;
+            // A body that blows up would flatten the others' lines, so its own ends where it leaves their range.
+            let sound =
+                rows.iter().filter(|row| row.found.status.has_ended()).flat_map(|row| &row.found.samples).map(value);
+            let [low, high] = [f64::min, f64::max].map(|pick| sound.clone().reduce(pick).unwrap_or(f64::NAN));
+            let is_shown = |sample: &&Sample| sample.time <= end && !(value(sample) < low || value(sample) > high);
+            let samples = Vec::from_iter(own[0].found.samples.iter().take_while(is_shown));
             samples
                 .iter()
                 .step_by(samples.len() / LINE_POINTS + 1)

@@ -35,7 +35,7 @@ pub fn grouped<'r, 'a, K: PartialEq>(rows: &[&'r Row<'a>], key: impl Fn(&Row<'a>
     groups
 }
 
-/// Those that have any reference error, the truest first.
+/// Those that have any reference error: those with the most first, and of those the truest.
 pub fn standings<'a>(rows: &[&Row<'a>]) -> Vec<Standing<'a>> {
     let error = |row: &Row<'_>| row.found.get(Measure::ReferenceError);
     let standing = |all: Vec<&Row<'a>>| {
@@ -54,7 +54,7 @@ pub fn standings<'a>(rows: &[&Row<'a>]) -> Vec<Standing<'a>> {
     };
     let mut all =
         Vec::from_iter(grouped(rows, |row| row.entry.blend).into_iter().map(standing).filter(|own| own.cells[0] > 0));
-    all.sort_by(|a, b| a.error.total_cmp(&b.error));
+    all.sort_by(|a, b| b.cells[0].cmp(&a.cells[0]).then(a.error.total_cmp(&b.error)));
     all
 }
 
@@ -93,9 +93,9 @@ fn verdict(rows: &[&Row<'_>]) -> Option<String> {
     all.retain(|own| own.cells[0] == most);
     let (best, others) = all.split_first()?;
     let mut text = format!(
-        "{} is {} to a true solid",
+        "{} is {}",
         best.described(),
-        if others.is_empty() { "the only one compared" } else { "closest" }
+        if others.is_empty() { "the only one to rank" } else { "closest to a true solid" }
     );
     match others.iter().filter(|own| own.ties_with(best)).count() {
         0 => {}
@@ -108,7 +108,9 @@ fn verdict(rows: &[&Row<'_>]) -> Option<String> {
     }
     let mut cheaper = others.iter().filter(|own| NEARLY * own.step_ms[1] < best.step_ms[1]);
     let near = cheaper.clone().filter(|own| own.error <= (NEARLY * best.error).max(best.error + UNSEEN));
-    let priced = |own: &Standing<'_>| format!("{}, at {:.0}% of the cost", own.described(), 100.0 * own.step_ms[1] / best.step_ms[1]);
+    let priced = |own: &Standing<'_>| {
+        format!("{}, at {:.0}% of the cost", own.described(), 100.0 * own.step_ms[1] / best.step_ms[1])
+    };
     Some(match (near.min_by(|a, b| a.step_ms[1].total_cmp(&b.step_ms[1])), cheaper.next()) {
         (Some(near), _) => format!("{text}. Nearly as true is {}.", priced(near)),
         (None, Some(next)) => format!("{text}. The truest that is much cheaper is {}.", priced(next)),

@@ -22,7 +22,7 @@ const TERMS: [(&str, &str); 11] = [
     ),
     (
         "Reference error.",
-        "The RMS distance of the surface, at the end, from that of a solid that sags as far at rest, over the longest side. That solid is Neo-Hookean, of hexahedra that are at least 16 to that side. Where the body is held the distance is point for point; where it can roll, the two surfaces are first laid on each other.",
+        "The RMS distance of the surface, at the end, from that of a solid that sags as far when it first comes to rest, over the longest side. That solid is Neo-Hookean, of hexahedra that are at least 16 to that side, so the solids are held against their own kind. Where the body is held the distance is point for point; where it can roll, the two surfaces are first laid on each other.",
     ),
     (
         "Error bars.",

@@ -33,7 +33,10 @@ impl Strip {
         let image = RgbImage::from_fn(FRAME.x * frames.len() as u32, FRAME.y, pixel);
         let (mut png, mut jpeg) = (Vec::new(), Vec::new());
         let tight = PngEncoder::new_with_quality(&mut png, CompressionType::Default, FilterType::Adaptive);
-        image.write_with_encoder(tight).and_then(|()| image.write_with_encoder(JpegEncoder::new(&mut jpeg))).map_err(io::Error::other)?;
+        image
+            .write_with_encoder(tight)
+            .and_then(|()| image.write_with_encoder(JpegEncoder::new(&mut jpeg)))
+            .map_err(io::Error::other)?;
         Ok(Some(Self { times: frames.iter().map(|(time, _)| *time).collect(), png, jpeg }))
     }
 

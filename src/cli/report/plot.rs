@@ -65,11 +65,15 @@ fn draw_mark(area: &Area<'_>, style: Style, (x, y): (i32, i32)) -> Drawn {
     Ok(area.draw(&PathElement::new(outline, style.rgb().stroke_width(4)))?)
 }
 
-/// Names each mark in the nearest place that is free, with a line to it if that is not beside it.
-fn draw_names(area: &Area<'_>, marks: &[(&str, (i32, i32))], [low, high]: Rectangle) -> Drawn {
+/// Names each mark in the nearest place that is not `taken`, with a line to it if that is not beside it.
+fn draw_names(
+    area: &Area<'_>,
+    marks: &[(&str, (i32, i32))],
+    mut taken: Vec<Rectangle>,
+    [low, high]: Rectangle,
+) -> Drawn {
     let gap = 2 * MARK as i32;
-    let mut taken =
-        Vec::from_iter(marks.iter().map(|&(_, (x, y))| [(x - gap + 4, y - gap + 4), (x + gap - 4, y + gap - 4)]));
+    taken.extend(marks.iter().map(|&(_, (x, y))| [(x - gap + 4, y - gap + 4), (x + gap - 4, y + gap - 4)]));
     for &(name, (x, y)) in marks {
         let width = name.chars().count() as i32 * FONT * 9 / 20;
         let rises = (0..24).map(|step| (step + 1) / 2 * if step % 2 == 1 { -FONT / 2 } else { FONT / 2 });
@@ -117,7 +121,7 @@ impl Panel {
         mesh.x_desc(axes[0].label).y_desc(axes[1].label).draw()?;
         let pixel = |[x, y]: [f64; 2]| chart.backend_coord(&(x, y));
         let (columns, rows) = chart.plotting_area().get_pixel_range();
-        let (mut marks, mut names) = (Vec::new(), Vec::new());
+        let (mut marks, mut names, mut taken) = (Vec::new(), Vec::new(), Vec::new());
         for (index, Series { name, style, points }) in self.0.iter().enumerate() {
             let points = Vec::from_iter(
                 points.iter().filter(|point| axes[0].can_show(point.at[0]) && axes[1].can_show(point.at[1])),
@@ -128,6 +132,7 @@ impl Panel {
             for &&Point { at: [x, y], bars: [sideways, upright] } in &points {
                 let bars = [(sideways.map(|x| pixel([x, y])), (0, 8)), (upright.map(|y| pixel([x, y])), (8, 0))];
                 for ([from, to], (dx, dy)) in bars.into_iter().filter(|([from, to], _)| from != to) {
+                    taken.push([(from.0 - dx, to.1 - dy), (to.0 + dx, from.1 + dy)]);
                     let [from, to] = [from, to].map(|(x, y)| [(x, y), (x - dx, y - dy), (x + dx, y + dy), (x, y)]);
                     line([from, to].concat(), 2)?;
                 }
@@ -145,7 +150,7 @@ impl Panel {
                 root.draw(&Text::new(name.as_str(), (x + 110, y), font()))?;
             }
         }
-        draw_names(root, &names, [(columns.start, rows.start), (columns.end, rows.end)])?;
+        draw_names(root, &names, taken, [(columns.start, rows.start), (columns.end, rows.end)])?;
         marks.into_iter().try_for_each(|(style, at)| draw_mark(root, style, at))
     }
 }

@@ -68,7 +68,8 @@ impl Value {
             Self::Number(number) if number != 0.0 && !(1e-3..1e6).contains(&number.abs()) => format!("{number:.1e}"),
             Self::Number(number) => format!("{number:.*}", if number.abs() < 100.0 { 3 } else { 0 }),
             Self::Estimate(number, uncertainty) => {
-                let digits = [(0.1, 4), (10.0, 3)].into_iter().find(|(most, _)| number.abs() < *most).map_or(1, |own| own.1);
+                let digits =
+                    [(0.1, 4), (10.0, 3)].into_iter().find(|(most, _)| number.abs() < *most).map_or(1, |own| own.1);
                 format!("{:.digits$} ± {uncertainty:.digits$}", if number.abs() < 5e-5 { 0.0 } else { number })
             }
             Self::Text(ref text) => text.replace(char::is_control, " "),

@@ -95,7 +95,8 @@ impl Cell<'_> {
 
     /// Runs it, and waits for the body to come to rest. Its specimen must have been saved in `folder`.
     pub fn run(&self, folder: &Path, backend: &Backend) -> Result<Outcome> {
-        let run = Run { body: Self::BODY, backend, waits: true, disturbed_until: self.trial.disturbs_until() };
+        let run =
+            Run { body: Self::BODY, backend, ending: Ending::AtRest, disturbed_until: self.trial.disturbs_until() };
         run.through(Scene::parse_in(&self.scene(), folder), &mut |_, _, _| Ok(()))
     }
 
@@ -125,13 +126,23 @@ pub fn soft_named(world: &World, name: &str) -> Result<SoftId> {
 /// It is shown the world at the start and after each step.
 pub type Watcher<'a> = dyn FnMut(&Scene, &mut World, SoftId) -> Result<()> + 'a;
 
+/// When a run ends.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    /// At the scene's duration.
+    OnTime,
+    /// Then, or as soon after as the body is at rest.
+    AtRest,
+    /// As soon as it is at rest. A body that stands on an edge has not yet had time to tip, which would change its sag.
+    AtFirstRest,
+}
+
 /// How a cell's scene is run.
 pub struct Run<'a> {
     /// The name of the soft body that is measured.
     pub body: &'a str,
     pub backend: &'a Backend,
-    /// Whether it goes on past the scene's duration while the body is in motion.
-    pub waits: bool,
+    pub ending: Ending,
     /// s.
     pub disturbed_until: f64,
 }
@@ -161,7 +172,11 @@ impl Run<'_> {
         let mut meter = ShapeMeter::new(&world.soft(id)?);
         outcome.deformation = Deformation::starting(&world.soft(id)?);
         let steps = (scene.duration().unwrap_or(DEFAULT_DURATION) * world.def().step_rate).round();
-        let most_steps = if self.waits { steps * PATIENCE } else { steps };
+        let [least_steps, most_steps] = match self.ending {
+            Ending::OnTime => [steps, steps],
+            Ending::AtRest => [steps, steps * PATIENCE],
+            Ending::AtFirstRest => [0.0, steps * PATIENCE],
+        };
         outcome.status = loop {
             let (time, energy) = (world.time(), world.report()?.energy);
             let sample = meter.read(&world.soft(id)?, time, energy.kinetic + energy.potential + energy.elastic);
@@ -170,7 +185,7 @@ impl Run<'_> {
             }
             outcome.samples.push(sample);
             watcher(&scene, &mut world, id)?;
-            if world.steps() as f64 >= steps && is_settled(&outcome.samples) {
+            if world.steps() as f64 >= least_steps && is_settled(&outcome.samples) {
                 break Status::Done;
             }
             if world.steps() as f64 >= most_steps {

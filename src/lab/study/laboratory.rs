@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 
-use super::cell::{DEFAULT_DURATION, Run, Watcher, soft_named};
+use super::cell::{DEFAULT_DURATION, Ending, Run, Watcher, soft_named};
 use super::memo::Memo;
 use super::reference::References;
 use super::tuning::{self, Knob, Tuning, is_solid};
@@ -14,6 +14,7 @@ use crate::base::{Error, Result, limits};
 use crate::lanes::random::first_uniform;
 use crate::scene::{Camera, Override, Scene};
 use crate::soft::SoftId;
+use crate::soft::support::DEFAULT_RESOLUTION;
 use crate::world::{Backend, World};
 
 /// The most spin about each axis that a repeat starts with (rad/s).
@@ -28,6 +29,8 @@ pub struct Laboratory {
     backend: Backend,
     /// By specimen and blend.
     tunings: Memo<[usize; 2], Tuning>,
+    /// The sag of each of those, once it is tuned, at its first rest.
+    first_sags: Memo<[usize; 2], Option<f64>>,
     pub(super) references: References,
 }
 
@@ -64,7 +67,7 @@ pub struct Variant<'a> {
     pub lattice_scale: f64,
     pub substeps: Option<u32>,
     pub repeat: u32,
-    pub seconds: Option<f64>,
+    pub ending: Ending,
 }
 
 /// The `scene` with those of the `overrides` that it can take.
@@ -98,9 +101,11 @@ fn changes_to(body: &str, world: &mut World, variant: &Variant<'_>) -> Result<Ve
     }
     for method in variant.blend.methods().filter(|method| is_solid(method) && variant.lattice_scale != 1.0) {
         let path = format!("{body}.support.{method}.resolution");
-        let cells = world.get(&path).ok().and_then(|cells| cells.as_f64());
-        changes
-            .extend(cells.map(|cells| Override::new(path, (cells * variant.lattice_scale).round().clamp(1.0, 128.0))));
+        // An override may have replaced its support.
+        let cells = world.get(&path).ok().map(|cells| cells.as_f64().unwrap_or(DEFAULT_RESOLUTION.into()));
+        changes.extend(cells.map(|cells| {
+            Override::new(path, (cells * variant.lattice_scale).round().clamp(1.0, limits::LATTICE_CELLS.into()))
+        }));
     }
     if variant.repeat > 0 {
         let nudge = Vec3::from_array([0, 1, 2].map(|axis| NUDGE * (2.0 * first_uniform(axis, variant.repeat) - 1.0)));
@@ -138,6 +143,7 @@ impl Laboratory {
             folder: folder.to_owned(),
             backend,
             tunings: Memo::new(),
+            first_sags: Memo::new(),
             references: References::new()?,
         })
     }
@@ -200,7 +206,7 @@ impl Laboratory {
             lattice_scale: entry.specimen.lattice_scale(),
             substeps: None,
             repeat: 0,
-            seconds: self.study.seconds,
+            ending: if self.study.seconds.is_some() { Ending::OnTime } else { Ending::AtRest },
         }
     }
 
@@ -209,13 +215,14 @@ impl Laboratory {
         let scene = with_those_that_fit(plain, variant.overrides);
         let mut changes = changes_to(BODY, &mut scene.build()?, variant)?;
         changes.extend(variant.substeps.map(|count| Override::new("world.substeps", count.min(limits::SUBSTEPS))));
-        changes.extend(variant.seconds.map(|seconds| Override::new("world.duration", seconds)));
+        let seconds = self.study.seconds.filter(|_| matches!(variant.ending, Ending::OnTime));
+        changes.extend(seconds.map(|seconds| Override::new("world.duration", seconds)));
         scene.with(&changes)
     }
 
     fn run_on(&self, backend: &Backend, variant: &Variant<'_>, watcher: &mut Watcher<'_>) -> Result<Outcome> {
-        let (waits, disturbed_until) = (variant.seconds.is_none(), variant.trial.disturbs_until());
-        Run { body: BODY, backend, waits, disturbed_until }.through(self.scene(variant), watcher)
+        let (ending, disturbed_until) = (variant.ending, variant.trial.disturbs_until());
+        Run { body: BODY, backend, ending, disturbed_until }.through(self.scene(variant), watcher)
     }
 
     fn run(&self, variant: &Variant<'_>) -> Result<Outcome> {
@@ -232,8 +239,9 @@ impl Laboratory {
         let knob = Knob::of(entry.blend).filter(|_| self.study.sag.is_some());
         let at = |factor| Variant { knob: knob.map(|knob| (knob, factor)), ..self.variant(entry) };
         let tuning = self.tunings.get([entry.places[0], entry.places[1]], || {
-            let rest =
-                |factor| self.run(&Variant { trial: &Procedure::BuiltIn(Trial::Rest), seconds: None, ..at(factor) });
+            let rest = |factor| {
+                self.run(&Variant { trial: &Procedure::BuiltIn(Trial::Rest), ending: Ending::AtRest, ..at(factor) })
+            };
             tuning::search(self.study.sag.unwrap_or_default(), knob.is_some(), |factor| Ok(rest(factor)?.sag()))
         })?;
         Ok((at(tuning.factor), tuning))
@@ -274,7 +282,7 @@ impl Laboratory {
                 shoot(&scene, &mut world, id)?;
             }
         }
-        let (estimates, mut times, gaps) = self.estimates(entry, &variant, tuning, &own)?;
+        let (estimates, mut times, gaps) = self.estimates(entry, &variant, &own)?;
         times.sort_by(f64::total_cmp);
         let notes = [own.note].into_iter().filter(|note| !note.is_empty()).chain(gaps);
         Ok(Measurement {
@@ -297,7 +305,6 @@ impl Laboratory {
         &self,
         entry: Entry<'_>,
         variant: &Variant<'_>,
-        tuning: Tuning,
         own: &Outcome,
     ) -> Result<(Vec<Estimate>, Vec<f64>, Vec<String>)> {
         let (mut times, mut gaps) = (vec![own.timing.step_ms], Vec::new());
@@ -306,7 +313,9 @@ impl Laboratory {
                 Estimate { value: f64::NAN, resolution_shift: f64::NAN, substep_shift: f64::NAN, spread: f64::NAN };
             return Ok((vec![none; Measure::ALL.len()], times, gaps));
         }
-        let reference = tuning.sag.map(|sag| self.reference(entry, sag)).transpose()?.flatten();
+        let resting = Variant { trial: &Procedure::BuiltIn(Trial::Rest), ending: Ending::AtFirstRest, ..*variant };
+        let sag = self.first_sags.get([entry.places[0], entry.places[1]], || Ok(self.run(&resting)?.sag()))?;
+        let reference = sag.map(|sag| self.reference(entry, sag)).transpose()?.flatten();
         gaps.extend(reference.is_none().then(|| "no solid of this shape stands at its sag".to_owned()));
         let values = |outcome: &Outcome| {
             let reference = reference.as_ref().filter(|_| outcome.status.has_ended());

@@ -35,17 +35,17 @@ pub fn lineup(shape: &str, center: Vec3, blends: &[Blend]) -> String {
 /// A scene for a video: `specimen` falls with each of `blends`, behind that one's name. Each body is named for its blend.
 pub fn labelled(specimen: &Specimen, blends: &[&Blend]) -> String {
     // Between columns and between rows (m).
-    const SPACING: [f32; 2] = [2.1, 3.1];
+    const SPACING: [f32; 2] = [2.6, 3.4];
     let rows = (blends.len() as f32 / 2.0).sqrt().round().max(1.0) as usize;
     let columns = blends.len().div_ceil(rows);
     let [width, depth] = [columns as f32 * SPACING[0], rows as f32 * SPACING[1]];
     let target = Vec3::new(0.0, 0.6, 0.03 * depth);
     let mut scene = format!(
-        "about = 'Support methods side by side'\nworld = {{ duration = 4, air_density = 0 }}\nlook = {{ kind = 'paper', grid = false }}\n\
+        "about = 'Support methods side by side'\nworld = {{ duration = 4, air_density = 0 }}\nlook = {{ kind = 'paper', grid = false, contact_shadows = false }}\n\
          camera = {{ position = {}, target = {target}, fov = 16 }}\n\n[[body]]\nname = 'floor'\nshape = 'plane'\n",
-        target + (2.5 * width).max(4.5 + 2.5 * depth) * Vec3::new(0.0, 0.57, 0.82)
+        target + (2.3 * width).max(4.0 + 2.2 * depth) * Vec3::new(0.0, 0.57, 0.82)
     );
-    let lift = 0.8 - specimen.bounds(orientation(specimen.lying)).min.y;
+    let lift = 0.7 - specimen.bounds(orientation(specimen.lying)).min.y;
     for (index, blend) in blends.iter().enumerate() {
         let x = ((index % columns) as f32 + 0.5) * SPACING[0] - width / 2.0;
         let z = ((index / columns) as f32 + 0.5) * SPACING[1] - depth / 2.0;

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::cell::Ending;
 use super::laboratory::{Entry, Laboratory, Variant};
 use super::memo::Memo;
 use super::surface::Deformation;
@@ -59,7 +60,7 @@ impl Laboratory {
                 overrides: &overrides,
                 knob: Some((Knob::Method("young"), 0.5f32.powf(rung as f32 / self.rungs_to_an_octave() as f32))),
                 lattice_scale: FINENESS[0].max(FINENESS[1] * entry.specimen.lattice_scale()),
-                seconds: self.study().seconds.filter(|_| is_tried),
+                ending: if is_tried { self.variant(entry).ending } else { Ending::AtFirstRest },
                 ..self.variant(entry)
             };
             let outcome = self.run_reference(&variant)?;
@@ -68,7 +69,7 @@ impl Laboratory {
         })
     }
 
-    /// What a solid that has this `sag` at rest does in the `entry`'s trial. There is none if the shape has no inside, or no solid of it stands so low.
+    /// What a solid that has this `sag` at its first rest does in the `entry`'s trial. There is none if the shape has no inside, or no solid of it stands so low.
     pub(super) fn reference(&self, entry: Entry<'_>, sag: f64) -> Result<Option<Deformation>> {
         // Bisection for the first rung that sags farther, or that does not stand. Before the second, the first two are extrapolated.
         let (mut stiff, mut soft) = (0, OCTAVES * self.rungs_to_an_octave() + 1);

@@ -24,6 +24,10 @@ const TWIST_DEGREES: f32 = 90.0;
 /// Farther than any part of a body is from its middle (m).
 const BEYOND: f32 = 2.0;
 
+/// Shows how a body has turned and twisted.
+const CHECKER: &str =
+    "texture = { pattern = \"checker\", colors = [\"#ffffff\", \"#b8b8b8\"] }\ntexture_repeat = [4, 2]\n";
+
 /// What is done to a body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -86,21 +90,22 @@ impl Trial {
             Self::Rest | Self::Crush => (size.y / 2.0 + THICKNESS, "[0.8, 1.35, 3.0]\ntarget = [0, 0.45, 0]"),
             Self::Drop => (size.y / 2.0 + THICKNESS + DROP_HEIGHT, "[0.9, 1.6, 3.5]\ntarget = [0, 0.65, 0]"),
             Self::Spin => (0.75, "[0.7, 1.5, 3.0]\ntarget = [0, 0.7, 0]"),
-            Self::Hang => (HELD_AT[0] - size.y / 2.0, "[0.9, 1.6, 3.8]\ntarget = [0, 1.2, 0]"),
-            Self::Twist => (HELD_AT[1], "[0.3, 2.1, 3.0]\ntarget = [0, 1.4, 0]"),
+            Self::Hang => (HELD_AT[0] - size.y / 2.0, "[0.9, 1.9, 3.6]\ntarget = [0, 1.2, 0]"),
+            Self::Twist => (HELD_AT[1], "[0.5, 2.1, 3.0]\ntarget = [0, 1.4, 0]"),
             Self::Cantilever => (HELD_AT[1], "[0.5, 1.6, 3.6]\ntarget = [-0.1, 1.15, 0]"),
         };
         let gravity = if matches!(self, Self::Spin | Self::Twist) { "gravity = [0, 0, 0]\n" } else { "" };
-        let floor = if self.is_on_floor() { "" } else { "collides = false\n" };
+        let floor = if self.is_on_floor() { "\n[[body]]\nname = \"floor\"\nshape = \"plane\"\n" } else { "" };
         let mut scene = format!(
-            "[world]\nduration = {}\nair_density = 0\n{gravity}\n[look]\nkind = \"paper\"\ngrid = false\n\n\
-             [camera]\nposition = {camera}\nfov = 30\n\n[[body]]\nname = \"floor\"\nshape = \"plane\"\n{floor}",
+            "[world]\nduration = {}\nair_density = 0\n{gravity}\n[look]\nkind = \"paper\"\ngrid = false\ncontact_shadows = false\n\n\
+             [camera]\nposition = {camera}\nfov = 30\n{floor}",
             self.duration()
         );
         let middle = Vec3::Y * height;
         let mut grip = |name: &str, outward: Vec3| {
             let (face, across) = (middle + outward * size * (0.5 - GRIP), 1.0 - outward.abs());
-            scene += &pane(name, face, across * (size + 0.15) + outward.abs() * 0.01);
+            let held = outward * (size * GRIP + 0.03);
+            scene += &pane(name, face + held / 2.0, across * (size + 0.06) + held.abs());
             let corners = [face - across * BEYOND, face + (across + outward) * BEYOND];
             format!("min = {}, max = {}", corners[0].min(corners[1]), corners[0].max(corners[1]))
         };
@@ -125,7 +130,7 @@ impl Trial {
             scene += &pane("face", Vec3::ZERO, Vec3::new(1.5, 0.01, 1.5));
             scene += &track("face.position.1", &times, &faces);
         }
-        let _ = write!(scene, "{}{keys}", blend.body(name, &specimen.turned(rotation), middle, strength));
+        let _ = write!(scene, "{}{CHECKER}{keys}", blend.body(name, &specimen.turned(rotation), middle, strength));
         scene
     }
 
@@ -134,7 +139,7 @@ impl Trial {
     }
 }
 
-/// A sheet of glass that shows where a body is held or pressed.
+/// A piece of glass that shows where a body is held or pressed.
 fn pane(name: &str, position: Vec3, size: Vec3) -> String {
     format!(
         "\n[[body]]\nname = \"{name}\"\nshape = {{ kind = \"box\", size = {size} }}\nposition = {position}\nmotion = \"kinematic\"\n\

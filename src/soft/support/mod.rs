@@ -14,6 +14,8 @@ use std::sync::LazyLock;
 
 use method::{BodyInfo, Kernel, MethodInstance};
 
+pub(crate) use neo_hookean::DEFAULT_RESOLUTION;
+
 use crate::base::Invalid;
 use crate::base::setting::{Kind, Setting, Table, field};
 
