@@ -91,8 +91,10 @@ fn check_same_placement(old: &JointDef, new: &JointDef) -> Checked {
         (JointKind::Spring { ends: old, .. }, JointKind::Spring { ends: new, .. }) => {
             check::kept("a_point", new[0] == old[0]).and(check::kept("b_point", new[1] == old[1]))
         }
-        (JointKind::Ball { anchor: old }, JointKind::Ball { anchor: new }) => check::kept("anchor", new == old),
-        (JointKind::Hinge { anchor: old_anchor, axis: old_axis, .. }, JointKind::Hinge { anchor, axis, .. }) => {
+        (JointKind::Ball { anchor: old }, JointKind::Ball { anchor: new })
+        | (JointKind::Fixed { anchor: old }, JointKind::Fixed { anchor: new }) => check::kept("anchor", new == old),
+        (JointKind::Hinge { anchor: old_anchor, axis: old_axis, .. }, JointKind::Hinge { anchor, axis, .. })
+        | (JointKind::Slider { anchor: old_anchor, axis: old_axis, .. }, JointKind::Slider { anchor, axis, .. }) => {
             check::kept("anchor", anchor == old_anchor).and(check::kept("axis", axis == old_axis))
         }
         _ => check::kept("kind", false),
@@ -185,15 +187,16 @@ impl Bodies {
 
         if joint.def.kind != old_kind {
             let kind = joint.def.kind.constraint_kind();
-            if let ConstraintKind::Hinge { limits, motor } = kind {
+            if let ConstraintKind::Hinge { .. } = kind {
                 let constraint = joint.constraint(&self.store);
                 let had_limits = matches!(constraint.kind, ConstraintKind::Hinge { limits: Some(_), .. });
                 joint.angle =
                     if had_limits { constraint.angle } else { constraint.frames[0].angle_to(&constraint.frames[1]) };
-                // The impulses of the lower limit, the upper limit and the motor go with what gave them.
-                let stays = glam::BVec3::new(limits.is_some(), limits.is_some(), motor.is_some());
-                joint.impulses.axial = Vec3::select(stays, joint.impulses.axial, Vec3::ZERO);
             }
+            // The impulses of the lower limit, the upper limit and the motor go with what gave them.
+            let (limits, motor) = kind.axial();
+            let stays = glam::BVec3::new(limits.is_some(), limits.is_some(), motor.is_some());
+            joint.impulses.axial = Vec3::select(stays, joint.impulses.axial, Vec3::ZERO);
             joint.kind = kind;
             joint.overload = Default::default();
             [Some(a), b].into_iter().flatten().for_each(|body| self.keep_awake(body));

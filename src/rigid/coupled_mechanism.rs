@@ -8,7 +8,7 @@ use glam::{Mat3, Vec3};
 use rustc_hash::FxHashSet;
 
 use super::joint::{ActiveConstraint, Owner};
-use super::solver::{ConstraintKind, Response};
+use super::solver::Response;
 use super::{Bodies, BodyId};
 
 /// A mechanism gets no response if its interface bodies times all its bodies are more than this. Its joints are then
@@ -104,9 +104,8 @@ impl Bodies {
         seeds.retain(|&id| {
             self.store[id].is_dynamic() && self.store[id].awake_index().is_some() && !self.store[id].joints.is_empty()
         });
-        let is_bare = |active: &ActiveConstraint| {
-            matches!(active.constraint.kind, ConstraintKind::Ball | ConstraintKind::Hinge { limits: None, motor: None })
-        };
+        let is_bare =
+            |active: &ActiveConstraint| active.constraint.is_joint() && active.constraint.kind.axial() == (None, None);
         let touched = self.pairs.iter().filter(|pair| !pair.manifolds.is_empty()).flat_map(|pair| pair.ids);
         let constrained =
             self.active_constraints.iter().filter(|active| !is_bare(active)).flat_map(|active| active.ids).flatten();

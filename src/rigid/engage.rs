@@ -100,6 +100,12 @@ fn constraint_rows(constraint: &Constraint, rate: f32, is_coupled: bool) -> Smal
     let rows_along = |axes: [Vec3; 3], row: fn(Jacobian, f32) -> ConstraintRow| {
         (0..3).map(move |index| row(Jacobian::at(arms, axes[index]), impulses.linear[index] * rate))
     };
+    let rows_about = |axes: &[Vec3]| -> SmallVec<[ConstraintRow; 3]> {
+        axes.iter()
+            .map(|&axis| ConstraintRow::bilateral(Jacobian::about(axis), impulses.angular.dot(axis) * rate))
+            .collect()
+    };
+    let across = [frame.reference, frame.axis.cross(frame.reference)];
     match constraint.kind {
         ConstraintKind::Spring { .. } => {
             rows_along([(constraint.offset + arms[1] - arms[0]).normalize_or_zero(); 3], ConstraintRow::constant)
@@ -108,28 +114,49 @@ fn constraint_rows(constraint: &Constraint, rate: f32, is_coupled: bool) -> Smal
         }
         ConstraintKind::Wheel(wheel) => rows_along(wheel.axes, ConstraintRow::constant).collect(),
         ConstraintKind::Ball => rows_along(Vec3::AXES, ConstraintRow::bilateral).filter(|_| !is_coupled).collect(),
-        ConstraintKind::Hinge { limits, motor } => {
-            let limit_rows = limits.into_iter().flat_map(|[low, high]| {
-                [(1.0, constraint.angle - low, impulses.axial.x), (-1.0, high - constraint.angle, -impulses.axial.y)]
-            });
-            let limit_rows = limit_rows.map(|(sign, room, impulse)| ConstraintRow {
-                limits: [0.0, f32::MAX],
-                gap: room.max(0.0),
-                ..ConstraintRow::bilateral(Jacobian::about(frame.axis * sign), impulse * rate)
-            });
-            let motor = motor.map(|Motor { speed, torque }| ConstraintRow {
-                limits: [-torque, torque],
-                speed,
-                ..ConstraintRow::bilateral(Jacobian::about(frame.axis), impulses.axial.z * rate)
-            });
-            let across = [frame.reference, frame.axis.cross(frame.reference)];
-            let across =
-                across.map(|axis| ConstraintRow::bilateral(Jacobian::about(axis), impulses.angular.dot(axis) * rate));
+        ConstraintKind::Fixed => rows_about(&Vec3::AXES)
+            .into_iter()
+            .chain(rows_along(Vec3::AXES, ConstraintRow::bilateral))
+            .filter(|_| !is_coupled)
+            .collect(),
+        ConstraintKind::Hinge { .. } => {
             let bilateral_rows =
-                across.into_iter().chain(rows_along(Vec3::AXES, ConstraintRow::bilateral)).filter(|_| !is_coupled);
-            motor.into_iter().chain(limit_rows).chain(bilateral_rows).collect()
+                rows_about(&across).into_iter().chain(rows_along(Vec3::AXES, ConstraintRow::bilateral));
+            let axial = axial_rows(constraint, constraint.angle, rate, |sign| Jacobian::about(frame.axis * sign));
+            axial.chain(bilateral_rows.filter(|_| !is_coupled)).collect()
+        }
+        ConstraintKind::Slider { .. } => {
+            // It acts on the first body where the second's anchor has come to.
+            let arms = [arms[0] + frame.axis * constraint.travel(), arms[1]];
+            let sideways =
+                across.map(|axis| ConstraintRow::bilateral(Jacobian::at(arms, axis), impulses.linear.dot(axis) * rate));
+            let axial = axial_rows(constraint, constraint.travel(), rate, |sign| Jacobian::at(arms, frame.axis * sign));
+            axial.chain(rows_about(&Vec3::AXES).into_iter().chain(sideways).filter(|_| !is_coupled)).collect()
         }
     }
+}
+
+/// The rows of the motor and the limits of a hinge or a slider that is at `place`. `along` gives the Jacobian of its motion, times a sign.
+fn axial_rows(
+    constraint: &Constraint,
+    place: f32,
+    rate: f32,
+    along: impl Fn(f32) -> Jacobian,
+) -> impl Iterator<Item = ConstraintRow> {
+    let ((limits, motor), impulses) = (constraint.kind.axial(), constraint.impulses.axial);
+    let motor = motor.map(|Motor { speed, torque }| ConstraintRow {
+        limits: [-torque, torque],
+        speed,
+        ..ConstraintRow::bilateral(along(1.0), impulses.z * rate)
+    });
+    let stops = limits
+        .into_iter()
+        .flat_map(move |[low, high]| [(1.0, place - low, impulses.x), (-1.0, high - place, -impulses.y)]);
+    motor.into_iter().chain(stops.map(move |(sign, room, impulse)| ConstraintRow {
+        limits: [0.0, f32::MAX],
+        gap: room.max(0.0),
+        ..ConstraintRow::bilateral(along(sign), impulse * rate)
+    }))
 }
 
 impl Bodies {

@@ -1,4 +1,4 @@
-//! Springs, ball joints and hinges between bodies.
+//! Springs and joints between bodies.
 
 use std::f32::consts::TAU;
 
@@ -16,12 +16,12 @@ slotmap::new_key_type! {
     pub struct JointId;
 }
 
-/// Turns a hinge.
+/// Turns a hinge, or drives a slider.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Motor {
-    /// The speed that it aims for (rad/s).
+    /// The speed that it aims for (rad/s; for a slider, m/s).
     pub speed: f32,
-    /// The most torque that it has (N·m).
+    /// The most torque that it has (N·m); for a slider, the most force (N).
     pub torque: f32,
 }
 
@@ -56,6 +56,22 @@ pub enum JointKind {
         /// What drives it.
         motor: Option<Motor>,
     },
+    /// Allows no motion between them.
+    Fixed {
+        /// Where it joins them (m).
+        anchor: Vec3,
+    },
+    /// Lets them only slide along one axis.
+    Slider {
+        /// A point on the axis (m).
+        anchor: Vec3,
+        /// Its direction. Travel is that of `a` against `b` along this, from where they stand now.
+        axis: Vec3,
+        /// The least and the greatest travel (m).
+        limits: Option<[f32; 2]>,
+        /// What drives it.
+        motor: Option<Motor>,
+    },
 }
 
 /// A spring or a joint.
@@ -71,7 +87,7 @@ pub struct JointDef {
     pub kind: JointKind,
     /// Whether the two bodies collide. By default those on a spring do, and others do not.
     pub collides: Option<bool>,
-    /// Whether it holds. A ball joint or a hinge that is switched on again takes hold where `a` then has its anchor.
+    /// Whether it holds. A joint that is switched on again takes hold where `a` then has its anchor.
     pub enabled: bool,
     #[doc(hidden)]
     pub _growth: Growth,
@@ -96,8 +112,8 @@ impl JointKind {
     fn placement(&self) -> ([Vec3; 2], Vec3) {
         match *self {
             Self::Spring { ends: [on_a, on_b], .. } => ([on_b, on_a], Vec3::Y),
-            Self::Ball { anchor } => ([anchor; 2], Vec3::Y),
-            Self::Hinge { anchor, axis, .. } => ([anchor; 2], axis.normalize()),
+            Self::Ball { anchor } | Self::Fixed { anchor } => ([anchor; 2], Vec3::Y),
+            Self::Hinge { anchor, axis, .. } | Self::Slider { anchor, axis, .. } => ([anchor; 2], axis.normalize()),
         }
     }
 
@@ -109,6 +125,8 @@ impl JointKind {
             },
             Self::Ball { .. } => ConstraintKind::Ball,
             Self::Hinge { limits, motor, .. } => ConstraintKind::Hinge { limits, motor },
+            Self::Fixed { .. } => ConstraintKind::Fixed,
+            Self::Slider { limits, motor, .. } => ConstraintKind::Slider { limits, motor },
         }
     }
 }
@@ -194,8 +212,19 @@ impl Joint {
     pub(super) fn take_hold(&mut self, bodies: &Store) {
         let [(first, own), (second, other)] = self.ids().map(|id| pose_of(bodies, id));
         let (on_b, on_a) = (self.frames[0].turned(own), self.frames[1].turned(other));
-        let aligned = on_b.turned(Quat::from_rotation_arc(on_b.axis.normalize(), on_a.axis.normalize()));
-        self.frames[0] = JointFrame { arm: second - first + on_a.arm, ..aligned }.turned(own.conjugate());
+        let anchor = second - first + on_a.arm;
+        let held = match self.kind {
+            ConstraintKind::Fixed => JointFrame { arm: anchor, ..on_a },
+            // It keeps its travel, as a hinge keeps its angle.
+            ConstraintKind::Slider { .. } => {
+                JointFrame { arm: anchor - on_a.axis * (anchor - on_b.arm).dot(on_b.axis), ..on_a }
+            }
+            _ => JointFrame {
+                arm: anchor,
+                ..on_b.turned(Quat::from_rotation_arc(on_b.axis.normalize(), on_a.axis.normalize()))
+            },
+        };
+        self.frames[0] = held.turned(own.conjugate());
     }
 
     /// Whether it is a hinge whose limits are a whole turn apart or more, so that its turns must be counted.

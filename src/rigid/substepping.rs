@@ -245,7 +245,7 @@ impl Member {
                 (constraint.offset + constraint.frames[1].arm - constraint.frames[0].arm).normalize_or_zero()
                     * constraint.impulses.linear.x
             }
-            ConstraintKind::Ball | ConstraintKind::Hinge { .. } => constraint.impulses.linear,
+            _ => constraint.impulses.linear,
         };
         let own = |vector: Vec3| ((body.rotation * body.properties.principal).conjugate() * vector).as_dvec3();
         let force = own(impulse * if side == 0 { -substep_rate } else { substep_rate });

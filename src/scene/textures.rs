@@ -20,6 +20,14 @@ impl Textures {
     /// A file is looked for in `folder`.
     pub fn read(&mut self, value: &Value, folder: &Path) -> Parsed<Texture> {
         let origin = match value {
+            Value::Text(word)
+                if !folder.join(word).exists()
+                    && Nested(&PATTERN).read(&Value::table([("pattern", word.as_str())])).is_ok() =>
+            {
+                return Err(Invalid::here(format_args!(
+                    "there is no such file; the pattern is written {{ pattern = \"{word}\" }}"
+                )));
+            }
             Value::Text(file) => Origin::File(folder.join(file)),
             Value::Table(_) => Origin::Pattern(Nested(&PATTERN).read_checked(value)?),
             _ => return Err(value.mismatch("a file's name, or a table with a `pattern`")),

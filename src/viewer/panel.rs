@@ -93,6 +93,15 @@ fn plot(ui: &mut Ui, playback: &Playback) {
     let plot = Plot::new("times")
         .height(130.0)
         .x_axis_label("time in the window (s)")
+        .x_grid_spacer(|input| {
+            // Two to five ticks, however long it has run; the plot's own are too sparse for so narrow an axis.
+            let (from, to) = input.bounds;
+            let step_size = 2f64.powf(((to - from).max(1e-3) / 5.0).log2().ceil());
+            let ticks = (from / step_size).ceil() as i64..=(to / step_size).floor() as i64;
+            ticks
+                .map(|tick| egui_plot::GridMark { value: tick as f64 * step_size, step_size: 10.0 * step_size })
+                .collect()
+        })
         .y_axis_label("a step (ms)")
         .include_y(0.0)
         .legend(Legend::default().position(egui_plot::Corner::LeftTop));

@@ -33,6 +33,7 @@ mod rigid;
 mod scenes;
 mod settings;
 mod sleep;
+mod sliders;
 mod snapshots;
 mod soft;
 mod space;
@@ -57,6 +58,7 @@ fn main() -> std::process::ExitCode {
         pictures::tests,
         effects::tests,
         looks::tests,
+        sliders::tests,
         studies::tests,
         surfaces::tests,
         rigid::tests,

@@ -96,6 +96,17 @@ tests!(
             assert_eq!(scene.filter(|text| text.contains("resolution = 12")).count(), 1);
         }
 
+        fn an_open_mesh_has_a_report_with_no_volume_and_no_reference() {
+            let desk = Desk::new();
+            fs::write(desk.path("open.obj"), "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 3 4\n").unwrap();
+            let row = &study(&desk, "--shapes open.obj --methods shape-rotating --trials rest --seconds 0.2")[0];
+            assert!(
+                row["volume_ratio"].is_null()
+                    && row["reference_error"].is_null()
+                    && desk.path("out/report.html").exists()
+            );
+        }
+
         fn a_shift_is_what_a_finer_study_finds() {
             let (desk, cell) = (Desk::new(), "--shapes box --methods springs-selective --trials rest");
             let rows = study(&desk, &format!("{cell} --resolutions 100,196"));
@@ -130,7 +141,9 @@ tests!(
             let series = fs::read_to_string(desk.path("out/series.csv")).unwrap();
             assert!(series.starts_with("shape,method,trial,points,time,") && series.lines().count() == 1 + 2 * 7);
             assert!(refusal_of(&desk, &format!("{cells} --set body.dampin=7")).contains("`damping`"));
-            assert!(refusal_of(&desk, &format!("{cells} --set body.shape.radius=1")).contains("the study's own"));
+            for change in ["shape.radius=1", "support=tetrahedra", "support.0.method=none"] {
+                assert!(refusal_of(&desk, &format!("{cells} --set body.{change}")).contains("the study's own"));
+            }
         }
 
         fn a_study_is_a_file_with_trials_of_its_own() {
@@ -231,7 +244,7 @@ tests!(
                 Ok(())
             };
             let found = laboratory.measure(laboratory.entries()[0], note).unwrap();
-            assert!(found.status == Status::Done && found.is_converged() && times.len() == 4, "{found:?}");
+            assert!(found.status == Status::Done && found.is_converged() && times.len() == 5, "{found:?}");
             near(found.get(Measure::HeightRatio).value, 0.955, 0.003);
         }
     }

@@ -20,25 +20,31 @@ fn family(blend: &Blend) -> usize {
     if name.contains('+') { FAMILIES.len() + 1 } else { alone() }
 }
 
-/// A line for each of the methods among `rows`, in a panel for each family unless they fit one.
-fn panels(rows: &[&Row<'_>], points: impl Fn(&[&Row<'_>]) -> Vec<Point>) -> Vec<Panel> {
+/// The rows of each method of each panel. There is one for each family, unless all fit one.
+fn arranged<'r, 'a>(rows: &[&'r Row<'a>]) -> Vec<Vec<Vec<&'r Row<'a>>>> {
     let are_few = grouped(rows, |row| row.entry.blend).len() <= PANEL_LINES;
+    let families = grouped(rows, |row| if are_few { 0 } else { family(row.entry.blend) }).into_iter();
+    families
+        .flat_map(|own| Vec::from_iter(grouped(&own, |row| row.entry.blend).chunks(PANEL_LINES).map(<[_]>::to_vec)))
+        .collect()
+}
+
+/// A line for each of the methods among `rows`.
+fn panels(rows: &[&Row<'_>], points: impl Fn(&[&Row<'_>]) -> Vec<Point>) -> Vec<Panel> {
     let series = |(index, own): (usize, &Vec<&Row<'_>>)| Series {
         name: own[0].entry.blend.name()
             + if own.iter().any(|row| row.found.status == Status::BlewUp) { " (blew up)" } else { "" },
         style: Style::nth(index),
         points: points(own),
     };
-    let of_family = |family: Vec<&Row<'_>>| {
-        let methods = grouped(&family, |row| row.entry.blend);
-        Vec::from_iter(methods.chunks(PANEL_LINES).map(|some| Panel(some.iter().enumerate().map(series).collect())))
-    };
-    grouped(rows, |row| if are_few { 0 } else { family(row.entry.blend) }).into_iter().flat_map(of_family).collect()
+    arranged(rows).iter().map(|methods| Panel(methods.iter().enumerate().map(series).collect())).collect()
 }
 
-/// One point to a method, over all of `rows`. A family shares a mark and a colour.
+/// One point to a method, over all of `rows`, with the mark that its lines have.
 pub fn error_against_cost(rows: &[&Row<'_>], trial: Option<&Procedure>) -> Figure<'static> {
+    let panels = arranged(rows);
     let series = |own: Standing<'_>| {
+        let index = panels.iter().find_map(|methods| methods.iter().position(|rows| rows[0].entry.blend == own.blend));
         let [error, bar] = [own.error, own.uncertainty].map(|share| 100.0 * share);
         let point = Point {
             at: [own.step_ms[1], error],
@@ -46,7 +52,7 @@ pub fn error_against_cost(rows: &[&Row<'_>], trial: Option<&Procedure>) -> Figur
         };
         let part =
             if own.cells[0] < own.cells[1] { format!(" ({}/{})", own.cells[0], own.cells[1]) } else { String::new() };
-        Series { name: own.blend.name() + &part, style: Style::nth(family(own.blend)), points: vec![point] }
+        Series { name: own.blend.name() + &part, style: Style::nth(index.unwrap_or_default()), points: vec![point] }
     };
     Figure {
         name: trial.map_or("error-against-cost".to_owned(), |trial| format!("error-against-cost-{}", trial.slug())),

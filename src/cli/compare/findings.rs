@@ -99,23 +99,24 @@ fn verdict(rows: &[&Row<'_>]) -> Option<String> {
     );
     match others.iter().filter(|own| own.ties_with(best)).count() {
         0 => {}
-        ties @ 1..=3 => {
+        1..=3 => {
             let names = others.iter().filter(|own| own.ties_with(best)).map(|own| own.blend.name());
-            text +=
-                &format!(", though {} {} within the error bars", listed(names), if ties == 1 { "is" } else { "are" });
+            text += &format!(", though {} cannot be told from it", listed(names));
         }
-        ties => text += &format!(", though {ties} others are within the error bars"),
+        ties => text += &format!(", though {ties} others cannot be told from it"),
     }
     let mut cheaper = others.iter().filter(|own| NEARLY * own.step_ms[1] < best.step_ms[1]);
     let near = cheaper.clone().filter(|own| own.error <= (NEARLY * best.error).max(best.error + UNSEEN));
     let priced = |own: &Standing<'_>| {
         format!("{}, at {:.0}% of the cost", own.described(), 100.0 * own.step_ms[1] / best.step_ms[1])
     };
-    Some(match (near.min_by(|a, b| a.step_ms[1].total_cmp(&b.step_ms[1])), cheaper.next()) {
+    let text = match (near.min_by(|a, b| a.step_ms[1].total_cmp(&b.step_ms[1])), cheaper.next()) {
         (Some(near), _) => format!("{text}. Nearly as true is {}.", priced(near)),
         (None, Some(next)) => format!("{text}. The truest that is much cheaper is {}.", priced(next)),
         (None, None) => format!("{text}."),
-    })
+    };
+    let moving = rows.iter().filter(|row| row.found.status == Status::Unsettled).count();
+    Some(if 2 * moving > rows.len() { format!("{text} But most of these bodies are still in motion.") } else { text })
 }
 
 /// The methods that have any of the rows that `is_counted`, each with how many.
@@ -134,7 +135,7 @@ pub fn sentences(rows: &[Row<'_>]) -> Vec<String> {
     let each = trials.iter().filter_map(|own| Some(format!("In {}, {}", own[0].entry.trial.name(), verdict(own)?)));
     type Fault = (&'static str, fn(&Row<'_>) -> bool);
     let faults: [Fault; 6] = [
-        ("The shape is refused in", |row| row.found.status == Status::Refused),
+        ("The scene is refused in", |row| row.found.status == Status::Refused),
         ("The body blows up in", |row| row.found.status == Status::BlewUp),
         ("The sag is not matched in", |row| row.found.miss.is_some()),
         ("The body does not come to rest in", |row| row.found.status == Status::Unsettled),
@@ -145,5 +146,9 @@ pub fn sentences(rows: &[Row<'_>]) -> Vec<String> {
     ];
     let faults =
         faults.into_iter().filter_map(|(start, is_counted)| Some(format!("{start} {}", culprits(&rows, is_counted)?)));
-    overall.into_iter().chain(each).chain(faults).collect()
+    let refused = rows.iter().find(|row| row.found.status == Status::Refused);
+    let reason = refused.map(|row| {
+        format!("The first refusal, of {}, is {}", row.entry.slug(), row.note().replace(char::is_control, " "))
+    });
+    overall.into_iter().chain(each).chain(faults).chain(reason).collect()
 }

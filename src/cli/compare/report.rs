@@ -26,7 +26,7 @@ const TERMS: [(&str, &str); 11] = [
     ),
     (
         "Error bars.",
-        "Each cell is run again with twice the points, and with twice the substeps. A bar is the larger of those two shifts, or the standard deviation over the repeats if that is larger still. A bar of time spans the repeats.",
+        "Each cell is run again with twice the points, and with twice the substeps, and is not tuned again for those. A bar is the larger of those two shifts, or the standard deviation over the repeats if that is larger still. A bar of time spans the repeats.",
     ),
     (
         "Converged.",

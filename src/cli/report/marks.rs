@@ -10,30 +10,27 @@ const COLORS: [RGBColor; 5] =
 /// The corners of each, the turn of its first from the top, and its size.
 const MARKS: [(u32, f64, f64); 5] = [(16, 0.0, 1.0), (4, 0.125, 1.25), (3, 0.0, 1.4), (4, 0.0, 1.3), (3, 0.5, 1.4)];
 
+/// That of the series of an index in a panel.
 #[derive(Clone, Copy)]
-pub struct Style {
-    pub mark: usize,
-    pub color: usize,
-}
+pub struct Style(usize);
 
 impl Style {
-    /// For the series of this index in a panel.
     pub fn nth(index: usize) -> Self {
-        Self { mark: index, color: index }
+        Self(index % MARKS.len())
     }
 
     pub(super) fn rgb(self) -> RGBColor {
-        COLORS[self.color % COLORS.len()]
+        COLORS[self.0]
     }
 
     /// Every second mark is hollow.
     pub(super) fn is_filled(self) -> bool {
-        (self.mark % MARKS.len() + self.mark / MARKS.len()).is_multiple_of(2)
+        self.0.is_multiple_of(2)
     }
 
     /// The closed outline of its mark, about its centre.
     pub(super) fn outline(self, radius: f64) -> Vec<(i32, i32)> {
-        let (corners, turn, size) = MARKS[self.mark % MARKS.len()];
+        let (corners, turn, size) = MARKS[self.0];
         let corner = |index: u32| {
             let (sine, cosine) = (TAU * (f64::from(index) / f64::from(corners) + turn)).sin_cos();
             ((sine * radius * size).round() as i32, (-cosine * radius * size).round() as i32)

@@ -166,7 +166,8 @@ impl Figure<'_> {
             let low = move |point: &Point| {
                 point.bars[axis][0].max(if self.axes[axis].logarithmic { point.at[axis] / 2.0 } else { f64::MIN })
             };
-            all().flat_map(move |point| [point.at[axis], low(point), point.bars[axis][1]])
+            let shown = all().filter(move |point| self.axes[axis].can_show(point.at[axis]));
+            shown.flat_map(move |point| [point.at[axis], low(point), point.bars[axis][1]])
         };
         let scales = [0, 1].map(|axis| self.axes[axis].over(ends(axis), margins[axis]));
         let legends = self.panels.iter().filter(|panel| !panel.is_scatter()).map(|panel| panel.0.len() as u32);

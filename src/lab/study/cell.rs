@@ -164,7 +164,9 @@ impl Run<'_> {
             deformation: Deformation::default(),
         };
         let (scene, mut world) = match scene.and_then(|scene| scene.build().map(|world| (scene, world))) {
-            Err(Error::Scene(error)) => return Ok(Outcome { note: error.problem, ..outcome }),
+            Err(Error::Scene(error)) => {
+                return Ok(Outcome { note: format!("{}: {}", error.key, error.problem), ..outcome });
+            }
             built => built?,
         };
         world.set_backend(self.backend.clone())?;

@@ -120,6 +120,7 @@ impl Study {
         let folder = path.as_ref().parent().unwrap_or(Path::new(""));
         scene::read_document(path.as_ref(), |value| {
             let table = STUDY.read(value)?;
+            check::that(table != StudyTable::default(), "", "it sets nothing; the default study needs no file")?;
             STUDY.check(&table)?;
             let mut study = Self {
                 resolutions: table.resolutions,
@@ -177,10 +178,19 @@ impl Study {
         check::some("seconds", self.seconds, |key, seconds| check::range(key, seconds, Self::SECONDS))?;
         check::range("repeats", self.repeats, Self::REPEATS)?;
         check::each("set", &self.overrides, |change| {
-            let key = change.path().strip_prefix(BODY).and_then(|rest| rest.split('.').nth(1)).unwrap_or_default();
-            let problem =
-                format_args!("`{}` is the study's own; choose it with its shapes and resolutions", change.path());
-            check::that(!["shape", "name", "repeat"].contains(&key), "", problem)
+            let steps = Vec::from_iter(change.path().split('.'));
+            let is_the_study_s = matches!(
+                steps[..],
+                [BODY, "shape" | "name" | "repeat", ..]
+                    | [BODY, "support"]
+                    | [BODY, "support", _]
+                    | [BODY, "support", _, "method"]
+            );
+            let problem = format_args!(
+                "`{}` is the study's own; choose it with its shapes, resolutions and methods",
+                change.path()
+            );
+            check::that(!is_the_study_s, "", problem)
         })
     }
 }

@@ -101,11 +101,11 @@ fn changes_to(body: &str, world: &mut World, variant: &Variant<'_>) -> Result<Ve
     }
     for method in variant.blend.methods().filter(|method| is_solid(method) && variant.lattice_scale != 1.0) {
         let path = format!("{body}.support.{method}.resolution");
-        // An override may have replaced its support.
-        let cells = world.get(&path).ok().map(|cells| cells.as_f64().unwrap_or(DEFAULT_RESOLUTION.into()));
-        changes.extend(cells.map(|cells| {
-            Override::new(path, (cells * variant.lattice_scale).round().clamp(1.0, limits::LATTICE_CELLS.into()))
-        }));
+        let cells = world.get(&path)?.as_f64().unwrap_or(DEFAULT_RESOLUTION.into());
+        changes.push(Override::new(
+            path,
+            (cells * variant.lattice_scale).round().clamp(1.0, limits::LATTICE_CELLS.into()),
+        ));
     }
     if variant.repeat > 0 {
         let nudge = Vec3::from_array([0, 1, 2].map(|axis| NUDGE * (2.0 * first_uniform(axis, variant.repeat) - 1.0)));
@@ -175,12 +175,20 @@ impl Laboratory {
         entries
     }
 
-    /// A line for each override that some cells cannot take.
+    /// A line for each override that some cells cannot take, or that the tuning replaces.
     pub fn warnings(&self) -> Vec<String> {
         let pairs = self.study.blends.len() * self.study.trials.len();
         let reaches = reach_of_overrides(&self.study).unwrap_or_default().into_iter().zip(&self.study.overrides);
         let partial = reaches.filter(|(reach, _)| *reach < pairs);
-        partial.map(|(reach, change)| format!("`{change}` fits only {reach} of each shape's {pairs} cells")).collect()
+        let partial =
+            partial.map(|(reach, change)| format!("`{change}` fits only {reach} of each shape's {pairs} cells"));
+        let knobs = self.study.blends.iter().filter_map(Knob::of).filter(|_| self.study.sag.is_some());
+        let tuned = self.study.overrides.iter().filter(|change| knobs.clone().any(|knob| knob.is_set_by(change)));
+        partial
+            .chain(tuned.map(|change| {
+                format!("`{change}` is only where the search starts, for a method that is tuned by that")
+            }))
+            .collect()
     }
 
     /// A hash of all that a cell's measurement depends on, but for the machine and for files that a trial names.
@@ -255,10 +263,13 @@ impl Laboratory {
         mut show: impl FnMut(&mut World, &Camera) -> Result<()>,
     ) -> Result<Measurement> {
         let (variant, tuning) = self.tuned(entry)?;
+        let mut kept = None;
         let mut shoot = |scene: &Scene, world: &mut World, id: SoftId| {
             let follows = matches!(entry.trial, Procedure::BuiltIn(_)) && entry.trial.lets_it_roll();
             let middle = crate::Aabb::of(world.soft(id)?.points().map(|point| point.position)).center();
-            let camera = scene.camera(world)?.moved(if follows { middle.with_y(0.0) } else { Vec3::ZERO });
+            let shot = kept.take().map_or_else(|| scene.shot(world), Ok)?;
+            let camera =
+                kept.insert(shot).camera(world, 0.0)?.moved(if follows { middle.with_y(0.0) } else { Vec3::ZERO });
             show(world, &camera)
         };
         let mut own = self.run_on(&self.backend, &variant, &mut |scene, world, id| {

@@ -12,14 +12,14 @@ use super::{Blend, Specimen};
 #[cfg(feature = "viewer")]
 pub fn lineup(shape: &str, center: Vec3, blends: &[Blend]) -> String {
     // Between columns and between rows (m), with room for the labels.
-    const SPACING: [f32; 2] = [2.7, 4.6];
-    let columns = blends.len().div_ceil(blends.len().div_ceil(4).max(1)).max(1);
+    const SPACING: [f32; 2] = [3.0, 4.6];
+    let columns = blends.len().div_ceil(blends.len().div_ceil(5).max(1)).max(1);
     let width = columns as f32 * SPACING[0];
     let depth = blends.len().div_ceil(columns) as f32 * SPACING[1];
-    let distance = (1.3 * depth).max(3.0 + 1.25 * width);
-    let target = Vec3::new(-0.09 * distance, 0.0, 0.1 * depth);
+    let distance = (1.3 * depth).max(3.0 + 1.33 * width);
+    let target = Vec3::new(-0.135 * distance, 0.0, 0.1 * depth);
     let mut scene = format!(
-        "about = 'Support methods side by side'\nworld.air_density = 0\nbody = {{ name = 'floor', shape = 'plane' }}\n\
+        "about = 'Support methods side by side'\nworld.air_density = 0\nlook.grid = false\nbody = {{ color = '#30343c', name = 'floor', shape = 'plane' }}\n\
          camera = {{ position = {}, target = {target}, fov = 30 }}\n",
         target + distance * Vec3::new(0.0, 0.64, 0.77)
     );

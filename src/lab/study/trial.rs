@@ -222,12 +222,13 @@ impl Procedure {
 
     /// The times that show what it does, in a scene of this `duration` (s).
     pub(super) fn moments(&self, duration: f64) -> [f64; 4] {
-        match self {
-            Self::BuiltIn(Trial::Drop) => [0.5, 0.6, 0.7, 1.0],
-            Self::BuiltIn(Trial::Crush) => [0.0, 0.6, 1.0, 1.5],
-            Self::BuiltIn(Trial::Spin | Trial::Twist) => [0.0, 0.3, 0.6, 1.0],
-            Self::BuiltIn(_) => [0.0, 0.2, 0.5, 1.0],
-            Self::Own(_) => [0.0, 0.25, 0.5, 0.75].map(|share| share * duration),
-        }
+        let own = match self {
+            Self::BuiltIn(Trial::Drop) => Some([0.5, 0.6, 0.7, 1.0]),
+            Self::BuiltIn(Trial::Crush) => Some([0.0, 0.6, 1.0, 1.5]),
+            Self::BuiltIn(Trial::Spin | Trial::Twist) => Some([0.0, 0.3, 0.6, 1.0]),
+            Self::BuiltIn(_) => Some([0.0, 0.2, 0.5, 1.0]),
+            Self::Own(_) => None,
+        };
+        own.filter(|times| times[3] < duration).unwrap_or([0.0, 0.25, 0.5, 0.75].map(|share| share * duration))
     }
 }

@@ -44,6 +44,13 @@ impl Knob {
         Ok(if self == Self::Skin { view.def().stiffness } else { view.strengths().next() })
     }
 
+    pub fn is_set_by(self, change: &Override) -> bool {
+        match self {
+            Self::Method(key) => change.path().starts_with("body.support.") && change.path().ends_with(key),
+            Self::Skin => change.path() == self.key(),
+        }
+    }
+
     pub fn set(self, body: &str, value: f32) -> Override {
         let path = match self {
             Self::Method(key) => format!("{body}.support.0.{key}"),

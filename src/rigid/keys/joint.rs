@@ -31,6 +31,8 @@ impl JointKind {
             Self::Spring { .. } => "spring",
             Self::Ball { .. } => "ball",
             Self::Hinge { .. } => "hinge",
+            Self::Fixed { .. } => "fixed",
+            Self::Slider { .. } => "slider",
         }
     }
 }
@@ -91,17 +93,18 @@ fn check_ends(def: &JointDef) -> Checked {
 pub static JOINT: LazyLock<Table<JointDef>> = LazyLock::new(|| {
     let anchor = JointSetting::structure(
         "anchor",
-        field!(kind: JointKind::Ball { anchor } | JointKind::Hinge { anchor, .. } => anchor),
+        field!(kind: JointKind::Ball { anchor } | JointKind::Hinge { anchor, .. } | JointKind::Fixed { anchor } | JointKind::Slider { anchor, .. } => anchor),
         vector(),
     )
     .unit("m")
     .required()
     .doc("the point that the two share, in the world at the start");
     let ball = Kind::new(of_kind(JointKind::Ball { anchor: Vec3::ZERO }), "the two turn freely about `anchor`", []);
+    let fixed = Kind::new(of_kind(JointKind::Fixed { anchor: Vec3::ZERO }), "the two move as one", []);
     Table::new("joint", JointDef::default(), shared().into_iter().chain([anchor])).kinds(
         "kind",
         |def| def.kind.word(),
-        [ball, hinge()],
+        [ball, hinge(), fixed, slider()],
     )
 });
 
@@ -126,11 +129,35 @@ fn hinge() -> Kind<JointDef> {
     Kind::new(start, "the two turn about one axis through `anchor`", settings)
 }
 
-static MOTOR: LazyLock<Table<Motor>> = LazyLock::new(|| {
+fn slider() -> Kind<JointDef> {
+    let limits = pair::<_, [f32; 2]>(SIGNED)
+        .only_if(|&[low, high]| low <= 0.0 && high >= 0.0, "must be a low and a high travel, around 0");
+    let settings = [
+        JointSetting::structure("axis", field!(kind: JointKind::Slider { axis, .. } => axis), direction())
+            .required()
+            .doc("in the world at the start"),
+        JointSetting::strength("limits", field!(kind: JointKind::Slider { limits, .. } => limits), Optional(limits))
+            .unit("m")
+            .doc("[low, high]: how far `a` may slide along the axis from where it starts; they include 0"),
+        JointSetting::strength(
+            "motor",
+            field!(kind: JointKind::Slider { motor, .. } => motor),
+            Optional(Nested(&LINEAR_MOTOR)),
+        )
+        .doc("what drives it"),
+    ];
+    let start = of_kind(JointKind::Slider { anchor: Vec3::ZERO, axis: Vec3::Y, limits: None, motor: None });
+    Kind::new(start, "the two slide along one axis through `anchor`, and do not turn", settings)
+}
+
+static MOTOR: LazyLock<Table<Motor>> = LazyLock::new(|| motor(["rad/s", "N·m"], "the most that it has"));
+static LINEAR_MOTOR: LazyLock<Table<Motor>> = LazyLock::new(|| motor(["m/s", "N"], "the most force that it has"));
+
+fn motor([speed, torque]: [&'static str; 2], strength: &'static str) -> Table<Motor> {
     type MotorSetting = Setting<Motor>;
     let settings = [
-        MotorSetting::strength("speed", field!(speed), SIGNED).unit("rad/s").required().doc("what it aims for"),
-        MotorSetting::strength("torque", field!(torque), STRENGTH).unit("N·m").required().doc("the most that it has"),
+        MotorSetting::strength("speed", field!(speed), SIGNED).unit(speed).required().doc("what it aims for"),
+        MotorSetting::strength("torque", field!(torque), STRENGTH).unit(torque).required().doc(strength),
     ];
     Table::new("motor", Motor { speed: 0.0, torque: 0.0 }, settings)
-});
+}

@@ -1,5 +1,5 @@
 //! Constraints other than contacts, and the solver for the compliant ones: springs and wheels, which are solved one at
-//! a time. Ball joints and hinges are solved in `joints`.
+//! a time. Joints are solved in `joints`.
 
 use glam::{Vec2, Vec3};
 
@@ -66,7 +66,28 @@ pub enum ConstraintKind {
     Spring { spring: Spring, length: f32 },
     Ball,
     Hinge { limits: Option<[f32; 2]>, motor: Option<Motor> },
+    Fixed,
+    Slider { limits: Option<[f32; 2]>, motor: Option<Motor> },
     Wheel(WheelContact),
+}
+
+impl ConstraintKind {
+    /// The limits and the motor of a hinge or a slider.
+    pub fn axial(self) -> (Option<[f32; 2]>, Option<Motor>) {
+        match self {
+            Self::Hinge { limits, motor } | Self::Slider { limits, motor } => (limits, motor),
+            _ => (None, None),
+        }
+    }
+
+    /// The same without those.
+    pub fn bare(self) -> Self {
+        match self {
+            Self::Hinge { .. } => Self::Hinge { limits: None, motor: None },
+            Self::Slider { .. } => Self::Slider { limits: None, motor: None },
+            other => other,
+        }
+    }
 }
 
 /// A constraint's accumulated impulses, from its last substep.
@@ -75,9 +96,9 @@ pub enum ConstraintKind {
 pub struct Impulses {
     /// A joint's, at its anchor; a spring's, in `x`; or a wheel's, along each of its `axes` (N·s).
     pub linear: Vec3,
-    /// A hinge's, across its axis (N·m·s). A wheel keeps in `x` the linear impulse that its climb costs (N·s).
+    /// A joint's, about the axes that it holds (N·m·s). A wheel keeps in `x` the linear impulse that its climb costs (N·s).
     pub angular: Vec3,
-    /// About a hinge's axis: those of its lower limit, its upper limit and its motor (N·m·s).
+    /// About a hinge's axis (N·m·s), or along a slider's (N·s): those of its lower limit, its upper limit and its motor.
     pub axial: Vec3,
 }
 
@@ -192,15 +213,19 @@ impl Constraint {
     /// Whether a motor or an engine drives it, however slowly.
     pub fn is_driven(&self) -> bool {
         match self.kind {
-            ConstraintKind::Hinge { motor: Some(motor), .. } => motor.speed != 0.0 && motor.torque > 0.0,
             ConstraintKind::Wheel(wheel) => wheel.drive != 0.0,
-            _ => false,
+            kind => kind.axial().1.is_some_and(|motor| motor.speed != 0.0 && motor.torque > 0.0),
         }
     }
 
-    /// Whether it is a ball joint or a hinge, which a mechanism solves.
+    /// Whether it is a joint, which a mechanism solves.
     pub fn is_joint(&self) -> bool {
-        matches!(self.kind, ConstraintKind::Ball | ConstraintKind::Hinge { .. })
+        !matches!(self.kind, ConstraintKind::Spring { .. } | ConstraintKind::Wheel(_))
+    }
+
+    /// How far the second's anchor is along the first's axis at the start of the step (m).
+    pub fn travel(&self) -> f32 {
+        (self.offset + self.frames[1].arm - self.frames[0].arm).dot(self.frames[0].axis)
     }
 
     /// One pass over a spring or a wheel. A joint is left alone.

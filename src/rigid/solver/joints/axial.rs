@@ -1,4 +1,5 @@
-//! A hinge's two limits and its motor. They act about the same axis, so they make one constraint row.
+//! A hinge's two limits and its motor. They act about the same axis, so they make one constraint row. A slider's are the same, with metres and newtons
+//! for radians and newton metres.
 //!
 //! The row is solved by an active-set method. Its state says whether the hinge's speed is constrained, and to what;
 //! otherwise the motor applies its full torque. After each solve the state is changed if the result contradicts it.

@@ -1,12 +1,13 @@
-//! One ball joint or hinge in a mechanism: its position error, its Jacobian J, and its blocks of the system's matrix.
+//! One joint in a mechanism: its position error, its Jacobian J, and its blocks of the system's matrix.
 //!
 //! J maps the two bodies' velocities to six relative ones, the second's minus the first's: that of the anchors (m/s),
 //! and the spin (rad/s). A ball joint constrains only the first three. A hinge also constrains the two across its axis,
-//! and the last while a limit or its motor is in the active set.
+//! and the last while a limit or its motor is in the active set. A fixed joint constrains all six. So does a slider, but for the first
+//! three along its axis, which are as a hinge's last; its anchor on the first body is wherever the second's has slid to.
 
 use std::f64::consts::TAU;
 
-use glam::{DMat3, DVec3, Quat, Vec3};
+use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
 use super::axial::Axial;
 use super::cholesky::Block;
@@ -39,12 +40,12 @@ pub struct MechanismJoint {
     /// The length that its errors are measured against (m).
     pub size: f64,
     pub arms: [DVec3; 2],
-    /// A hinge's axis in the world; zero for a ball joint.
+    /// A hinge's or a slider's axis in the world; zero for the others.
     axis: DVec3,
-    /// A hinge's angle, counting whole turns (rad).
+    /// A hinge's angle, counting whole turns (rad); or a slider's travel (m).
     angle: f64,
     pub axial: Option<Axial>,
-    /// From the first's anchor to the second's (m), and from the first's axis to the second's (rad).
+    /// From the first's anchor to the second's (m), and from the first's axis or frame to the second's (rad).
     pub error: DSpatialVector,
     /// The target for J·v.
     pub target: DSpatialVector,
@@ -78,12 +79,9 @@ pub fn add_quarter(block: &mut Block, row: usize, column: usize, quarter: DMat3)
 impl MechanismJoint {
     /// The impulses of `constraint` are those of a substep of `h` seconds.
     pub fn new(index: u32, constraint: Constraint, slots: [Slot; 2], size: f32, h: f32) -> Self {
-        let axial = match constraint.kind {
-            ConstraintKind::Hinge { limits, motor } if limits.is_some() || motor.is_some() => {
-                Some(Axial::new(limits, motor, constraint.impulses.axial, h))
-            }
-            _ => None,
-        };
+        let (limits, motor) = constraint.kind.axial();
+        let axial =
+            (limits.is_some() || motor.is_some()).then(|| Axial::new(limits, motor, constraint.impulses.axial, h));
         Self {
             index,
             constraint,
@@ -101,6 +99,20 @@ impl MechanismJoint {
         }
     }
 
+    fn slides(&self) -> bool {
+        matches!(self.constraint.kind, ConstraintKind::Slider { .. })
+    }
+
+    /// Whether it allows no turn at all.
+    fn is_locked(&self) -> bool {
+        matches!(self.constraint.kind, ConstraintKind::Fixed | ConstraintKind::Slider { .. })
+    }
+
+    /// `vector` with `amount` added along its one freedom.
+    fn plus_axial(&self, [linear, angular]: DSpatialVector, amount: f64) -> DSpatialVector {
+        if self.slides() { [linear + self.axis * amount, angular] } else { [linear, angular + self.axis * amount] }
+    }
+
     /// Updates its arms, axis, angle and error from the bodies' poses. They have moved at their present velocities for
     /// `elapsed` seconds since the last call, which tells what turn a hinge is in.
     pub fn measure(&mut self, states: &BodyStates, elapsed: f64) {
@@ -108,6 +120,17 @@ impl MechanismJoint {
         let [from, to] = self.slots.map(|slot| states.displacements[slot as usize][0].truncate().as_dvec3());
         self.arms = [first.arm.into(), second.arm.into()];
         self.error[0] = self.constraint.offset.as_dvec3() + (to - from) + (self.arms[1] - self.arms[0]);
+        if self.is_locked() {
+            let [own, other] =
+                [first, second].map(|frame| [frame.axis, frame.reference, frame.axis.cross(frame.reference)]);
+            self.error[1] = 0.5 * (0..3).map(|index| own[index].as_dvec3().cross(other[index].into())).sum::<DVec3>();
+        }
+        if self.slides() {
+            self.axis = first.axis.as_dvec3().normalize();
+            self.angle = self.error[0].dot(self.axis);
+            self.arms[0] += self.axis * self.angle;
+            self.error[0] -= self.axis * self.angle;
+        }
         let ConstraintKind::Hinge { limits, .. } = self.constraint.kind else { return };
         let expected = self.angle + self.axial_speed(states) * elapsed;
         self.axis = first.axis.as_dvec3().normalize();
@@ -118,10 +141,13 @@ impl MechanismJoint {
         }
     }
 
-    /// How far it is past a limit (rad).
-    pub fn limit_violation(&self) -> f64 {
-        let ConstraintKind::Hinge { limits: Some([low, high]), .. } = self.constraint.kind else { return 0.0 };
-        (f64::from(low) - self.angle).max(self.angle - f64::from(high)).max(0.0)
+    /// How far it is open, or past a limit: in metres, and in radians.
+    pub fn violations(&self) -> [f64; 2] {
+        let past = |[low, high]: [f32; 2]| (f64::from(low) - self.angle).max(self.angle - f64::from(high));
+        let mut violations = self.error.map(DVec3::length);
+        let axial = &mut violations[usize::from(!self.slides())];
+        *axial = axial.max(self.constraint.kind.axial().0.map_or(0.0, past));
+        violations
     }
 
     /// See [`Axial::set_speed_bounds`].
@@ -140,6 +166,9 @@ impl MechanismJoint {
     }
 
     pub fn axial_speed(&self, states: &BodyStates) -> f64 {
+        if self.slides() {
+            return self.velocity(states)[0].dot(self.axis);
+        }
         let [first, second] = self.slots.map(|slot| states.velocities[slot as usize][1]);
         (second - first).truncate().as_dvec3().dot(self.axis)
     }
@@ -148,14 +177,19 @@ impl MechanismJoint {
     pub fn residual(&self, states: &BodyStates) -> DSpatialVector {
         let [linear, angular] = self.velocity(states);
         let constrained_speed = self.axial.and_then(|axial| axial.constrained_speed()).unwrap_or(0.0);
-        [self.target[0] - linear, self.target[1] + self.axis * constrained_speed - angular]
+        let target = self.plus_axial(self.target, constrained_speed);
+        [target[0] - linear, target[1] - angular]
     }
 
     /// What these changes of the bodies' poses would add to `error`, without linearising the rotations.
     pub fn drift(&self, [(from, first), (to, second)]: [PoseChange; 2]) -> DSpatialVector {
         let linear = (to - from).as_dvec3() + (moved_by(second, self.arms[1]) - moved_by(first, self.arms[0]));
         let (own, other) = (moved_by(first, self.axis), moved_by(second, self.axis));
-        [linear, (self.axis + own).cross(other - own)]
+        if !self.is_locked() {
+            return [linear, (self.axis + own).cross(other - own)];
+        }
+        let (axis, turn): (_, DQuat) = (self.axis + own, second.as_dquat() * first.as_dquat().conjugate());
+        [linear - axis * linear.dot(axis), turn.xyz() * 2f64.copysign(turn.w)]
     }
 
     /// The larger of an error's two parts: the linear as a share of `size`, and the angular in radians.
@@ -163,9 +197,13 @@ impl MechanismJoint {
         (error[0].length_squared() / (self.size * self.size)).max(error[1].length_squared()).sqrt()
     }
 
-    /// The part of an angular vector that is perpendicular to a hinge's axis; zero for a ball joint.
-    pub fn across(&self, angular: DVec3) -> DVec3 {
-        self.axis.cross(angular.cross(self.axis))
+    /// The part of a vector that it constrains whatever its limits and its motor do.
+    pub fn across(&self, [linear, angular]: DSpatialVector) -> DSpatialVector {
+        if self.is_locked() {
+            [linear - self.axis * linear.dot(self.axis), angular]
+        } else {
+            [linear, self.axis.cross(angular.cross(self.axis))]
+        }
     }
 
     fn is_axis_constrained(&self) -> bool {
@@ -174,25 +212,25 @@ impl MechanismJoint {
 
     /// ρ·`residual`, over the rows that are constrained.
     pub fn penalty_impulse(&self, residual: DSpatialVector, penalty: Penalty) -> DSpatialVector {
-        let angular = if self.is_axis_constrained() { residual[1] } else { self.across(residual[1]) };
-        [residual[0] * penalty.linear, angular * penalty.angular]
+        let [linear, angular] = if self.is_axis_constrained() { residual } else { self.across(residual) };
+        [linear * penalty.linear, angular * penalty.angular]
     }
 
-    /// The angular impulse that its motor has yet to give, or that a limit which has left the active set must take
-    /// back.
-    pub fn missing_impulse(&self) -> DVec3 {
-        self.axis * self.axial.map_or(0.0, |axial| axial.missing_impulse())
+    /// `impulse`, and that which its motor has yet to give, or that a limit which has left the active set must take back.
+    pub fn with_missing(&self, impulse: DSpatialVector) -> DSpatialVector {
+        self.plus_axial(impulse, self.axial.map_or(0.0, |axial| axial.missing_impulse()))
     }
 
     /// Its accumulated impulse in this substep, with that of the limits and the motor.
     pub fn total_impulse(&self) -> DSpatialVector {
-        [self.impulse[0], self.impulse[1] + self.axis * self.axial.map_or(0.0, |axial| axial.impulse)]
+        self.plus_axial(self.impulse, self.axial.map_or(0.0, |axial| axial.impulse))
     }
 
-    pub fn add_impulse(&mut self, [linear, angular]: DSpatialVector) {
+    pub fn add_impulse(&mut self, impulse: DSpatialVector) {
+        let ([linear, angular], along) = (self.across(impulse), impulse[usize::from(!self.slides())].dot(self.axis));
         self.impulse[0] += linear;
-        self.impulse[1] += self.across(angular);
-        self.axial.iter_mut().for_each(|axial| axial.impulse += angular.dot(self.axis));
+        self.impulse[1] += angular;
+        self.axial.iter_mut().for_each(|axial| axial.impulse += along);
     }
 
     pub fn clear_impulse(&mut self) {
@@ -220,10 +258,18 @@ impl MechanismJoint {
             add_quarter(block, 0, 1, skew(other * -linear));
         }
         if self.turns[row] && self.turns[column] {
-            let free_axis = if self.is_axis_constrained() { DVec3::ZERO } else { self.axis };
-            let diagonal = own.dot(other) * linear + self.axis.length_squared() * angular;
+            let free_axis = if self.is_axis_constrained() || self.is_locked() { DVec3::ZERO } else { self.axis };
+            let held = if self.is_locked() { 1.0 } else { self.axis.length_squared() };
+            let diagonal = own.dot(other) * linear + held * angular;
             let off_diagonal = outer(other * linear, own) + outer(free_axis * angular, free_axis);
             add_quarter(block, 1, 1, DMat3::from_diagonal(DVec3::splat(diagonal)) - off_diagonal);
+        }
+        if self.slides() && !self.is_axis_constrained() {
+            // The row along its axis is taken out again.
+            let [own, other] = [row, column].map(|side| self.on_body(side, [self.axis, DVec3::ZERO]));
+            for (row, column) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+                add_quarter(block, row, column, outer(own[row] * -penalty.linear, other[column]));
+            }
         }
     }
 

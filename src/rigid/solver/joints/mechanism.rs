@@ -1,4 +1,4 @@
-//! A mechanism is a set of bodies that ball joints and hinges connect. It is integrated by RATTLE (Andersen, "Rattle: a
+//! A mechanism is a set of bodies that joints connect. It is integrated by RATTLE (Andersen, "Rattle: a
 //! velocity version of the Shake algorithm", 1983).
 //!
 //! For the poses q, the velocities v, the joints' error C(q) and its Jacobian J(q), a substep of h seconds has two
@@ -69,7 +69,7 @@ pub struct JointOutcome {
     pub index: u32,
     /// What `gap` is to be measured against (m).
     pub size: f32,
-    /// Between its anchors (m).
+    /// Between its anchors, or past a slider's limit (m).
     pub gap: f32,
     /// Between its axes, or past a limit (rad).
     pub angle: f32,
@@ -250,7 +250,7 @@ impl Mechanism {
         for joint in &mut self.joints {
             let drift = joint.drift(joint.nodes.map(|node| self.nodes[node as usize].displacement));
             let velocity = joint.velocity(states);
-            joint.target = [velocity[0] - drift[0] * rate, joint.across(velocity[1] - drift[1] * rate)];
+            joint.target = joint.across([velocity[0] - drift[0] * rate, velocity[1] - drift[1] * rate]);
             worst = worst.max(joint.norm(drift));
         }
         worst
@@ -360,8 +360,8 @@ impl Mechanism {
         self.joints.iter().map(move |joint| JointOutcome {
             index: joint.index,
             size: joint.size as f32,
-            gap: joint.error[0].length() as f32,
-            angle: joint.error[1].length().max(joint.limit_violation()) as f32,
+            gap: joint.violations()[0] as f32,
+            angle: joint.violations()[1] as f32,
             damped_phase: is_damped.then(|| phase(joint) as f32),
         })
     }

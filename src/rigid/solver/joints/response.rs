@@ -6,7 +6,7 @@ use super::joint::DSpatialVector;
 use super::{BatchConstraint, Mechanism, assemble};
 use crate::rigid::joint::ActiveConstraint;
 use crate::rigid::solver::body_states::{BodyStates, Slot};
-use crate::rigid::solver::constraint::{Constraint, ConstraintKind, Impulses};
+use crate::rigid::solver::constraint::{Constraint, Impulses};
 use crate::rigid::{BodyId, Store};
 
 pub struct Response {
@@ -38,11 +38,7 @@ impl Response {
             _ => 0,
         };
         let free = |active: &ActiveConstraint| {
-            let kind = if let ConstraintKind::Hinge { .. } = active.constraint.kind {
-                ConstraintKind::Hinge { limits: None, motor: None }
-            } else {
-                ConstraintKind::Ball
-            };
+            let kind = active.constraint.kind.bare();
             BatchConstraint {
                 index: 0,
                 slots: active.ids.map(&mut slot),

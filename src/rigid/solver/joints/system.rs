@@ -151,16 +151,15 @@ impl System {
             }
             residuals.clear();
             for joint in own.iter().map(|&joint| &joints[joint]) {
-                let [linear, angular] = joint.penalty_impulse(*residuals.push_mut(joint.residual(states)), *penalty);
-                Self::add_to_right_side(values, joint, [linear, angular + joint.missing_impulse()]);
+                let impulse = joint.penalty_impulse(*residuals.push_mut(joint.residual(states)), *penalty);
+                Self::add_to_right_side(values, joint, joint.with_missing(impulse));
             }
             Self::substitute(values, matrix, *dynamic_count);
             for (&joint, residual) in own.iter().zip(&*residuals) {
                 let joint = &mut joints[joint];
                 let change = joint.relative(joint.nodes.map(|node| to_spatial(values[node as usize])));
-                let [linear, angular] =
-                    joint.penalty_impulse([residual[0] - change[0], residual[1] - change[1]], *penalty);
-                joint.add_impulse([linear, angular + joint.missing_impulse()]);
+                let impulse = joint.penalty_impulse([residual[0] - change[0], residual[1] - change[1]], *penalty);
+                joint.add_impulse(joint.with_missing(impulse));
             }
             for (node, &value) in nodes[..*dynamic_count].iter_mut().zip(&*values) {
                 states.add_velocity(node.slot, to_spatial(value).map(|part| part.as_vec3().extend(0.0)));
