@@ -16,6 +16,7 @@ look = {}
 joint = [
     { name = 'socket', kind = 'ball', a = 'crate', anchor = [0, 9, 0] },
     { name = 'axle', kind = 'hinge', a = 'wheel', anchor = [4, 8, 0], axis = [0, 0, 1], motor = { speed = 1, torque = 5 } },
+    { name = 'rail', kind = 'slider', a = 'chassis', anchor = [0, 0, 0], axis = [1, 0, 0], motor = { speed = 1, torque = 5 } },
 ]
 spring = { name = 'coil', a = 'crate', b = 'wheel', stiffness = 10 }
 vehicle = { name = 'car', body = 'chassis', wheels = { position = [0, -0.5, 0] }, plan = { time = 1 } }
