@@ -10,7 +10,7 @@ use glam::{Mat3, Vec3};
 
 use super::Method;
 use super::matching::{self, extract_rotation, frequency_setting};
-use super::method::{GoalRotation, MatchedPart, Action, BodyInfo, Kernel, MethodInstance, MethodView, Pass};
+use super::method::{Action, BodyInfo, GoalRotation, Kernel, MatchedPart, MethodInstance, MethodView, Pass};
 use super::sparse::{self, SparseColumn, sparse_columns};
 use crate::base::Growth;
 use crate::base::Invalid;
@@ -212,7 +212,10 @@ fn goals(method: &MethodInstance, topology: &Topology) -> Vec<MatchedPart> {
     let of_cluster = |(index, cluster): (u32, &Cluster)| {
         let lanes = members(method, cluster).flat_map(|(block, column)| (block * LANES..rest.len()).zip(column.masses));
         let arm = |(slot, share): (usize, f32)| (slot as u32, (rest[slot].truncate() - cluster.center).extend(share));
-        MatchedPart { rotation: GoalRotation::Frames(2 * index), arms: lanes.filter(|(_, share)| *share > 0.0).map(arm).collect() }
+        MatchedPart {
+            rotation: GoalRotation::Frames(2 * index),
+            arms: lanes.filter(|(_, share)| *share > 0.0).map(arm).collect(),
+        }
     };
     (0..).zip(clusters(method)).map(of_cluster).collect()
 }

@@ -6,7 +6,7 @@ use glam::{Quat, Vec3, Vec4};
 
 use super::Method;
 use super::matching::{self, DEFAULT_STRENGTH, frequency_setting};
-use super::method::{GoalRotation, BodyInfo, Kernel, MethodInstance, MethodView};
+use super::method::{BodyInfo, GoalRotation, Kernel, MethodInstance, MethodView};
 use crate::base::Growth;
 use crate::base::Invalid;
 use crate::base::setting::{Setting, field};
@@ -47,7 +47,9 @@ impl Method for FixedMatching {
             more_params: Vec4::from(info.def.rotation),
             vibration,
             energy: |view| matching::energy(view, Quat::from_vec4(view.method.more_params)),
-            goals: |method, topology| matching::goals(topology, GoalRotation::Fixed(Quat::from_vec4(method.more_params))),
+            goals: |method, topology| {
+                matching::goals(topology, GoalRotation::Fixed(Quat::from_vec4(method.more_params)))
+            },
             ..MethodInstance::over_points(&KERNEL, info, params)
         })
     }

@@ -10,7 +10,7 @@ use std::f32::consts::TAU;
 use glam::{DVec3, Mat3, Quat, Vec3, Vec4};
 
 use super::Method;
-use super::method::{GoalRotation, MatchedPart, Action, BodyInfo, Kernel, MethodInstance, MethodView};
+use super::method::{Action, BodyInfo, GoalRotation, Kernel, MatchedPart, MethodInstance, MethodView};
 use crate::base::Growth;
 use crate::base::Invalid;
 use crate::base::setting::{Field, Number, Optional, Setting, Slider, field};
