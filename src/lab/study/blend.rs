@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use glam::Vec3;
 
-use crate::base::{Color, Invalid, text};
+use crate::base::{Color, Invalid, Result, text};
 use crate::forces::STANDARD_GRAVITY;
 use crate::soft::Support;
 
