@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::records::{Block, LOOK_OFFSET, Look};
 use super::{EmitterDef, EmitterId, Particles};
 use crate::base::{Result, check, limits};
+use crate::collision::lane_of;
 use crate::gpu::{Arena, Quad};
 use crate::kernel::StepUniforms;
 use crate::lanes::LANES;
@@ -27,10 +28,6 @@ pub struct Trail {
     pub rows: u32,
     /// The steps from one row to the next.
     pub stride: u32,
-}
-
-fn lane_of([x, y, z]: &[[f32; LANES]; 3], lane: usize) -> Vec3 {
-    Vec3::new(x[lane], y[lane], z[lane])
 }
 
 /// Writes into `row` what `point` gives for each slot, if anything.

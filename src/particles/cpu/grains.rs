@@ -4,13 +4,9 @@
 
 use glam::Vec3;
 
-use crate::collision::Grain;
+use crate::collision::{Grain, lane_of};
 use crate::lanes::LANES;
 use crate::particles::records::{Births, Block, Emitter, LIQUID, NEWBORN_LIQUID, PACKED, varied};
-
-fn lane_of([x, y, z]: &[[f32; LANES]; 3], lane: usize) -> Vec3 {
-    Vec3::new(x[lane], y[lane], z[lane])
-}
 
 /// A block's accelerations and birth times in this step.
 pub struct BlockStep {
