@@ -128,7 +128,7 @@ tests!(
         fn a_body_casts_a_shadow_on_the_floor() {
             let camera = Camera { position: Vec3::new(0.0, 6.0, 0.1), ..CAMERA };
             let floor_pixels = |more: &str| {
-                let mut world = start(&Backend::CPU, &[FLOOR, "color = '#00ff00'", more]);
+                let mut world = start(&Backend::CPU, &["look.ambient = 0", FLOOR, "color = '#00ff00'", more]);
                 let mut renderer = Renderer::new(gpu(), RendererDef::default());
                 let picture = renderer.picture(&mut world, &camera, UVec2::splat(SIDE)).unwrap();
                 picture.pixels().iter().map(|&[r, g, _]| (g / 2 > r).then_some(g)).collect::<Vec<_>>()
@@ -137,7 +137,7 @@ tests!(
             let both =
                 floor_pixels(ball).into_iter().zip(floor_pixels("")).filter_map(|(with, without)| with.zip(without));
             // The shadow covers 3.9 m² at 10 pixels a metre, and the ball hides some of it.
-            let shaded = both.filter(|(with, without)| *with < without / 4 * 3).count();
+            let shaded = both.filter(|(with, without)| *with < without / 3 * 2).count();
             assert!((100..400).contains(&shaded), "{shaded}");
         }
     }
