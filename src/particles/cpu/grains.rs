@@ -2,8 +2,6 @@
 //!
 //! The twin of `shaders/particles/grains.wgsl`.
 
-use glam::Vec3;
-
 use crate::collision::{Grain, lane_of};
 use crate::lanes::LANES;
 use crate::particles::records::{Births, Block, Emitter, LIQUID, NEWBORN_LIQUID, PACKED, varied};
