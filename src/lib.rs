@@ -57,19 +57,22 @@ pub use base::setting::Value;
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
 pub use contact::{Losses, Strictness};
 pub use forces::{CustomForce, Effects, ForceDef, ForceField, ForceKind};
-pub use geometry::{Aabb, Clip, ClipChoice, Limb, Repairs, Shape, TriMesh, vectors};
+pub use geometry::{Aabb, Clip, ClipChoice, Compound, CompoundPart, Hull, Limb, Repairs, Shape, TriMesh, vectors};
 pub use gpu::{AdapterSummary, Gpu};
 pub use lanes::InstructionSet;
 pub use particles::{EmitterDef, EmitterId, EmitterView, Liquid, Parent, Particle, Source, Trigger};
-pub use render::{Film, PassDef, PassRenderer, Picture, Renderer, RendererDef};
+pub use render::{Film, ParticleInstances, PassDef, PassRenderer, Picture, Renderer, RendererDef, SoftMesh, Unpacker};
 pub use rigid::{
     ActiveRegion, BodyDef, BodyId, BodyState, BroadPhase, Controls, Deformation, JointDef, JointId, JointKind, Layers,
     Mass, Motion, Motor, RayHit, Route, Target, VehicleDef, VehicleId, VehicleState, Wheel, WheelState,
 };
 pub use scene::{Camera, Override, Scene, Shot};
-pub use soft::{Blade, Cut, Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftView, Substeps, Support, Tear, support};
+pub use soft::{
+    Blade, Cut, Load, Part, Pin, SoftDef, SoftId, SoftPoint, SoftSurface, SoftView, Substeps, Support, Tear, support,
+};
 pub use world::{
-    Backend, Ease, EmitterReport, Energy, ForceId, ForceRef, Hit, Hits, ParticleBuffer, PathChoice, Reading, Report,
-    Snapshot, SoftBuffers, SoftReport, Struck, TrackDef, TrackId, World, WorldDef,
+    Backend, Ease, EmitterReport, Energy, Event, EventKind, Events, Filter, ForceId, ForceRef, Hit, Hits, Impulse,
+    ParticleBuffer, PathChoice, Query, QueryHit, Reading, Report, SavedGame, Slide, Snapshot, SoftBuffers, SoftFilter,
+    SoftReport, Struck, Thing, TrackDef, TrackId, World, WorldDef,
 };
 pub use {glam, wgpu};

@@ -22,7 +22,10 @@ fn shaders() -> Vec<Shader> {
     let others = [
         particles::gpu::shader(PAGE_BLOCKS, &Customs::of([ForceDef::wgsl("return velocity;")].iter())),
         contact::gpu::shader(),
+        crate::kernel::with_impulse_log(contact::gpu::shader()),
         contact::carry::shader(),
+        render::unpack::soft_shader(),
+        render::unpack::particle_shader(),
         soft::transfer::shader(),
         Shader {
             layouts: vec![

@@ -8,6 +8,9 @@ struct Ball {
     query_filter: QueryFilter,
     // Whether it meets a one-sided face only from the front, as a soft body's point does.
     passes_backs: bool,
+    // What the log of impulses calls its owner, or 0 if it is not to be logged; and its inverse mass (1/kg).
+    log_name: u32,
+    inverse_mass: f32,
 }
 
 struct MovingPoint {
@@ -20,12 +23,13 @@ struct MovingPoint {
     speed: f32,
     normal: vec3f,
     struck: u32,
-    // The nearest surface, if one is within its radius.
+    // The nearest surface, if one is within its radius, and its name.
     support: Support,
+    bearer: u32,
 }
 
 fn moving_point(position: vec3f, velocity: vec3f) -> MovingPoint {
-    return MovingPoint(position, velocity, vec3f(), 0.0, vec3f(), 0u, Support());
+    return MovingPoint(position, velocity, vec3f(), 0.0, vec3f(), 0u, Support(), 0u);
 }
 
 // Whether a gap closes to a touch in this substep, fast enough to bounce.
@@ -96,6 +100,7 @@ fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, positio
             support_gap = later_gap;
             let least_speed = dot(carrying, surface.normal) - later_gap * (1.0 / uniforms.h);
             moving.support = Support(surface.normal, least_speed, carrying, ball.sqrt_friction * collider.sqrt_friction);
+            moving.bearer = collider.name;
         }
         let least_normal_speed = max(gap, 0.0) * (-1.0 / uniforms.h);
         let is_hit = is_impact(gap, speed);
@@ -105,10 +110,12 @@ fn collide_one_way(ball: Ball, origin: vec3f, time: f32, lookahead: f32, positio
             let rebound = select(0.0, max(bounce - leaving - dot(moving.rebound, surface.normal), 0.0), is_hit & (bounce > 0.0));
             let friction = select(ball.sqrt_friction * collider.sqrt_friction, 0.0, is_limb & (gap < -THICKNESS_SLACK * ball.radius));
             let along = slide(relative, surface.normal, (leaving - speed + rebound) * friction);
+            let given = (relative - along - surface.normal * (leaving + rebound)) / ball.inverse_mass;
+            log_impulse(ball.log_name, collider.name, given, moving.position + origin - surface.normal * ball.radius);
             moving.velocity = along + surface.normal * leaving + carrying;
             moving.rebound += surface.normal * rebound;
             if is_hit & (-speed > max(moving.speed, HIT_SPEED)) {
-                moving = MovingPoint(moving.position, moving.velocity, moving.rebound, -speed, surface.normal, collider.name, moving.support);
+                moving = MovingPoint(moving.position, moving.velocity, moving.rebound, -speed, surface.normal, collider.name, moving.support, moving.bearer);
             }
         }
         moving.position += surface.normal * clamp(-gap, 0.0, select(PUSH_OUT_SPEED, EASE_OUT_SPEED, is_limb) * uniforms.h);

@@ -93,14 +93,16 @@ fn in_box(position: vec3f, body: ContactBody, proxy: Proxy) -> vec3f {
 }
 
 fn against_box(contact: ptr<function, Contact>, position: vec3f, body: ContactBody, proxy: Proxy, thickness: f32) {
-    let local = in_box(position, body, proxy);
+    let unturned = in_box(position, body, proxy);
+    let meridian = meridian_through(unturned, body.shape);
+    let local = enter_meridian(meridian, unturned);
     let beyond = abs(local) - body.extent;
     let deepest = max(max(beyond.x, beyond.y), beyond.z);
     let outside = max(beyond, vec3f());
     var face = select(vec3f(0.0, 0.0, 1.0), vec3f(0.0, 1.0, 0.0), beyond.y == deepest);
     face = select(face, vec3f(1.0, 0.0, 0.0), beyond.x == deepest);
     let away = normalize(select(face, outside, deepest > 1e-9));
-    (*contact).normal = rotate(proxy.rotation, select(away, -away, local < vec3f()));
+    (*contact).normal = rotate(proxy.rotation, leave_meridian(meridian, select(away, -away, local < vec3f())));
     (*contact).gap = length(outside) + min(deepest, 0.0) - thickness;
 }
 

@@ -42,13 +42,21 @@ fn past_triangle(contact: ptr<function, Contact>, position: vec3f, shift: vec3f,
     }
 }
 
-// Tries the plane at the point's closest approach to a rounded box.
+// To a point from the nearest of a box or a cylinder, in its axes.
+fn away_from(body: ContactBody, point: vec3f) -> vec3f {
+    let meridian = meridian_through(point, body.shape);
+    let turned = enter_meridian(meridian, point);
+    return leave_meridian(meridian, turned - clamp(turned, -body.extent, body.extent));
+}
+
+// Tries the plane at the point's closest approach to a rounded box or a cylinder.
 fn past_box(contact: ptr<function, Contact>, position: vec3f, shift: vec3f, body: ContactBody, proxy: Proxy, thickness: f32) {
     let local = in_box(position, body, proxy);
     let later = local + rotate(conjugate(proxy.rotation), shift);
-    let away = local - clamp(local, -body.extent, body.extent);
-    let later_away = later - clamp(later, -body.extent, body.extent);
+    let away = away_from(body, local);
+    let later_away = away_from(body, later);
     let closest = mix(away, later_away, along_edge(away, away - later_away).x);
     let normal = select(vec3f(), closest / safe_length(closest), dot(closest, closest) > 1e-18);
-    _ = try_plane(contact, rotate(proxy.rotation, normal), dot(local, normal) - dot(body.extent, abs(normal)), shift, thickness);
+    let reach = dot(body.extent, abs(enter_meridian(meridian_through(normal, body.shape), normal)));
+    _ = try_plane(contact, rotate(proxy.rotation, normal), dot(local, normal) - reach, shift, thickness);
 }

@@ -172,6 +172,7 @@ fn solve_contact(address: u32, contact: Contact) {
     if is_mutual(own, other) {
         add_impulse(sides[1], position, -impulse);
     }
+    log_impulse(own.log_name, other.log_name, -impulse, position);
 }
 
 // A pin is a point constraint with a Baumgarte bias, warm-started with most of its last impulse, which makes it a damped spring.
@@ -201,6 +202,7 @@ fn solve_pin(pin: Pin) {
         arena[pin.accumulator] = bitcast<vec4u>(vec4f(impulse, 0.0));
         add_impulse(sides[0], position, impulse);
         add_impulse(sides[1], position, -impulse);
+        log_impulse(sides[0].body.log_name, sides[1].body.log_name, -impulse, position);
     }
 }
 

@@ -67,6 +67,8 @@ fn move_particle(emitter: Emitter, particle: Particle, number: u32, trajectory: 
             emitter.restitution,
             query_filter,
             false,
+            0u,
+            0.0,
         );
         return move_and_collide(emitter, ball, number, soft_meshes, trajectory);
     }

@@ -9,10 +9,10 @@ fn collide_and_move(body: Body, origin: vec3f, time: f32, before: Point) -> Poin
 }
 
 fn collide(body: Body, origin: vec3f, time: f32, before: Point, wanted: bool) -> Point {
-    return with_rebound(before, meet_colliders(body, origin, time, 0.0, before, wanted));
+    return with_rebound(before, meet_colliders(body, body.log_name, origin, time, 0.0, before, wanted));
 }
 
-fn meet_colliders(body: Body, origin: vec3f, time: f32, lookahead: f32, point: Point, wanted: bool) -> MovingPoint {
+fn meet_colliders(body: Body, log_name: u32, origin: vec3f, time: f32, lookahead: f32, point: Point, wanted: bool) -> MovingPoint {
     var moving = moving_point(point.position, point.velocity);
     if wanted & has(body, COLLIDES) & (point.inverse_mass > 0.0) {
         let ball = Ball(
@@ -21,6 +21,8 @@ fn meet_colliders(body: Body, origin: vec3f, time: f32, lookahead: f32, point: P
             body.restitution,
             QueryFilter(body.layers, body.collides_with, WITHOUT_PROXY, 0u),
             true,
+            log_name,
+            point.inverse_mass,
         );
         var start = mat2x3f(vec3f(), point.velocity);
         if (opaque(uniforms.has_deforming) != 0u) & (time == 0.0) {

@@ -16,6 +16,8 @@ fn end_substep(body: Body, slot: u32, before: Point) -> Point {
     var point = before;
     var added = vec3f();
     var is_tethered = !is_first;
+    // What its support has taken of the contacts' push (m/s).
+    var passed_on = vec3f();
     if in_contact & !is_first {
         let support = load_support(support_address(node));
         let weight = load_weight(node);
@@ -23,6 +25,7 @@ fn end_substep(body: Body, slot: u32, before: Point) -> Point {
         let borne = select(pushed, bear(support, pushed), weight != 0);
         added = (borne - point.velocity) - support.normal * support_reaction(support, point.velocity);
         point.velocity = borne;
+        passed_on = pushed - borne;
         // Tethers have acted before the contacts, and would now pull nodes through what they touch. Only a pin, which may bear any
         // load, is held back again.
         is_tethered = weight >= PINNED_WEIGHT;
@@ -38,7 +41,10 @@ fn end_substep(body: Body, slot: u32, before: Point) -> Point {
     }
     let time = f32(max(launch.substep, 1u) - 1u) * uniforms.h;
     let lookahead = select(uniforms.h, 0.0, is_first);
-    let moving = meet_colliders(body, load_origin(body.frame), time, lookahead, point, collides & (in_contact | !is_first));
+    let log_name = select(body.log_name, 0u, is_first);
+    let origin = load_origin(body.frame);
+    let moving = meet_colliders(body, log_name, origin, time, lookahead, point, collides & (in_contact | !is_first));
+    log_impulse(log_name, moving.bearer, passed_on / point.inverse_mass, moving.position + origin - moving.support.normal * body.thickness);
     if in_contact {
         store_support(support_address(node), moving.support);
     }

@@ -1,13 +1,15 @@
 //! The surface properties that bodies, particles and soft bodies share.
 
 use glam::Vec2;
+use serde::{Deserialize, Serialize};
 
 use super::{PATTERN, Texture};
 use crate::base::Growth;
 use crate::base::setting::{FRACTION, Field, Form, Number, Optional, Setting, field, pair};
 
 /// How a thing's surface takes the light.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Finish {
     /// A picture that multiplies its colour, in place of any that its mesh has.
     pub texture: Option<Texture>,
@@ -18,6 +20,7 @@ pub struct Finish {
     /// From 0, paint or plastic, to 1, metal.
     pub metalness: f32,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

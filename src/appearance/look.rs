@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use crate::base::check::Checked;
 use crate::base::setting::{
@@ -12,8 +13,9 @@ use crate::base::setting::{
 use crate::base::{Color, Growth};
 
 /// A named look, which gives what a [`LookDef`] leaves out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum LookKind {
     /// A grey backdrop under soft lamps.
     #[default]
@@ -37,7 +39,8 @@ const KINDS: [(&str, LookKind); 5] = [
 ];
 
 /// The light and the background of a world's pictures. What is `None` or empty comes from its `kind`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct LookDef {
     /// The named look that it starts from.
     pub kind: LookKind,
@@ -62,6 +65,7 @@ pub struct LookDef {
     /// Whether pictures have alpha in place of a sky. A floor with no colour of its own then shows only shadows.
     pub transparent: bool,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -7,25 +7,48 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{UVec2, Vec3};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, RgbaImage};
+use serde::{Deserialize, Serialize};
 
 use crate::base::{Color, Invalid, Result, check, limits, text};
 
 /// An sRGB picture with alpha. A clone shares its pixels, and only clones are equal.
-#[derive(Clone)]
-pub struct Texture(Arc<Picture>);
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Texture(#[serde(with = "crate::base::saving::shared")] Arc<Picture>);
 
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Picture {
     name: String,
     contents: Contents,
     /// The columns and rows of a flip-book that the engine has made.
     frames: UVec2,
+    #[serde(skip)]
     mean: OnceLock<Vec3>,
 }
 
+#[derive(Serialize, Deserialize)]
 enum Contents {
-    Pixels(RgbaImage),
+    Pixels(#[serde(with = "pixels")] RgbaImage),
     /// A model's. It is decoded only to be drawn or exported, and keeps the reason if that fails.
-    File(Vec<u8>, OnceLock<String>),
+    File(#[serde(with = "serde_bytes")] Vec<u8>, #[serde(skip)] OnceLock<String>),
+}
+
+/// A picture as its size and its bytes.
+mod pixels {
+    use image::RgbaImage;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(image: &RgbaImage, serializer: S) -> Result<S::Ok, S::Error> {
+        (image.dimensions(), serde_bytes::Bytes::new(image.as_raw())).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RgbaImage, D::Error> {
+        let (size @ (width, height), bytes) = <((u32, u32), serde_bytes::ByteBuf)>::deserialize(deserializer)?;
+        super::check_size(size.into()).map_err(D::Error::custom)?;
+        RgbaImage::from_raw(width, height, bytes.into_vec())
+            .ok_or_else(|| D::Error::custom("a texture lacks some of its pixels"))
+    }
 }
 
 impl PartialEq for Texture {

@@ -1,9 +1,10 @@
 //! Colours, as scenes spell them and as shaders want them.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 /// An sRGB colour: red, green, blue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Color(pub [u8; 3]);
 
 impl Color {

@@ -47,6 +47,9 @@ pub enum Error {
     /// The graphics device failed, or cannot hold the world.
     #[error("the graphics device failed: {0}")]
     Gpu(String),
+    /// In a browser, something was asked for that is still on the device. [`World::fetch`](crate::World::fetch) brings it.
+    #[error("that needs state which is still on the graphics device, and a browser cannot wait: fetch it first")]
+    WouldWait,
     /// Main memory ran out.
     #[error("out of memory: {bytes} bytes could not be allocated")]
     OutOfMemory {

@@ -28,6 +28,8 @@ pub const GRAINS: u64 = 10_000_000;
 pub const CONTACT_ROOM: f32 = 1e3;
 /// Impacts that wait to be drained.
 pub const HITS: usize = 65_536;
+/// The events of contacts and sensors that wait to be drained.
+pub const EVENTS: usize = 65_536;
 /// A body is stopped once a speed (m/s), spin (rad/s) or acceleration (m/s²) of it passes this, or is not a number.
 pub const RUNAWAY: f32 = 1e12;
 /// Bytes in the WGSL of one force.

@@ -1,10 +1,13 @@
 //! The properties that bodies, particles and soft bodies share.
 
+use serde::{Deserialize, Serialize};
+
 use super::setting::{FRACTION, Number, Optional, Setting, Switch, field};
 use crate::base::Growth;
 
 /// How a thing responds to gravity, the air and contact.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Material {
     /// The coefficient of friction. A contact uses the geometric mean of the two.
     pub friction: f32,
@@ -19,6 +22,7 @@ pub struct Material {
     /// Whether it touches anything.
     pub collides: bool,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

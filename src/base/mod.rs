@@ -9,6 +9,8 @@ pub mod limits;
 mod material;
 pub(crate) mod memory;
 pub(crate) mod output;
+pub(crate) mod registry;
+pub(crate) mod saving;
 pub(crate) mod setting;
 pub(crate) mod slerp;
 pub(crate) mod sort;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use pliant::glam::{DVec3, Vec3};
-use pliant::{BodyState, EmitterReport, Energy, SoftReport, VehicleState, World};
+use pliant::{BodyState, EmitterReport, Energy, EventKind, SoftReport, VehicleState, World};
 use serde::{Serialize, Serializer};
 
 /// The things of one kind that the text lists. JSON lists them all.
@@ -48,6 +48,21 @@ struct Body {
     state: BodyState,
     #[serde(flatten)]
     bounds: Option<Corners>,
+    /// What points have given it since the last sample, if it reports its contacts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    impulse: Option<Vec3>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    angular_impulse: Option<Vec3>,
+}
+
+#[derive(Serialize)]
+struct Event {
+    step: u64,
+    kind: EventKind,
+    things: [String; 2],
+    user_data: [u64; 2],
+    point: Vec3,
+    impulse: Vec3,
 }
 
 #[derive(Serialize)]
@@ -66,11 +81,30 @@ pub struct Record {
     vehicles: Named<VehicleState>,
     emitters: Named<Detailed<EmitterReport>>,
     soft: Named<Detailed<SoftReport>>,
+    /// Since the last sample.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    events: Vec<Event>,
 }
 
 impl Record {
     pub fn take(world: &mut World, step_ms: f64, with_points: bool) -> pliant::Result<Self> {
-        let report = world.report()?;
+        let mut report = world.report()?;
+        let drained = world.drain_events();
+        report.warnings.extend(
+            (drained.lost > 0).then(|| format!("{} events did not fit: sample more often with --every", drained.lost)),
+        );
+        report.warnings.extend((drained.crowded_steps > 0).then(|| {
+            format!(
+                "in {} steps the device had no room for some events: have fewer things touch those that report",
+                drained.crowded_steps
+            )
+        }));
+        let events = Vec::from_iter(drained.events.into_iter().map(
+            |pliant::Event { step, kind, things, user_data, point, impulse, .. }| {
+                let things = things.map(|thing| world.identify(thing).map_or("", |(name, _)| name).to_owned());
+                Event { step, kind, things, user_data, point, impulse }
+            },
+        ));
         let (mut emitters, mut soft) = (Vec::new(), Vec::new());
         for ((name, summary), id) in report.emitters.into_iter().zip(world.emitters()) {
             let view = world.emitter(id)?;
@@ -91,9 +125,18 @@ impl Record {
             soft.push((name, Detailed { summary, points }));
         }
         let mut bodies = Vec::new();
-        for ((name, state), (id, _)) in report.bodies.into_iter().zip(world.bodies()) {
+        for ((name, state), id) in report.bodies.into_iter().zip(Vec::from_iter(world.bodies().map(|(id, _)| id))) {
+            let given = world.body_def(id)?.report_contacts.then(|| world.drain_impulse(id)).transpose()?;
             let bounds = world.body_bounds(id)?.map(|bounds| Corners { min: bounds.min, max: bounds.max });
-            bodies.push((name, Body { state, bounds }));
+            bodies.push((
+                name,
+                Body {
+                    state,
+                    bounds,
+                    impulse: given.map(|own| own.linear),
+                    angular_impulse: given.map(|own| own.angular),
+                },
+            ));
         }
         Ok(Self {
             step: world.steps(),
@@ -110,6 +153,7 @@ impl Record {
             vehicles: Named(report.vehicles),
             emitters: Named(emitters),
             soft: Named(soft),
+            events,
         })
     }
 }
@@ -170,6 +214,24 @@ impl Display for Record {
                 format!("{points} points around {}, {volume:.4} m³, {}", place(*center), motion(*max_speed, *asleep))
             },
         )?;
+        for Event { step, kind, things: [first, second], point, .. } in self.events.iter().take(MAX_LISTED) {
+            let verb = match kind {
+                EventKind::ContactBegan => "met",
+                EventKind::ContactEnded => "parted from",
+                EventKind::SensorEntered => "entered",
+                _ => "left",
+            };
+            write!(
+                f,
+                "\n  step {step}: {} {verb} {} at {}",
+                second.escape_debug(),
+                first.escape_debug(),
+                place(*point)
+            )?;
+        }
+        if self.events.len() > MAX_LISTED {
+            write!(f, "\n  and {} more events, which --json lists", self.events.len() - MAX_LISTED)?;
+        }
         self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
     }
 }

@@ -25,22 +25,20 @@ enum Key {
 
 fn key(shape: &Shape) -> Option<Key> {
     match shape {
-        Shape::Mesh(mesh) => Some(Key::Mesh(Arc::as_ptr(mesh) as usize)),
         Shape::Torus { radius, .. } => Some(Key::Torus(radius.to_bits())),
-        _ => None,
+        _ => shape.triangles().map(|mesh| Key::Mesh(Arc::as_ptr(mesh) as usize)),
     }
 }
 
 fn triangles(shape: &Shape) -> Vec<[Vec3; 3]> {
     match shape {
-        Shape::Mesh(mesh) => mesh.faces().collect(),
         Shape::Torus { radius, .. } => {
             let at = |piece: u32| libm::sincosf(TAU * (piece % TORUS_PIECES) as f32 / TORUS_PIECES as f32);
             let corners =
                 |piece| [piece, piece + 1, piece + 1].map(at).map(|(sin, cos)| Vec3::new(cos, 0.0, sin) * *radius);
             (0..TORUS_PIECES).map(corners).collect()
         }
-        _ => Vec::new(),
+        _ => shape.triangles().map_or_else(Vec::new, |mesh| mesh.faces().collect()),
     }
 }
 

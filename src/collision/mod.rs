@@ -28,8 +28,8 @@ pub use one_way::{BOUNCE_SPEED, Ball, MovingPoint, collide_one_way, collide_with
 pub use segment::nearest_on_edges;
 pub use soft_meshes::{CLUSTER_NODES, CLUSTER_TRIANGLES, ClusterHeader, SoftMeshes, TriangleCluster};
 pub use support::{NodeContacts, SoftContacts, Support, Supports, lane_of, set_lane};
-pub use surface::{Obstacle, Surface, TOUCH, slide};
-pub use table::{Collider, Colliders, MESH};
+pub use surface::{Meridian, Obstacle, Surface, TOUCH, slide};
+pub use table::{CYLINDER, Collider, Colliders, MESH};
 pub use triangle::{Triangle, TrianglePoint, Triangles, nearest_on_triangle};
 pub use walk::{
     Piece, ProxyFilter, QueryBounds, QueryFilter, Visitor, each_near_triangle, visit_colliders, visit_soft_meshes,
@@ -57,6 +57,7 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("FIRST_SUM", FIRST_SUM)
         .constant("PLANE", table::PLANE)
         .constant("MESH", MESH)
+        .constant("CYLINDER", CYLINDER)
         .constant("ANY_COLLIDER", ProxyFilter::Any as u32)
         .constant("WITHOUT_PROXY", ProxyFilter::WithoutProxy as u32)
         .constant("WITH_PROXY", ProxyFilter::WithProxy as u32)

@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::pinch::{EASE_OUT_SPEED, THICKNESS_SLACK, Touches};
 use super::{Obstacle, Piece, QueryBounds, QueryFilter, Supports, Surface, TOUCH, Visitor, slide, visit_colliders};
-use crate::kernel::{CpuStep, HIT_SPEED};
+use crate::kernel::{CpuStep, HIT_SPEED, StepImpulses, is_logged};
 use crate::lanes::*;
 
 /// Overlap is removed at this speed (m/s), and never becomes velocity. Faster would throw a body that starts sunk in.
@@ -21,6 +21,9 @@ pub struct Ball<S: Simd> {
     pub query_filter: QueryFilter,
     /// Whether it meets a one-sided face only from the front, as a soft body's point does.
     pub passes_backs: bool,
+    /// What the log of impulses calls its owner, or 0 if it is not to be logged; and its inverse mass (1/kg).
+    pub log_name: u32,
+    pub inverse_mass: F<S>,
 }
 
 pub struct MovingPoint<S: Simd> {
@@ -33,6 +36,8 @@ pub struct MovingPoint<S: Simd> {
     pub speed: F<S>,
     pub normal: V3<S>,
     pub struck: U<S>,
+    /// The name of its support, if that is looked for and found; else 0.
+    pub bearer: U<S>,
 }
 
 impl<S: Simd> MovingPoint<S> {
@@ -46,6 +51,7 @@ impl<S: Simd> MovingPoint<S> {
             speed: nothing.x,
             normal: nothing,
             struck: U::splat(position.simd(), 0),
+            bearer: U::splat(position.simd(), 0),
         }
     }
 }
@@ -53,6 +59,7 @@ impl<S: Simd> MovingPoint<S> {
 struct OneWayContact<'a, S: Simd> {
     ball: &'a Ball<S>,
     moving: &'a mut MovingPoint<S>,
+    log: &'a StepImpulses,
     origin: V3<S>,
     time: f32,
     h: f32,
@@ -164,6 +171,11 @@ impl<S: Simd> OneWayContact<'_, S> {
             normal,
             if is_limb { grip.only(gap.simd_ge(ball.radius * -THICKNESS_SLACK)) } else { grip },
         );
+        if is_logged(ball.log_name, material.name) {
+            let given = (relative - along - normal * (leaving + rebound)) * (1.0 / ball.inverse_mass);
+            let point = moving.position + self.origin - normal * ball.radius;
+            self.log.add_lanes([U::splat(simd, ball.log_name), U::splat(simd, material.name)], given, point, pressed);
+        }
         moving.velocity = (along + normal * leaving + carrying).or(pressed, moving.velocity);
         moving.rebound += normal * rebound;
         moving.position += normal
@@ -192,8 +204,16 @@ pub fn collide_one_way<S: Simd>(
     moving: &mut MovingPoint<S>,
 ) {
     let (start, mut left) = ([moving.position, moving.velocity], Some(lanes));
-    let mut contact =
-        OneWayContact { ball, moving, origin, time, h: step.uniforms.h, touches: None, passes_limbs: false };
+    let mut contact = OneWayContact {
+        ball,
+        moving,
+        log: step.impulses,
+        origin,
+        time,
+        h: step.uniforms.h,
+        touches: None,
+        passes_limbs: false,
+    };
     while let Some(lanes) = left {
         visit_colliders(step.colliders, step.uniforms.dt, &reach(&contact, lanes), &ball.query_filter, &mut contact);
         left = contact.restart_pinched(start);
@@ -227,6 +247,8 @@ impl<S: Simd> Visitor<S> for SupportFinder<'_, S> {
         supports.least_speed = is_nearest.select(least_speed, supports.least_speed);
         supports.velocity = surface.velocity.or(is_nearest, supports.velocity);
         supports.friction = is_nearest.select(friction, supports.friction);
+        contact.moving.bearer =
+            is_nearest.select(U::splat(near.token(), obstacle.material().name), contact.moving.bearer);
         contact.stop(obstacle, piece, &surface, near);
     }
 }
@@ -243,7 +265,16 @@ pub fn collide_with_support<S: Simd>(
 ) -> Supports<S> {
     let (start, none, widest) =
         ([moving.position, moving.velocity], Supports::none(lanes.token()), ball.radius + TOUCH);
-    let contact = OneWayContact { ball, moving, origin, time, h: step.uniforms.h, touches: None, passes_limbs: false };
+    let contact = OneWayContact {
+        ball,
+        moving,
+        log: step.impulses,
+        origin,
+        time,
+        h: step.uniforms.h,
+        touches: None,
+        passes_limbs: false,
+    };
     let (mut finder, mut lanes) = (SupportFinder { contact, lookahead, gap: widest, supports: none }, lanes);
     loop {
         visit_colliders(

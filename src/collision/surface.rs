@@ -5,7 +5,7 @@
 
 use glam::Vec3;
 
-use super::table::{Collider, PLANE};
+use super::table::{CYLINDER, Collider, PLANE};
 use crate::lanes::*;
 
 /// A gap this small (m) is a touch. It is ten times the rounding of a position 100 m from the origin.
@@ -122,6 +122,33 @@ impl<S: Simd> Turn<S> {
     }
 }
 
+/// The turn about y that takes the x-y plane through a point. A cylinder that is turned so meets the point as a box does.
+#[derive(Clone, Copy)]
+pub struct Meridian<S: Simd> {
+    cos: F<S>,
+    sin: F<S>,
+}
+
+impl<S: Simd> Meridian<S> {
+    /// There is no turn but in `lanes`.
+    #[inline(always)]
+    pub fn through(point: V3<S>, lanes: Mask<S>) -> Self {
+        let radius = (point.x * point.x + point.z * point.z).sqrt();
+        let turns = lanes & radius.simd_gt(1e-9);
+        Self { cos: turns.select(point.x / radius, F::splat(point.simd(), 1.0)), sin: (point.z / radius).only(turns) }
+    }
+
+    #[inline(always)]
+    pub fn enter(self, V3 { x, y, z }: V3<S>) -> V3<S> {
+        V3::new(x * self.cos + z * self.sin, y, z * self.cos - x * self.sin)
+    }
+
+    #[inline(always)]
+    pub fn leave(self, vector: V3<S>) -> V3<S> {
+        Self { sin: -self.sin, ..self }.enter(vector)
+    }
+}
+
 #[inline(always)]
 fn nearest_on_collider<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) -> Surface<S> {
     let simd = offset.simd();
@@ -132,7 +159,11 @@ fn nearest_on_collider<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) 
     }
     let (velocity, spin) = (V3::splat(simd, collider.velocity), V3::splat(simd, collider.spin));
     let arm = offset - velocity * time;
-    let local = arm.rotate(collider.rotation.conjugate());
+    let mut local = arm.rotate(collider.rotation.conjugate());
+    let mut meridian = None;
+    if collider.kind == CYLINDER {
+        local = meridian.insert(Meridian::through(local, Mask::splat(simd, true))).enter(local);
+    }
     let beyond = local.abs() - collider.extent;
     let deepest = beyond.x.at_least(beyond.y).at_least(beyond.z);
     let face = V3::splat(simd, Vec3::X).or(beyond.x.simd_eq(deepest), V3::splat(simd, Vec3::Z));
@@ -142,7 +173,10 @@ fn nearest_on_collider<S: Simd>(collider: &Collider, offset: V3<S>, time: F<S>) 
     // Just past a sharp edge the face goes on, so that a point slides over the seam between two boxes.
     let past_face = (clearance - deepest).simd_gt(if collider.rounding > 0.0 { f32::NEG_INFINITY } else { SEAM });
     let away = (outside * (1.0 / clearance)).or(deepest.simd_gt(1e-9) & past_face, face);
-    let normal = V3::new(away.x.copysign(local.x), away.y.copysign(local.y), away.z.copysign(local.z));
+    let mut normal = V3::new(away.x.copysign(local.x), away.y.copysign(local.y), away.z.copysign(local.z));
+    if let Some(meridian) = meridian {
+        normal = meridian.leave(normal);
+    }
     let normal = normal.rotate(collider.rotation);
     let distance = clearance + deepest.at_most(0.0) - collider.rounding;
     Surface { distance, normal, velocity: velocity + spin.cross(arm - normal * distance), tilt: zero }

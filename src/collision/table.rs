@@ -15,6 +15,7 @@ use crate::forces::Environment;
 use crate::geometry::{Aabb, Bvh, Shape};
 use crate::gpu::shared::shared;
 use crate::gpu::{Address, Arena, Mirror, Quad, quads};
+use crate::kernel::REPORTED;
 use crate::rigid::{self, Bodies, Body, BodyId, Motion};
 
 pub const PLANE: u32 = 0;
@@ -22,6 +23,8 @@ pub const PLANE: u32 = 0;
 pub const ROUND_BOX: u32 = 1;
 /// Triangles, or the capsules of a torus.
 pub const MESH: u32 = 2;
+/// In the plane through its axis and a point, it is the box of its `extent`.
+pub const CYLINDER: u32 = 3;
 
 /// A round box that turns by less than this in a step (rad) is taken to keep its direction.
 const MIN_TURN: f32 = 1e-4;
@@ -55,6 +58,7 @@ shared! {
         pub collides_with: u32,
         /// The address of its contact body, if it has a proxy for points to push in this step; else 0.
         pub contact_body: Address,
+        /// Its body's number, with `REPORTED` if that reports its contacts.
         pub name: u32,
         /// Where a mesh's own tree starts and ends.
         pub tree: Address,
@@ -74,7 +78,7 @@ pub struct Colliders {
     mesh_trees: MeshTrees,
     /// Where the static part ends, unless it must be made again.
     static_end: Option<Address>,
-    /// Of each collider in that part, by its `name`.
+    /// Of each collider in that part, by its body's number.
     static_addresses: FxHashMap<u32, Address>,
     moving: Vec<BodyId>,
 }
@@ -97,6 +101,7 @@ impl Collider {
         let def = &body.properties.def;
         let (kind, (extent, rounding)) = match def.shape {
             Shape::Plane { normal } => (PLANE, (body.rotation * normal.normalize(), 0.0)),
+            Shape::Cylinder { .. } => (CYLINDER, (def.shape.bounds().max, 0.0)),
             Shape::Torus { tube, .. } => (MESH, (Vec3::ZERO, tube)),
             // A point with no thickness must still end on one side of a triangle.
             _ => def.shape.as_round_box().map_or((MESH, (Vec3::ZERO, 2.0 * TOUCH)), |round| (ROUND_BOX, round)),
@@ -110,7 +115,7 @@ impl Collider {
             restitution: def.material.restitution,
             layers,
             collides_with,
-            name: rigid::number(id),
+            name: rigid::number(id) | (REPORTED * u32::from(def.report_contacts)),
             ..Self::default()
         }
     }
@@ -157,7 +162,7 @@ impl Colliders {
     /// Gives each colliding body's mesh a tree, if any has none. That moves the others' trees.
     pub fn admit_meshes(&mut self, bodies: &Bodies) {
         let colliding =
-            bodies.store.values().filter(|body| body.properties.def.material.collides && body.deforming().is_none());
+            bodies.store.values().filter(|body| body.properties.def.is_solid() && body.deforming().is_none());
         let with_motion =
             |is_static| colliding.clone().filter(move |body| (body.motion == Motion::Static) == is_static);
         let shapes = with_motion(true).chain(with_motion(false)).map(|body| &body.properties.def.shape);
@@ -174,7 +179,7 @@ impl Colliders {
 
     fn write_static(&mut self, bodies: &Bodies, environment: &Environment) -> Result<Address> {
         self.admit_meshes(bodies);
-        let colliding = bodies.store.iter().filter(|(_, body)| body.properties.def.material.collides);
+        let colliding = bodies.store.iter().filter(|(_, body)| body.properties.def.is_solid());
         let (fixed, moving): (Vec<_>, Vec<_>) = colliding.partition(|(_, body)| body.motion == Motion::Static);
         self.moving = moving.into_iter().map(|(id, _)| id).collect();
         let entries = fixed.into_iter().map(|(id, body)| self.entry(id, body, environment));
@@ -214,14 +219,14 @@ impl Colliders {
     }
 }
 
-/// Where each collider of an arena of trees will be, by its `name`, once the arena is placed at `base`.
+/// Where each collider of an arena of trees will be, by its body's number, once the arena is placed at `base`.
 fn collider_addresses(trees: &Arena, base: Address) -> FxHashMap<u32, Address> {
     let (mut addresses, mut next) = (FxHashMap::default(), 0);
     while next < trees.end() {
         let is_leaf = Arena::get::<Node>(&trees.0, next).leaf != 0;
         next += quads::<Node>();
         if is_leaf {
-            addresses.insert(Arena::get::<Collider>(&trees.0, next).name, base + next);
+            addresses.insert(Arena::get::<Collider>(&trees.0, next).name & !REPORTED, base + next);
             next += quads::<Collider>();
         }
     }

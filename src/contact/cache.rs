@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::layout::{Entry, Layout, Owner, contact_body};
 use super::records::{Contact, ContactState, NODE, Pin};
 use super::{Contacts, Extent, Rest};
-use crate::base::Result;
-use crate::gpu::{Arena, Quad};
+use crate::base::{Error, Result};
+use crate::gpu::{Arena, Patience, Quad};
 
 #[derive(Clone, Default)]
 pub struct WarmStart {
@@ -107,11 +107,22 @@ impl Contacts {
             _ if self.cpu.ready_for == Some((self.layout.serial, step)) => {
                 self.cpu.warm_start(&self.layout, self.tables.table())
             }
-            (_, Some(gpu)) => gpu.read_warm_start(&self.layout, self.tables.table(), step)?.unwrap_or_default(),
+            (_, Some(gpu)) => {
+                gpu.read_warm_start(&self.layout, self.tables.table(), step, Patience::Wait)?.unwrap_or_default()
+            }
             _ => WarmStart::default(),
         };
         self.sort(&mut warm_start.contacts);
         Ok(warm_start)
+    }
+
+    /// Starts to read that, and says whether it has come.
+    pub fn poll_cache(&self, step: u64) -> Result<bool> {
+        let Some(gpu) = self.gpu.as_ref().filter(|_| self.warm_start.is_none()) else { return Ok(true) };
+        match gpu.read_warm_start(&self.layout, self.tables.table(), step, Patience::Poll) {
+            Err(Error::WouldWait) => Ok(false),
+            read => read.map(|_| true),
+        }
     }
 
     fn sort(&self, contacts: &mut [Contact]) {

@@ -69,12 +69,40 @@ pub struct PendingRead {
     pub swept_bounds_count: usize,
 }
 
+/// What an edit has done to a thing since its extent was measured.
+#[derive(Clone, Copy)]
+pub enum Amendment {
+    /// By so much (m/s).
+    Faster(f32),
+    /// It keeps its speed, if that is the greater.
+    Moved(Extent),
+}
+
+impl Amendment {
+    pub fn apply(self, extent: &mut Extent) {
+        match self {
+            Self::Faster(speed) => extent.speed += speed,
+            Self::Moved(new) => *extent = Extent { speed: new.speed.max(extent.speed), ..new },
+        }
+    }
+}
+
 /// The extents at the start of one step.
 struct StepBounds {
     step: u64,
     /// Empty while the read is pending.
     extents: Vec<(Owner, Extent)>,
     pending: Option<PendingRead>,
+    /// Those that wait for the read.
+    amendments: Vec<(Owner, Amendment)>,
+}
+
+impl StepBounds {
+    fn apply_amendments(&mut self) {
+        for (owner, amendment) in self.amendments.drain(..) {
+            self.extents.iter_mut().filter(|(own, _)| *own == owner).for_each(|(_, extent)| amendment.apply(extent));
+        }
+    }
 }
 
 /// The extent of each of `owners`, if it has one. Unless the world was edited, both lists are in one order.
@@ -126,7 +154,16 @@ impl DelayedBounds {
     /// Keeps the extents of `step`, or the read that will bring them.
     pub fn record(&mut self, step: u64, extents: Vec<(Owner, Extent)>, pending: Option<PendingRead>) {
         self.recent.retain(|bounds| step.wrapping_sub(bounds.step) < DELAY);
-        self.recent.push_back(StepBounds { step, extents, pending });
+        self.recent.push_back(StepBounds { step, extents, pending, amendments: Vec::new() });
+    }
+
+    pub fn amend(&mut self, owner: Owner, amendment: Amendment) {
+        for bounds in &mut self.recent {
+            bounds.amendments.push((owner, amendment));
+            if bounds.pending.is_none() {
+                bounds.apply_amendments();
+            }
+        }
     }
 
     /// Each recent step and its extents. It waits for those that are pending.
@@ -138,7 +175,10 @@ impl DelayedBounds {
     }
 
     pub fn set_recent(&mut self, recent: Vec<StepExtents>) {
-        self.recent = recent.into_iter().map(|(step, extents)| StepBounds { step, extents, pending: None }).collect();
+        self.recent = recent
+            .into_iter()
+            .map(|(step, extents)| StepBounds { step, extents, pending: None, amendments: Vec::new() })
+            .collect();
     }
 
     /// Waits for the read of `step`, if it is still pending, and gives the proxies' impulses in it.
@@ -154,6 +194,7 @@ impl DelayedBounds {
         let union_of =
             |own: &Range<usize>| quads.as_chunks().0[own.clone()].iter().map(extent).fold(Extent::EMPTY, Extent::union);
         bounds.extents = pending.tracked.iter().map(|(owner, own)| (*owner, union_of(own))).collect();
+        bounds.apply_amendments();
         Ok(quads.split_off(2 * pending.swept_bounds_count))
     }
 

@@ -18,8 +18,8 @@ use super::{Contacts, Crowd};
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
 use crate::gpu::transfer::Transfer;
-use crate::gpu::{Access, Address, Arena, Bindings, Gpu, Kernels, Pipeline, Quad, Readback, quads};
-use crate::kernel::{BufferOffsets, COMMON_BINDINGS, GpuStep, StepUniforms};
+use crate::gpu::{Access, Address, Arena, Bindings, Gpu, Kernels, Patience, Pipeline, Quad, Readback, Reads, quads};
+use crate::kernel::{BufferOffsets, COMMON_BINDINGS, GpuStep, ImpulseTable, StepUniforms};
 use crate::soft::{EmbeddedVertex, SoftBodies};
 use crate::{collision, kernel, soft};
 
@@ -131,8 +131,8 @@ pub fn declare_list(shader: Shader) -> Shader {
 pub struct State {
     gpu: Gpu,
     bindings: Bindings,
-    /// Compiled when a step first needs one: the plain shader, and that in which the arena is coherent.
-    kernels: [Option<Kernels>; 2],
+    /// Compiled when a step first needs one: by whether it logs impulses, and then by whether its arena is coherent.
+    kernels: [[Option<Kernels>; 2]; 2],
     arena: wgpu::Buffer,
     atomics: wgpu::Buffer,
     /// The layout that the buffers are sized for.
@@ -146,6 +146,8 @@ pub struct State {
     pub(super) ready_for: Option<u64>,
     /// Made when the contacts are first carried over.
     transfer: Option<Transfer>,
+    /// What has been read of those contacts without waiting.
+    reads: Reads,
 }
 
 /// Makes `buffer` hold `bytes`, keeping what is in it.
@@ -171,7 +173,8 @@ impl State {
         Self {
             gpu: gpu.clone(),
             bindings: Bindings::new(gpu, wgpu::ShaderStages::COMPUTE, &accesses),
-            kernels: [None, None],
+            kernels: Default::default(),
+            reads: Reads::default(),
             arena: gpu.storage("contacts", 0),
             atomics: gpu.storage("contact sums", 0),
             sized_for: None,
@@ -196,6 +199,7 @@ impl State {
         self.capacity = Capacity { unscaled: layout.contact_count as u32, device_limit, contacts };
         self.searches = layout.substeps.div_ceil(layout.offsets.search_interval);
         self.sized_for = Some(layout.serial);
+        self.reads = Reads::default();
         self.ready_for = None;
         Ok(())
     }
@@ -247,19 +251,19 @@ impl State {
         offsets.contacts + self.capacity.contacts * (2 * quads::<Contact>() + list * neighbour_quads)
     }
 
+    fn read_arena<T: bytemuck::Pod>(&self, address: Address, count: usize, patience: Patience) -> Result<Vec<T>> {
+        self.reads.items(&self.gpu, &self.arena, byte_offset(address), count, patience)
+    }
+
     /// Each grain's neighbours, after its index.
-    fn read_neighbours(&self, offsets: &BufferOffsets) -> Result<Vec<(u32, Neighbour)>> {
+    fn read_neighbours(&self, offsets: &BufferOffsets, patience: Patience) -> Result<Vec<(u32, Neighbour)>> {
         let grain_count = (offsets.grains - offsets.neighbourhoods) / quads::<Neighbourhood>();
-        let owners = self.gpu.read_items::<Neighbourhood>(
-            &self.arena,
-            byte_offset(offsets.neighbourhoods),
-            grain_count as usize,
-        )?;
+        let owners = self.read_arena::<Neighbourhood>(offsets.neighbourhoods, grain_count as usize, patience)?;
         let (list, owners) =
             (self.neighbours_address(offsets, self.last_list), (0..).zip(&owners).filter(|(_, own)| own.count > 0));
         let range = |own: &Neighbourhood| (own.first - list) as usize..(own.first - list + own.count) as usize;
         let count = owners.clone().map(|(_, own)| range(own).end).max().unwrap_or(0);
-        let all = self.gpu.read_items::<Neighbour>(&self.arena, byte_offset(list), count)?;
+        let all = self.read_arena::<Neighbour>(list, count, patience)?;
         Ok(owners.flat_map(|(grain, own)| all[range(own)].iter().map(move |&neighbour| (grain, neighbour))).collect())
     }
 
@@ -279,18 +283,29 @@ impl State {
         self.gpu.queue().write_buffer(&self.arena, byte_offset(list), bytemuck::cast_slice(&all));
     }
 
-    /// Waits for what the device holds for `step`, if it is ready for that step.
-    pub(super) fn read_warm_start(&self, layout: &Layout, tables: &[Quad], step: u64) -> Result<Option<WarmStart>> {
+    /// What the device holds for `step`, if it is ready for that step.
+    pub(super) fn read_warm_start(
+        &self,
+        layout: &Layout,
+        tables: &[Quad],
+        step: u64,
+        patience: Patience,
+    ) -> Result<Option<WarmStart>> {
         if (self.sized_for, self.ready_for) != (Some(layout.serial), Some(step)) || !layout.is_coupled() {
             return Ok(None);
         }
-        let found = self.gpu.read_items::<u32>(&self.atomics, WORD_BYTES * u64::from(self.last_list), 1)?[0];
-        let list = byte_offset(self.last_list_address(&layout.offsets));
-        let accumulators = self.gpu.read_items::<Quad>(&self.arena, 0, layout.accumulator_count)?;
-        let mut contacts = self.gpu.read_items(&self.arena, list, found.min(self.capacity.contacts) as usize)?;
+        let found =
+            self.reads.items::<u32>(&self.gpu, &self.atomics, WORD_BYTES * u64::from(self.last_list), 1, patience)?[0];
+        let list = self.last_list_address(&layout.offsets);
+        let accumulators = self.read_arena::<Quad>(0, layout.accumulator_count, patience)?;
+        let mut contacts = self.read_arena(list, found.min(self.capacity.contacts) as usize, patience)?;
         // Carrying them over leaves gaps.
         contacts.retain(|contact: &Contact| contact.body != 0);
-        contacts.extend(neighbours::to_contacts(layout, tables, self.read_neighbours(&layout.offsets)?.into_iter()));
+        contacts.extend(neighbours::to_contacts(
+            layout,
+            tables,
+            self.read_neighbours(&layout.offsets, patience)?.into_iter(),
+        ));
         Ok(Some(WarmStart { contact_velocities: accumulators.into_iter().map(Quad::truncate).collect(), contacts }))
     }
 
@@ -392,8 +407,12 @@ impl Contacts {
         let State { gpu, bindings, kernels, .. } = Self::gpu_state(&mut self.gpu);
         // The threads that move the proxies hand those to each other through the arena.
         let is_coherent = entry == "advance_grains_and_proxies" && !self.layout.rigid.is_empty();
-        let shader = || if is_coherent { shader().with_coherent("arena", gpu) } else { shader() };
-        kernels[usize::from(is_coherent)].get_or_insert_with(|| Kernels::new(gpu, &shader(), bindings)).get(gpu, entry)
+        let logs = self.layout.needs.reporters > 0;
+        let compile = || {
+            let shader = if logs { kernel::with_impulse_log(shader()) } else { shader() };
+            Kernels::new(gpu, &if is_coherent { shader.with_coherent("arena", gpu) } else { shader }, bindings)
+        };
+        kernels[usize::from(logs)][usize::from(is_coherent)].get_or_insert_with(compile).get(gpu, entry)
     }
 
     /// Gives the device this step's proxies and any warm start, and writes into `uniforms` where they are. Gives the arena and
@@ -401,6 +420,7 @@ impl Contacts {
     pub fn upload(&mut self, uniforms: &mut StepUniforms) -> Result<[wgpu::Buffer; 2]> {
         let (are_apart, has_contacts) = (self.crowd() == Crowd::NONE, self.has_contacts());
         let state = Self::gpu_state(&mut self.gpu);
+        state.reads = Reads::default();
         let (gpu, offsets) = (&state.gpu, &mut uniforms.offsets);
         offsets.capacity = state.capacity.contacts;
         offsets.first_list = 1 - state.last_list;
@@ -409,6 +429,8 @@ impl Contacts {
         uniforms.strict.pair_capacity = offsets.capacity * PAIRS_PER_CONTACT * u32::from(self.layout.needs.is_strict);
         offsets.proxies = uniforms.strict.pairs + uniforms.strict.pair_capacity * quads::<StrictPair>();
         let words = offsets.proxy_sums + offsets.proxy_count * offsets.proxy_copies * PROXY_SUM_WORDS;
+        uniforms.impulse_table = words;
+        let words = words + ImpulseTable { first: words, slots: uniforms.impulse_slots }.words();
         grow(gpu, &mut state.atomics, "contact sums", WORD_BYTES * u64::from(words))?;
         if offsets.proxy_count > 0 {
             let mut tail = Arena::default();

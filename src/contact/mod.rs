@@ -32,7 +32,7 @@ mod watch;
 use cache::WarmStart;
 pub(crate) use cache::{CachedContact, CachedPin, ContactCache};
 pub(crate) use delayed_bounds::Extent;
-use delayed_bounds::{DelayedBounds, Region};
+use delayed_bounds::{Amendment, DelayedBounds, Region};
 pub(crate) use layout::{Layout, Owner};
 pub use losses::Losses;
 use needs::Needs;
@@ -42,6 +42,7 @@ pub(crate) use records::{Contact, Proxy};
 pub(crate) use refinement::Refinement;
 pub(crate) use separation::Crowd;
 use separation::Separation;
+use serde::{Deserialize, Serialize};
 pub(crate) use sleep::Rest;
 use sleep::Sleep;
 pub(crate) use strict::{PASSES, PROJECTIONS, StrictNode};
@@ -68,8 +69,9 @@ pub struct Things<'a> {
 }
 
 /// How hard contact tries to keep soft bodies from passing through things.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Strictness {
     /// Vertices meet surfaces, and ropes, rims and creases meet edges. What is wrung or struck hard enough may cross.
     #[default]
@@ -156,6 +158,27 @@ impl Contacts {
             piece_end: 3 * old.triangles.len() as u32,
         });
         self.invalidate();
+    }
+
+    /// The same, for a soft body that has been put elsewhere, and now has this extent. It loses its contacts.
+    pub fn invalidate_moved(&mut self, id: SoftId, extent: Extent) {
+        self.parted.push(cache::Parted { owner: Owner::Soft(id), vertex_count: 0, piece_end: 0 });
+        self.amend(id, Amendment::Moved(extent));
+        self.invalidate();
+    }
+
+    /// To be called when the points of a soft body have been given up to so much more speed (m/s).
+    pub fn note_push(&mut self, id: SoftId, speed: f32) {
+        self.amend(id, Amendment::Faster(speed));
+    }
+
+    fn amend(&mut self, id: SoftId, amendment: Amendment) {
+        self.delayed_bounds.amend(Owner::Soft(id), amendment);
+        self.sleep
+            .rest_mut(Owner::Soft(id))
+            .and_then(|rest| rest.extent.as_mut())
+            .into_iter()
+            .for_each(|extent| amendment.apply(extent));
     }
 
     pub fn set_strictness(&mut self, strictness: Strictness) {
@@ -282,6 +305,11 @@ impl Contacts {
     pub fn contact_body_of(&self, bodies: &Bodies, id: BodyId) -> Address {
         let address = self.layout.rigid_addresses.get(id).copied();
         address.filter(|_| Proxies::is_pushed(&self.layout, bodies, id)).unwrap_or(0)
+    }
+
+    /// Whether the step that is begun cannot end until the points have pushed the proxies.
+    pub fn has_engaged(&self) -> bool {
+        !self.proxies.impulses.is_empty()
     }
 
     /// What the points have given each engaged body in each of its substeps. On the GPU path this waits, if there are any.

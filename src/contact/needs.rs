@@ -33,7 +33,7 @@ impl LayerMasks {
 
     pub fn meets_body(self, body: &Body) -> bool {
         let def = &body.properties.def;
-        def.material.collides && self.meets(Self::of([(def.layers, def.collides_with)]))
+        def.is_solid() && self.meets(Self::of([(def.layers, def.collides_with)]))
     }
 }
 
@@ -56,6 +56,9 @@ pub struct Needs {
     pub liquids: Liquids,
     /// Whether any grain's impacts are logged or kill it.
     pub reports_grain_hits: bool,
+    /// The rigid and soft bodies that report their contacts.
+    pub reporters: u32,
+    pub has_sensors: bool,
     /// Of all the soft bodies that collide.
     pub soft: LayerMasks,
     /// How far apart probes are (m): the longest mean edge of any soft body. It is 0 if no rigid body could have probes.
@@ -119,6 +122,9 @@ impl Needs {
             largest_grain_radius: piling().map(|def| def.radius * (1.0 + def.size_variance)).fold(0.0, f32::max),
             liquids: Liquids::of(emitters()),
             reports_grain_hits: emitters().any(|def| def.is_granular() && (def.report_hits || def.dies_on_hit)),
+            reporters: (bodies.store.values().filter(|body| body.properties.def.report_contacts).count()
+                + soft.bodies.values().filter(|body| body.def.report_contacts).count()) as u32,
+            has_sensors: bodies.store.values().any(|body| body.properties.def.sensor),
             soft: soft_masks,
             ..probing
         }

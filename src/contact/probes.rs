@@ -7,7 +7,7 @@ use std::f32::consts::{PI, TAU};
 use glam::{UVec4, Vec3, Vec4};
 
 use crate::geometry::edges::{Edges, Side};
-use crate::geometry::{Shape, TriMesh};
+use crate::geometry::{CompoundPart, Shape, TriMesh};
 
 /// The most pieces that an edge of a box is cut into, and an axis of a capsule or a torus.
 const EDGE_PIECES: f32 = 8.0;
@@ -34,6 +34,7 @@ pub fn is_narrow(shape: &Shape, spacing: f32) -> bool {
     let width = match shape {
         Shape::Plane { .. } => return false,
         Shape::Torus { tube, .. } => 2.0 * tube,
+        Shape::Compound(compound) => return compound.parts().iter().any(|part| is_narrow(&part.shape, spacing)),
         _ => size.element_sum() - size.min_element() - size.max_element(),
     };
     width < 2.0 * spacing
@@ -44,6 +45,9 @@ pub fn bluntness(shape: &Shape) -> f32 {
     match shape {
         Shape::Plane { .. } => f32::INFINITY,
         Shape::Torus { tube, .. } => *tube,
+        Shape::Compound(compound) => {
+            compound.parts().iter().map(|part| bluntness(&part.shape)).fold(f32::INFINITY, f32::min)
+        }
         _ => shape.as_round_box().map_or(0.0, |(_, radius)| radius),
     }
 }
@@ -81,10 +85,29 @@ impl Probes {
                 ring
             }
             (Shape::Mesh(mesh), _) => Self::of_mesh(mesh, spacing),
+            (Shape::Hull(hull), _) => Self::of_mesh(hull.mesh(), spacing),
+            (Shape::Cylinder { .. }, _) => {
+                shape.surface().map_or_else(Self::default, |mesh| Self::of_mesh(&mesh, spacing))
+            }
+            (Shape::Compound(compound), _) => return Self::of_parts(compound.parts(), spacing),
             _ => Self::default(),
         };
         probes.outwards = vec![Vec3::ZERO; probes.balls.len() + probes.edges.len()];
         probes
+    }
+
+    fn of_parts(parts: &[CompoundPart], spacing: f32) -> Self {
+        let (mut all, mut edge_outwards) = (Self::default(), Vec::new());
+        for part in parts {
+            let (Self { balls, edges, outwards }, first) = (Self::of(&part.shape, spacing), all.balls.len());
+            let mut outwards = outwards.into_iter().map(|outward| part.rotation * outward);
+            all.outwards.extend(outwards.by_ref().take(balls.len()));
+            edge_outwards.extend(outwards);
+            all.edges.extend(edges.iter().map(|own| edge(first + own.x as usize, first + own.y as usize)));
+            all.balls.extend(balls.iter().map(|ball| part.place(ball.truncate()).extend(ball.w)));
+        }
+        all.outwards.extend(edge_outwards);
+        all
     }
 
     fn of_chain(balls: Vec<Vec4>) -> Self {

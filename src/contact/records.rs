@@ -161,7 +161,8 @@ shared! {
         pub exempt: Address,
         /// The number of its nodes or grains.
         pub node_count: u32,
-        pub spare: u32,
+        /// What the log of impulses calls it; 0 for grains that do not push.
+        pub log_name: u32,
         pub more_spare: Vec2,
     }
 }

@@ -114,7 +114,7 @@ fn rate_for_bodies(bearer: &SoftBody, region: &Region, things: &Things<'_>, is_s
     things.bodies.each_within(&region.bounds, |id, body| {
         let def = &body.properties.def;
         let meets = def.layers.0 & bearer.def.collides_with.0 != 0 && bearer.def.layers.0 & def.collides_with.0 != 0;
-        if !(meets && def.material.collides && def.enabled) {
+        if !(meets && def.is_solid() && def.enabled) {
             return;
         }
         if body.is_dynamic() && bearer.holders.iter().all(|(holder, _)| *holder != id) {

@@ -141,8 +141,7 @@ fn core_of(shape: &Shape) -> (Vec<Vec3>, Vec<[u32; 3]>) {
             let pieces = (0..TORUS_PIECES).map(|piece| [piece, (piece + 1) % TORUS_PIECES, (piece + 1) % TORUS_PIECES]);
             (angles.map(|(sin, cos)| Vec3::new(cos, 0.0, sin) * *radius).collect(), pieces.collect())
         }
-        (Shape::Mesh(mesh), _) => (mesh.vertices().to_vec(), mesh.triangles().to_vec()),
-        _ => Default::default(),
+        _ => shape.drawn_surface(3).map_or_else(Default::default, |mesh| (mesh.vertices, mesh.triangles)),
     }
 }
 
@@ -234,7 +233,7 @@ pub fn write_tables(
                 reach = reach.min(REACH_SHARE * spacing).min(REACH_FLOORS * own).max(REACHES[0]);
                 builder.add_soft(entry.address, body, soft_node_count + builder.rigid_vertices.len());
             }
-            Owner::Rigid(id) if things.bodies.store[id].properties.def.material.collides => {
+            Owner::Rigid(id) if things.bodies.store[id].properties.def.is_solid() => {
                 builder.add_rigid(entry.address, &things.bodies.store[id], soft_node_count);
             }
             _ => {}

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use glam::Vec3;
 use naga::valid::{Capabilities, FunctionError, ValidationError, ValidationFlags, Validator};
+use serde::{Deserialize, Serialize};
 
 use super::{ForceDef, ForceKind};
 use crate::base::check::{self, Checked};
@@ -26,11 +27,16 @@ pub trait ForceField: Debug + Send + Sync + 'static {
 }
 
 /// What [`ForceDef::custom`] or [`ForceDef::wgsl`] was given.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct CustomForce {
     code: Arc<str>,
+    /// A file keeps this, but cannot keep the form itself.
+    has_cpu_form: bool,
+    #[serde(skip)]
     cpu_form: Option<Arc<dyn ForceField>>,
     /// Set once the code has passed its checks, so that an edit of its owner does not compile it again.
+    #[serde(skip)]
     passed: Arc<OnceLock<()>>,
 }
 
@@ -42,7 +48,7 @@ impl PartialEq for CustomForce {
 
 impl CustomForce {
     pub(crate) fn new(code: &str, cpu_form: Option<Arc<dyn ForceField>>) -> Self {
-        Self { code: code.into(), cpu_form, passed: Arc::default() }
+        Self { code: code.into(), has_cpu_form: cpu_form.is_some(), cpu_form, passed: Arc::default() }
     }
 
     /// Its WGSL.
@@ -52,7 +58,14 @@ impl CustomForce {
 
     /// Whether it can run on the CPU path, and act on rigid bodies.
     pub fn has_cpu_form(&self) -> bool {
-        self.cpu_form.is_some()
+        self.has_cpu_form
+    }
+
+    /// Gives one that was read from a file the CPU form that it had, if that is `field`.
+    pub(crate) fn take_up(&mut self, code: &str, field: &Arc<dyn ForceField>) {
+        if self.has_cpu_form && *self.code == *code {
+            self.cpu_form = Some(Arc::clone(field));
+        }
     }
 
     /// A hash of its code, which selects it in the shader.
@@ -62,6 +75,8 @@ impl CustomForce {
 
     /// The code is compiled alone, so it cannot refer to anything in the kernels.
     pub(super) fn validate(&self) -> Checked {
+        let problem = "is of a `ForceField`, which a file cannot hold: hand it to `SavedGame::provide`";
+        check::that(self.cpu_form.is_some() == self.has_cpu_form, "code", problem)?;
         if self.passed.get().is_none() {
             self.check_code()?;
             self.passed.get_or_init(|| ());

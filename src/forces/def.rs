@@ -1,13 +1,15 @@
 //! What a force generator is.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::{CustomForce, FORCE, ForceField};
 use crate::base::Growth;
 use crate::base::check::Checked;
 
 /// A force generator. It acts on the whole world, or on the one emitter or soft body that lists it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct ForceDef {
     /// A name for people.
     pub name: String,
@@ -19,13 +21,17 @@ pub struct ForceDef {
     pub position: Option<Vec3>,
     /// It fades linearly to nothing at this distance (m), from the axis for a vortex. By default it never does.
     pub range: Option<f32>,
+    /// A number for the program's own use. The engine only keeps it and hands it back.
+    pub user_data: u64,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
 /// What a force generator does.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum ForceKind {
     /// Adds speed straight away from the centre, once. From the very centre the direction is random.
     Burst {
@@ -86,7 +92,7 @@ impl Default for ForceDef {
 
 impl From<ForceKind> for ForceDef {
     fn from(kind: ForceKind) -> Self {
-        Self { name: String::new(), kind, enabled: true, position: None, range: None, _growth: Growth }
+        Self { name: String::new(), kind, enabled: true, position: None, range: None, user_data: 0, _growth: Growth }
     }
 }
 

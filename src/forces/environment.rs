@@ -1,6 +1,7 @@
 //! The world's gravity, air and step length, combined with a material and the switches of `Effects`.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use crate::base::Growth;
 use crate::base::Material;
@@ -11,7 +12,8 @@ pub const STANDARD_GRAVITY: f32 = 9.81;
 pub const SPHERE_DRAG_COEFFICIENT: f32 = 0.47;
 
 /// Effects that can each be switched off for the whole world, to find which one misbehaves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Effects {
     /// Weight. Buoyancy has its own switch.
     pub gravity: bool,
@@ -22,6 +24,7 @@ pub struct Effects {
     /// Friction at every contact.
     pub friction: bool,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

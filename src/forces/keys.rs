@@ -18,6 +18,7 @@ pub static FORCE: LazyLock<Table<ForceDef>> = LazyLock::new(|| {
         ForceSetting::structure("name", field!(name), Text)
             .default_from("`force0`, ...; none in `forces`")
             .doc("for people, and for paths"),
+        crate::base::setting::user_data::<ForceDef>(field!(user_data)),
         ForceSetting::strength("enabled", field!(enabled), Switch).doc("whether it acts"),
         ForceSetting::strength("position", field!(position), Optional(vector()))
             .unit("m")

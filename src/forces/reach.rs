@@ -36,7 +36,7 @@ impl ForceDef {
 
     /// Whether it does just what `other` does.
     pub(crate) fn acts_like(&self, other: &Self) -> bool {
-        let Self { kind, enabled, position, range, name: _, _growth } = self;
+        let Self { kind, enabled, position, range, name: _, user_data: _, _growth } = self;
         (kind, enabled, position, range) == (&other.kind, &other.enabled, &other.position, &other.range)
     }
 }

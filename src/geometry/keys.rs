@@ -85,6 +85,20 @@ pub(super) fn solid_kinds() -> Vec<Kind<Shape>> {
             ],
         ),
         Kind::new(
+            Shape::Cylinder { radius: 1.0, length: 1.0 },
+            "a cylinder along y with flat ends",
+            [
+                ShapeSetting::structure("radius", field!(Shape::Cylinder { radius, .. } => radius), LENGTH)
+                    .unit("m")
+                    .required()
+                    .doc("its radius"),
+                ShapeSetting::structure("length", field!(Shape::Cylinder { length, .. } => length), LENGTH)
+                    .unit("m")
+                    .required()
+                    .doc("from end to end"),
+            ],
+        ),
+        Kind::new(
             Shape::Torus { radius: 2.0, tube: 1.0 },
             "a ring around y",
             [

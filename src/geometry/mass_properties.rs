@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use glam::{DMat3, DQuat, DVec3, Quat, Vec3};
 
-use super::{Shape, TriMesh, voxels};
+use super::{CompoundPart, Shape, TriMesh, voxels};
 
 /// A mesh that encloses nothing is treated as a shell, whose thickness is this share of its diagonal.
 const SHELL: f32 = 0.01;
@@ -64,9 +64,38 @@ impl MassProperties {
                 let moments = (turned(squares) + turned(turned(squares))) / 12.0;
                 Self { volume: size.element_product(), area: 2.0 * size.dot(turned(size)), moments, ..Self::default() }
             }
+            Shape::Cylinder { radius, length } => {
+                let (squared, area) = (radius * radius, 2.0 * PI * radius * (length + radius));
+                round(PI * squared * length, area, squared / 4.0 + length * length / 12.0, squared / 2.0)
+            }
+            Shape::Hull(ref hull) => Self::of_mesh(hull.mesh()),
+            Shape::Compound(ref compound) => Self::of_parts(compound.parts()),
             Shape::Mesh(ref mesh) => Self::of_mesh(mesh),
             _ => Self::default(),
         }
+    }
+
+    /// Sums the parts' inertia tensors about the common centroid, by the parallel-axis theorem.
+    fn of_parts(parts: &[CompoundPart]) -> Self {
+        let each = Vec::from_iter(parts.iter().map(|part| (part, Self::of(&part.shape))));
+        let volume: f64 = each.iter().map(|(_, own)| f64::from(own.volume)).sum();
+        let share = |own: &Self| f64::from(own.volume) / volume;
+        let center: DVec3 = each.iter().map(|(part, own)| part.place(own.center).as_dvec3() * share(own)).sum();
+        let tensor = |(part, own): &(&CompoundPart, Self)| {
+            let axes = DMat3::from_quat((part.rotation * own.principal).as_dquat());
+            let arm = part.place(own.center).as_dvec3() - center;
+            let by_arm = DMat3::from_diagonal(DVec3::splat(arm.length_squared())) - outer(arm);
+            (axes * DMat3::from_diagonal(own.moments.as_dvec3()) * axes.transpose() + by_arm) * share(own)
+        };
+        let (principal, moments) = diagonalize(each.iter().map(tensor).sum());
+        let inside = |(part, own): &(&CompoundPart, Self)| match part.shape {
+            Shape::Torus { radius, .. } => part.place(Vec3::X * radius),
+            _ => part.place(own.inner_point),
+        };
+        let (area, center) = (each.iter().map(|(_, own)| own.area).sum(), center.as_vec3());
+        let inner_point =
+            each.iter().map(inside).min_by(|a, b| a.distance(center).total_cmp(&b.distance(center))).unwrap_or(center);
+        Self { volume: volume as f32, area, shell: 0.0, center, inner_point, principal, moments: moments.as_vec3() }
     }
 
     /// Sums the covariance of the signed tetrahedra between each face and one point (Blow and Binstock, "How to find
@@ -80,7 +109,7 @@ impl MassProperties {
         let diagonal = mesh.bounds().size().length();
         let closed = mesh.open_edges() == 0 && mesh.has_volume();
         let shell = if closed { 0.0 } else { SHELL * diagonal };
-        let outer = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
+
         let (mut volume, mut first, mut second) = (0.0, DVec3::ZERO, DMat3::ZERO);
         for [a, b, c] in mesh.faces().map(|face| face.map(|corner| corner.as_dvec3() - about)) {
             let (measure, corners) = match closed {
@@ -102,6 +131,11 @@ impl MassProperties {
         let moments = (spreads.element_sum() - spreads).max(DVec3::splat(1e-6 * spreads.element_sum())).as_vec3();
         Self { volume: volume as f32, area: area as f32, shell, center: centroid, inner_point, principal, moments }
     }
+}
+
+/// v·vᵀ.
+fn outer(v: DVec3) -> DMat3 {
+    DMat3::from_cols(v * v.x, v * v.y, v * v.z)
 }
 
 /// The eigenvectors, as a rotation, and the eigenvalues of a symmetric matrix, by the cyclic Jacobi method.
@@ -137,6 +171,7 @@ mod tests {
             Shape::sphere(0.7),
             Shape::cuboid(Vec3::new(1.0, 2.0, 3.0)),
             Shape::Capsule { radius: 0.4, length: 1.5 },
+            Shape::Cylinder { radius: 0.4, length: 1.5 },
             Shape::Torus { radius: 1.0, tube: 0.3 },
         ] {
             let mut mesh = shape.drawn_surface(5).unwrap();

@@ -4,6 +4,7 @@ use std::f32::consts::TAU;
 use std::path::Path;
 
 use glam::{DVec3, UVec2, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::edges::{Edges, imbalance};
 use super::sets::DisjointSets;
@@ -14,11 +15,32 @@ use crate::base::{Error, Invalid, Result};
 use crate::lanes::random::{first_uniform, mix_one};
 
 /// A welded triangle mesh whose closed pieces face outward.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "SavedMesh")]
 pub struct TriMesh {
     pub(crate) vertices: Vec<Vec3>,
     pub(crate) triangles: Vec<[u32; 3]>,
     pub(super) source: Source,
+}
+
+/// One that has been read, and not yet checked.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedMesh {
+    vertices: Vec<Vec3>,
+    triangles: Vec<[u32; 3]>,
+    source: Source,
+}
+
+impl TryFrom<SavedMesh> for TriMesh {
+    type Error = &'static str;
+
+    fn try_from(SavedMesh { vertices, triangles, source }: SavedMesh) -> Result<Self, Self::Error> {
+        let is_sound = !triangles.is_empty()
+            && triangles.as_flattened().iter().all(|&index| (index as usize) < vertices.len())
+            && source.fits(vertices.len(), triangles.len());
+        is_sound.then_some(Self { vertices, triangles, source }).ok_or("a mesh names a vertex or a face that it lacks")
+    }
 }
 
 /// Meshes are equal if their vertices and faces are, whatever they were made from.
@@ -92,6 +114,17 @@ impl TriMesh {
         mesh.vertices.iter_mut().for_each(|vertex| vertex.y = rise(Vec2::new(vertex.x, vertex.z)));
         let highest = mesh.vertices.iter().map(|vertex| vertex.y.abs()).fold(1e-6, f32::max);
         Ok(mesh.scaled(Vec3::new(1.0, height / highest, 1.0)))
+    }
+
+    /// A height field: a grid of `resolution` points over `size` in the x-z plane, centred on the origin. Point i + j·nx, the i-th along
+    /// +x and the j-th along +z, is at that one of `heights` (m).
+    pub fn height_field(size: Vec2, resolution: UVec2, heights: &[f32]) -> Result<Self, Invalid> {
+        Shape::Sheet { size, resolution }.validate()?;
+        let mut mesh = tessellate::sheet(size, resolution);
+        let count = mesh.vertices.len();
+        check::that(heights.len() == count, "heights", format_args!("must be {count}, not {}", heights.len()))?;
+        mesh.vertices.iter_mut().zip(heights).for_each(|(vertex, &height)| vertex.y = height);
+        mesh.vertices.iter().try_for_each(|&vertex| check::vector("heights", vertex)).map(|()| mesh)
     }
 
     /// Whether the file's name is that of a format that [`TriMesh::load`] reads.

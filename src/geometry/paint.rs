@@ -5,12 +5,14 @@
 
 use glam::{Vec2, Vec3};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Shape, TriMesh};
 use crate::appearance::Texture;
 use crate::base::{Color, Invalid, check};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Corner {
     /// From the texture's top left corner, to 1 at its right and its bottom.
     pub uv: Vec2,
@@ -24,21 +26,24 @@ impl Default for Corner {
 }
 
 /// The base colour of one of a file's materials.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct BaseColor {
     /// Linear.
     pub factor: Option<Vec3>,
     pub texture: Option<Texture>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct PaintedFace {
     pub corners: [Corner; 3],
     /// In `Paint::materials`.
     pub material: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Paint {
     /// One for each triangle.
     pub faces: Vec<PaintedFace>,
@@ -74,6 +79,12 @@ impl Paint {
     /// Whether it has any colour of its own.
     pub fn is_visible(&self) -> bool {
         self.has_colors || self.materials.iter().any(|material| material.factor.is_some() || material.texture.is_some())
+    }
+
+    /// Whether it can be that of a mesh with so many triangles.
+    pub(super) fn fits(&self, triangles: usize) -> bool {
+        [self.faces.len(), self.vertices.len()] == [triangles; 2]
+            && self.faces.iter().all(|face| (face.material as usize) < self.materials.len())
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -2,15 +2,16 @@
 
 use std::sync::LazyLock;
 
-use glam::{UVec2, Vec2, Vec3};
+use glam::{Quat, UVec2, Vec2, Vec3};
 
+use super::compound::MAX_PARTS;
 use super::keys::{SIDE_POINTS, soft_kinds, solid_kinds};
 use super::{ClipChoice, Limb, Shape};
 use crate::base::Color;
 use crate::base::check::Checked;
 use crate::base::setting::{
-    ANY_NUMBER, Codec, Field, Form, HexColor, INDEX, Kind, LENGTH, List, NOT_NEGATIVE, Nested, Number, Optional,
-    Parsed, SIGNED, Setting, Table, Text, Value, field, pair, triple, vector,
+    ANY_NUMBER, AnyValue, Codec, Field, Form, HexColor, INDEX, Kind, LENGTH, List, NOT_NEGATIVE, Nested, Number,
+    Optional, Parsed, Rotation, SIGNED, Setting, Table, Text, Value, field, pair, triple, vector,
 };
 
 /// The variants that make meshes hold the arguments of the constructors of [`TriMesh`](super::TriMesh).
@@ -56,6 +57,22 @@ pub enum Recipe {
         wavelength: Option<f32>,
         seed: u32,
     },
+    Hull {
+        file: Option<String>,
+        vertices: Vec<Vec3>,
+        scale: Vec3,
+    },
+    Compound {
+        parts: Vec<PartRecipe>,
+    },
+}
+
+#[derive(Clone)]
+pub struct PartRecipe {
+    /// A recipe, which is not yet read.
+    pub shape: Value,
+    pub position: Vec3,
+    pub rotation: Quat,
 }
 
 impl Recipe {
@@ -69,6 +86,8 @@ impl Recipe {
             Self::Lathe { .. } => "lathe",
             Self::Text { .. } => "text",
             Self::Terrain { .. } => "terrain",
+            Self::Hull { .. } => "hull",
+            Self::Compound { .. } => "compound",
         }
     }
 
@@ -81,16 +100,53 @@ type RecipeSetting = Setting<Recipe>;
 
 pub static RECIPE: LazyLock<Table<Recipe>> = LazyLock::new(|| {
     let ready = |kind: Kind<Shape>| kind.within::<Recipe>(field!(Recipe::Ready(shape) => shape), Recipe::Ready);
-    let meshes = [mesh(), blob(), prism(), lathe(), text(), terrain(), figure()];
+    let meshes = [hull(), compound(), mesh(), blob(), prism(), lathe(), text(), terrain(), figure()];
     let kinds = solid_kinds().into_iter().map(ready).chain(meshes).chain(soft_kinds().into_iter().map(ready));
     Table::new("shape", Recipe::Ready(Shape::default()), []).kinds("kind", Recipe::kind, kinds)
 });
 
-fn mesh() -> Kind<Recipe> {
-    let scale = triple::<_, Vec3>(ANY_NUMBER).or_one().only_if(
+fn scale() -> impl Codec<Field = Vec3> {
+    triple::<_, Vec3>(ANY_NUMBER).or_one().only_if(
         |scale| scale.is_finite() && scale.abs().min_element() > 0.0,
         "must be finite, and not zero along any axis",
-    );
+    )
+}
+
+fn hull() -> Kind<Recipe> {
+    let settings = [
+        RecipeSetting::structure("file", field!(Recipe::Hull { file, .. } => file), Optional(Text))
+            .doc("a [mesh](scenes.md#mesh-files), whose vertices are taken"),
+        RecipeSetting::structure("vertices", field!(Recipe::Hull { vertices, .. } => vertices), List::of(vector()))
+            .unit("m")
+            .doc("in place of a `file`"),
+        RecipeSetting::structure("scale", field!(Recipe::Hull { scale, .. } => scale), scale())
+            .doc("multiplies its size"),
+    ];
+    let start = Recipe::Hull { file: None, vertices: Vec::new(), scale: Vec3::ONE };
+    Kind::new(start, "the convex hull of some points", settings).one_of(&["file"], &["vertices"])
+}
+
+fn compound() -> Kind<Recipe> {
+    let parts = List::of(Nested(&PART)).count(1..=MAX_PARTS);
+    let settings = [RecipeSetting::structure("parts", field!(Recipe::Compound { parts } => parts), parts)
+        .required()
+        .doc("where they overlap, their mass counts twice")];
+    Kind::new(Recipe::Compound { parts: Vec::new() }, "not soft: several shapes as one solid of one density", settings)
+}
+
+static PART: LazyLock<Table<PartRecipe>> = LazyLock::new(|| {
+    type PartSetting = Setting<PartRecipe>;
+    let settings = [
+        PartSetting::structure("shape", field!(shape), AnyValue).required().doc("any solid shape but a plane"),
+        PartSetting::structure("position", field!(position), vector())
+            .unit("m")
+            .doc("of its origin, from the compound's"),
+        PartSetting::structure("rotation", field!(rotation), Rotation).unit("degrees").doc("about x, then y, then z"),
+    ];
+    Table::new("part", PartRecipe { shape: Value::Unset, position: Vec3::ZERO, rotation: Quat::IDENTITY }, settings)
+});
+
+fn mesh() -> Kind<Recipe> {
     let settings = [
         RecipeSetting::structure("file", field!(Recipe::Mesh { file, .. } => file), Optional(Text))
             .doc("[OBJ, STL, PLY, glTF or GLB](scenes.md#mesh-files)"),
@@ -113,7 +169,7 @@ fn mesh() -> Kind<Recipe> {
             List::of(HexColor),
         )
         .doc("one for each of `triangles`"),
-        RecipeSetting::structure("scale", field!(Recipe::Mesh { scale, .. } => scale), scale)
+        RecipeSetting::structure("scale", field!(Recipe::Mesh { scale, .. } => scale), scale())
             .doc("multiplies its size"),
     ];
     let playing = [

@@ -25,6 +25,9 @@ impl Shape {
             }
             Self::Box { size, .. } => nearest(1, &|cells| tessellate::cuboid(size, glam::UVec3::splat(cells + 1))),
             Self::Capsule { radius, length } => nearest(1, &|quarter| tessellate::capsule(radius, length, 4 * quarter)),
+            Self::Cylinder { radius, length } => {
+                nearest(2, &|quarter| tessellate::cylinder(radius, length, 4 * quarter))
+            }
             Self::Torus { radius, tube } => nearest(1, &|quarter| tessellate::torus(radius, tube, 4 * quarter)),
             _ => {
                 let mesh = self.surface().ok_or_else(|| Invalid::new("shape", "has no surface"))?;

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use glam::{UVec2, UVec3, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::keys::SHAPE;
-use super::{Aabb, TriMesh, tessellate};
+use super::{Aabb, Compound, Hull, TriMesh, compound, tessellate};
 use crate::base::check::{self, Checked};
 use crate::base::{Invalid, limits};
 
 /// A shape about its own origin. Lengths are in metres.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Shape {
     /// A static half-space.
     Plane {
@@ -52,7 +54,7 @@ pub enum Shape {
         tube: f32,
     },
     /// A triangle mesh.
-    Mesh(Arc<TriMesh>),
+    Mesh(#[serde(with = "crate::base::saving::shared")] Arc<TriMesh>),
     /// A soft rectangle in the x-z plane. Point `i + j·nx` is the i-th along +x and the j-th along +z.
     Sheet {
         /// Its length along x and z.
@@ -76,6 +78,17 @@ pub enum Shape {
         /// The two points that each spring joins.
         springs: Arc<[[u32; 2]]>,
     },
+    /// A cylinder along y with flat ends.
+    Cylinder {
+        /// Its radius.
+        radius: f32,
+        /// From end to end.
+        length: f32,
+    },
+    /// A convex polyhedron: see [`Shape::hull`].
+    Hull(#[serde(with = "crate::base::saving::shared")] Arc<Hull>),
+    /// Several shapes as one: see [`Shape::compound`].
+    Compound(#[serde(with = "crate::base::saving::shared")] Arc<Compound>),
 }
 
 impl Default for Shape {
@@ -111,6 +124,9 @@ impl Shape {
             Self::Aabb { .. } => "aabb",
             Self::Capsule { .. } => "capsule",
             Self::Torus { .. } => "torus",
+            Self::Cylinder { .. } => "cylinder",
+            Self::Hull(_) => "hull",
+            Self::Compound(_) => "compound",
             Self::Mesh(_) => "mesh",
             Self::Sheet { .. } => "sheet",
             Self::Rope { .. } => "rope",
@@ -127,6 +143,9 @@ impl Shape {
             Self::Box { size, .. } | Self::Aabb { size } => centred(size * 0.5),
             Self::Capsule { radius, length } => centred(Vec3::Y * length * 0.5 + radius),
             Self::Torus { radius, tube } => centred(Vec3::new(*radius, 0.0, *radius) + tube),
+            Self::Cylinder { radius, length } => centred(Vec3::new(*radius, length * 0.5, *radius)),
+            Self::Hull(hull) => hull.mesh().bounds(),
+            Self::Compound(compound) => compound.mesh().bounds(),
             Self::Mesh(mesh) => mesh.bounds(),
             Self::Sheet { size, .. } => centred(Vec3::new(size.x, 0.0, size.y) * 0.5),
             Self::Rope { from, to, .. } => Aabb::of([*from, *to]),
@@ -138,6 +157,8 @@ impl Shape {
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Mesh(a), Self::Mesh(b)) => Arc::ptr_eq(a, b),
+            (Self::Hull(a), Self::Hull(b)) => Arc::ptr_eq(a, b),
+            (Self::Compound(a), Self::Compound(b)) => Arc::ptr_eq(a, b),
             (Self::Points { positions: a, springs: c }, Self::Points { positions: b, springs: d }) => {
                 Arc::ptr_eq(a, b) && Arc::ptr_eq(c, d)
             }
@@ -160,6 +181,16 @@ impl Shape {
         }
     }
 
+    /// The triangles of a mesh, a hull or a compound, which is how particles and soft bodies meet those.
+    pub(crate) fn triangles(&self) -> Option<&Arc<TriMesh>> {
+        match self {
+            Self::Mesh(mesh) => Some(mesh),
+            Self::Hull(hull) => Some(hull.mesh()),
+            Self::Compound(compound) => Some(compound.mesh()),
+            _ => None,
+        }
+    }
+
     /// Its faces, with the points that a soft body of it has. Planes and networks have none.
     pub(crate) fn surface(&self) -> Option<TriMesh> {
         Some(match *self {
@@ -168,7 +199,8 @@ impl Shape {
             Self::Aabb { size } => tessellate::cuboid(size, UVec3::splat(2)),
             Self::Capsule { radius, length } => tessellate::capsule(radius, length, 16),
             Self::Torus { radius, tube } => tessellate::torus(radius, tube, 12),
-            Self::Mesh(ref mesh) => TriMesh::clone(mesh),
+            Self::Cylinder { radius, length } => tessellate::cylinder(radius, length, 24),
+            Self::Mesh(_) | Self::Hull(_) | Self::Compound(_) => TriMesh::clone(self.triangles()?),
             Self::Sheet { size, resolution } => tessellate::sheet(size, resolution),
             Self::Plane { .. } | Self::Rope { .. } | Self::Points { .. } => return None,
         })
@@ -181,6 +213,8 @@ impl Shape {
             Self::Box { size, .. } => Self::Aabb { size }.surface(),
             Self::Capsule { radius, length } => Some(tessellate::capsule(radius, length, 4 << detail)),
             Self::Torus { radius, tube } => Some(tessellate::torus(radius, tube, 3 << detail)),
+            Self::Cylinder { radius, length } => Some(tessellate::plain_cylinder(radius, length, 6 << detail)),
+            Self::Compound(ref own) => Some(compound::surface(own.parts(), detail)),
             _ => self.surface(),
         }
     }
@@ -215,6 +249,11 @@ impl Shape {
                 check::vector("scale", bounds.min).and(check::vector("scale", bounds.max))?;
                 check::that(bounds.size().length() >= limits::SMALLEST_LENGTH, "scale", "leaves the mesh with no size")
             }
+            Self::Hull(_) => check::that(
+                self.bounds().size().length() >= limits::SMALLEST_LENGTH,
+                "vertices",
+                "leave the hull with no size",
+            ),
             Self::Rope { from, to, .. } => {
                 check::that(from.distance(*to) >= limits::SMALLEST_LENGTH, "to", "must differ from `from`")
             }

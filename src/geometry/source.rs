@@ -7,12 +7,14 @@
 use std::sync::Arc;
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::TriMesh;
 use super::paint::Paint;
 
 /// The default is that of a mesh that the engine made, which is its own source.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Source {
     /// For each vertex of the source, the mesh's vertex; none if no face uses it.
     pub(super) vertices: Option<Arc<[Option<u32>]>>,
@@ -26,6 +28,15 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    /// Whether it can be that of a mesh with so many vertices and triangles.
+    pub(super) fn fits(&self, vertices: usize, triangles: usize) -> bool {
+        let is_vertex = |&index: &u32| (index as usize) < vertices;
+        self.vertices.iter().flat_map(|all| all.iter().flatten()).all(is_vertex)
+            && self.layout_ranks.as_ref().is_none_or(|ranks| ranks.len() == vertices && ranks.iter().all(is_vertex))
+            && self.unposed.as_ref().is_none_or(|unposed| unposed.len() == vertices)
+            && self.paint.as_ref().is_none_or(|paint| paint.fits(triangles))
+    }
+
     pub(super) fn scaled(&self, scale: Vec3) -> Self {
         let unposed = self.unposed.as_ref().map(|vertices| vertices.iter().map(|&vertex| vertex * scale).collect());
         let (vertices, layout_ranks, paint) = (self.vertices.clone(), self.layout_ranks.clone(), self.paint.clone());

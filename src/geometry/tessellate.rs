@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::TriMesh;
 
+/// The most rings along the side of a capsule or a cylinder.
+const MAX_BANDS: u32 = 64;
+
 /// The two triangles of a quad whose corners are in order. Alternating the diagonal keeps a grid from being stiffer one
 /// way.
 fn cell([a, b, c, d]: [u32; 4], parity: u32) -> [[u32; 3]; 2] {
@@ -138,19 +141,39 @@ pub fn torus(radius: f32, tube: f32, across: u32) -> TriMesh {
 }
 
 pub fn capsule(radius: f32, length: f32, around: u32) -> TriMesh {
-    const MAX_BANDS: u32 = 64;
     let quarter = around / 4;
     let bands = ((length * around as f32 / (TAU * radius)).round() as u32).clamp(u32::from(length > 0.0), MAX_BANDS);
     let cap = |j: u32| circle(FRAC_PI_2 * j as f32 / quarter as f32) * radius + Vec2::Y * length / 2.0;
     let side = |j: u32| Vec2::new(radius, length * (j as f32 / bands.max(1) as f32 - 0.5));
     let lower = (1..quarter).rev().map(|j| cap(j) * Vec2::new(1.0, -1.0));
     let profile: Vec<_> = lower.chain((0..=bands).map(side)).chain((1..quarter).map(cap)).collect();
-    let mut mesh = revolve(&profile, around, false);
+    capped(&profile, around, length / 2.0 + radius)
+}
+
+/// Revolves a rising profile, and closes it with a point on the axis at `half_height` below and above the origin.
+fn capped(profile: &[Vec2], around: u32, half_height: f32) -> TriMesh {
+    let mut mesh = revolve(profile, around, false);
     let bottom = mesh.vertices.len() as u32;
     let top_ring = (profile.len() as u32 - 1) * around;
-    mesh.vertices.extend([-1.0, 1.0].map(|sign| Vec3::Y * sign * (length / 2.0 + radius)));
+    mesh.vertices.extend([-1.0, 1.0].map(|sign| Vec3::Y * sign * half_height));
     for (i, next) in (0..around).map(|i| (i, (i + 1) % around)) {
         mesh.triangles.extend([[bottom, i, next], [bottom + 1, top_ring + next, top_ring + i]]);
     }
     mesh
+}
+
+/// With cells that are near square, on its side and on its ends.
+pub fn cylinder(radius: f32, length: f32, around: u32) -> TriMesh {
+    let bands = ((length * around as f32 / (TAU * radius)).round() as u32).clamp(1, MAX_BANDS);
+    let rings = (around / 8).max(1);
+    let end = |j: u32| Vec2::new(radius * j as f32 / rings as f32, length / 2.0);
+    let side = |j: u32| Vec2::new(radius, length * (j as f32 / bands as f32 - 0.5));
+    let lower = (1..rings).map(|j| end(j) * Vec2::new(1.0, -1.0));
+    let profile: Vec<_> = lower.chain((0..=bands).map(side)).chain((1..rings).rev().map(end)).collect();
+    capped(&profile, around, length / 2.0)
+}
+
+/// With points only on its rims and at the middles of its ends.
+pub fn plain_cylinder(radius: f32, length: f32, around: u32) -> TriMesh {
+    capped(&[-0.5, 0.5].map(|share| Vec2::new(radius, length * share)), around, length / 2.0)
 }

@@ -63,7 +63,10 @@ impl<'a> Unwrapper<'a> {
             Shape::Sheet { size, .. } => places.map(|at| vec2(at.x, at.z) / size + 0.5),
             Shape::Box { .. } | Shape::Aabb { .. } => places.map(|at| on_side(normal, at / size) + 0.5),
             Shape::Sphere { .. } => around(places.map(|at| at.angle_between(Vec3::Y) / PI)),
-            Shape::Capsule { .. } => around(places.map(|at| 0.5 - at.y / size.y)),
+            Shape::Cylinder { .. } if normal.y.abs() > 0.5 * normal.length() => {
+                places.map(|at| on_side(normal, at / size) + 0.5)
+            }
+            Shape::Capsule { .. } | Shape::Cylinder { .. } => around(places.map(|at| 0.5 - at.y / size.y)),
             Shape::Torus { radius, .. } => {
                 around(across_seam(places.map(|at| Some(0.5 - at.y.atan2(at.x.hypot(at.z) - radius) / TAU))))
             }

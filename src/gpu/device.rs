@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
-use super::Kernels;
 use super::pipeline_cache::PipelineCache;
+use super::{CAN_WAIT, Kernels};
 use crate::base::{Error, Result};
 
 const HOW_TO_INSTALL: &str = "install your card's Vulkan, Metal or DirectX 12 driver, or a software one \
@@ -74,8 +74,17 @@ fn instance() -> wgpu::Instance {
 }
 
 /// The adapters that can run the kernels, best first.
-fn usable(instance: &wgpu::Instance) -> Vec<wgpu::Adapter> {
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+async fn usable(instance: &wgpu::Instance) -> Vec<wgpu::Adapter> {
+    // A browser lists none, and gives the one that is asked for.
+    let mut adapters = if CAN_WAIT {
+        instance.enumerate_adapters(wgpu::Backends::all()).await
+    } else {
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
+        Vec::from_iter(instance.request_adapter(&options).await.ok())
+    };
     let needed = wgpu::DownlevelFlags::COMPUTE_SHADERS | wgpu::DownlevelFlags::VERTEX_STORAGE;
     adapters.retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(needed));
     adapters.sort_by_cached_key(|adapter| {
@@ -92,30 +101,35 @@ pub(crate) struct Milestone(Arc<AtomicBool>);
 impl Gpu {
     /// Opens the best adapter: a discrete card, else an integrated one, else a software one.
     pub fn new() -> Result<Self> {
-        Self::choose(&instance(), None, None)
+        pollster::block_on(Self::request())
+    }
+
+    /// The same, without blocking. In a browser it is the only way.
+    pub async fn request() -> Result<Self> {
+        Self::choose(&instance(), None, None).await
     }
 
     /// Opens the best adapter whose name contains `name`, in any letter case.
     pub fn named(name: &str) -> Result<Self> {
-        Self::choose(&instance(), Some(name), None)
+        pollster::block_on(Self::choose(&instance(), Some(name), None))
     }
 
     /// The adapters that could be opened, best first.
     pub fn adapters() -> Vec<AdapterSummary> {
-        usable(&instance()).iter().map(AdapterSummary::of).collect()
+        pollster::block_on(usable(&instance())).iter().map(AdapterSummary::of).collect()
     }
 
-    pub(crate) fn choose(
+    pub(crate) async fn choose(
         instance: &wgpu::Instance,
         name: Option<&str>,
         surface: Option<&wgpu::Surface<'_>>,
     ) -> Result<Self> {
-        let mut adapters = usable(instance);
+        let mut adapters = usable(instance).await;
         adapters.retain(|adapter| surface.is_none_or(|surface| adapter.is_surface_supported(surface)));
         let names: Vec<String> = adapters.iter().map(|adapter| adapter.get_info().name).collect();
         let wanted = name.unwrap_or_default();
         match names.iter().position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
-            Some(index) => Self::open(adapters.swap_remove(index)),
+            Some(index) => Self::open(adapters.swap_remove(index)).await,
             None if names.is_empty() => {
                 Err(Error::NoAdapter(format!("no graphics adapter was found: {HOW_TO_INSTALL}")))
             }
@@ -175,7 +189,7 @@ impl Gpu {
         drop(self.failure.set(reason.to_string()));
     }
 
-    fn open(adapter: wgpu::Adapter) -> Result<Self> {
+    async fn open(adapter: wgpu::Adapter) -> Result<Self> {
         let required_limits = match std::env::var_os("PLIANT_DEFAULT_LIMITS") {
             Some(_) => wgpu::Limits::default().or_worse_values_from(&adapter.limits()),
             None => Self::required_limits(&adapter),
@@ -183,7 +197,7 @@ impl Gpu {
         let required_features = Self::wanted_features(&adapter);
         let descriptor =
             wgpu::DeviceDescriptor { label: Some("pliant"), required_limits, required_features, ..Default::default() };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
+        let (device, queue) = adapter.request_device(&descriptor).await.map_err(|error| {
             Error::NoAdapter(format!("the adapter {} could not be opened: {error}", adapter.get_info().name))
         })?;
         let failure = Arc::new(OnceLock::new());
@@ -240,12 +254,15 @@ impl Gpu {
         Milestone(is_reached)
     }
 
-    /// Does not wait. Work on a device that has failed counts as finished.
+    /// Whether a callback has made `is_done` true. It does not wait. Work on a device that has failed counts as finished.
     ///
     /// A wait with a timeout of zero would tell too, but wgpu panics in it if another thread polls the device meanwhile.
+    pub(crate) fn has_done(&self, is_done: impl Fn() -> bool) -> bool {
+        is_done() || self.device.poll(wgpu::PollType::Poll).is_err() || is_done() || self.health().is_err()
+    }
+
     pub(crate) fn has_reached(&self, milestone: &Milestone) -> bool {
-        let is_reached = || milestone.0.load(Ordering::Acquire);
-        is_reached() || self.device.poll(wgpu::PollType::Poll).is_err() || is_reached() || self.health().is_err()
+        self.has_done(|| milestone.0.load(Ordering::Acquire))
     }
 
     /// Fails if the device ever has.
@@ -292,10 +309,11 @@ impl Gpu {
 
     pub(crate) fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
         self.count_made(1);
-        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        // In a browser the answer would come later, so the failure is left to the device's handler.
+        let scope = CAN_WAIT.then(|| self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory));
         let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
         let buffer = self.device.create_buffer(&descriptor);
-        if pollster::block_on(scope.pop()).is_some() {
+        if scope.is_some_and(|scope| pollster::block_on(scope.pop()).is_some()) {
             self.report_failure(format_args!("it has no room for {size} bytes of {label}"));
         }
         buffer

@@ -4,6 +4,7 @@
 //! [`Mirror::host_mut`], the GPU kernels for [`Mirror::device_mut`], reads for [`Mirror::host`], and the renderer
 //! for [`Mirror::device`]. Edits never wait, and upload only what they changed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -38,6 +39,8 @@ pub struct Mirror<T> {
     gpu: Option<Gpu>,
     /// Each but the last is as large as the device can bind.
     pages: Vec<wgpu::Buffer>,
+    /// All the items, if they have been asked for and not changed since.
+    coming: Option<Fetch<T>>,
 }
 
 impl Mirror<Quad> {
@@ -59,7 +62,15 @@ impl Mirror<Quad> {
 
 impl<T: Pod> Mirror<T> {
     pub fn new(label: &'static str) -> Self {
-        Self { label, host: Vec::new(), fresh: Fresh::Both, pending: Vec::new(), gpu: None, pages: Vec::new() }
+        Self {
+            label,
+            host: Vec::new(),
+            fresh: Fresh::Both,
+            pending: Vec::new(),
+            gpu: None,
+            pages: Vec::new(),
+            coming: None,
+        }
     }
 
     /// The items in a full page on `gpu`.
@@ -99,6 +110,7 @@ impl<T: Pod> Mirror<T> {
             return Ok(());
         };
         let (page, start) = (index / Self::page_len(&gpu), index % Self::page_len(&gpu) * size_of::<T>());
+        self.coming = None;
         gpu.queue().write_buffer(&self.device(&gpu)?[page], (start + offset) as u64, bytes);
         Ok(())
     }
@@ -122,6 +134,7 @@ impl<T: Pod> Mirror<T> {
     }
 
     fn note(&mut self, edit: Edit) {
+        self.coming = None;
         match self.pending.last_mut() {
             _ if self.fresh == Fresh::Host => {}
             Some(last)
@@ -134,6 +147,7 @@ impl<T: Pod> Mirror<T> {
     }
 
     fn only_on_host(&mut self) {
+        self.coming = None;
         self.fresh = Fresh::Host;
         self.pending.clear();
     }
@@ -164,6 +178,34 @@ impl<T: Pod> Mirror<T> {
             self.fresh = Fresh::Both;
         }
         Ok(&self.host)
+    }
+
+    /// Starts to bring the items to main memory, and says whether they are there. It does not wait.
+    pub fn poll_host(&mut self) -> Result<bool> {
+        let coming = match self.coming.take() {
+            _ if self.fresh != Fresh::Device => return Ok(true),
+            Some(coming) => coming,
+            None => self.fetch(0..self.host.len())?,
+        };
+        if !coming.is_ready() {
+            self.coming = Some(coming);
+            return Ok(false);
+        }
+        self.host = coming.finish()?;
+        self.fresh = Fresh::Both;
+        Ok(true)
+    }
+
+    /// As [`host`](Self::host), but what it reads is not kept.
+    pub fn peek(&self) -> Result<Cow<'_, [T]>> {
+        let Some(gpu) = self.writer() else { return Ok(Cow::Borrowed(&self.host)) };
+        let mut items = self.host.clone();
+        let on_device = self.pages.iter().map(|page| page.size() as usize / size_of::<T>()).sum::<usize>();
+        for (page, offset, own) in Self::pieces(&gpu, 0..on_device.min(items.len())) {
+            items[own.clone()].copy_from_slice(&gpu.read_items(&self.pages[page], offset, own.len())?);
+        }
+        self.pending.iter().for_each(|edit| items[edit.range.clone()].copy_from_slice(&self.host[edit.range.clone()]));
+        Ok(Cow::Owned(items))
     }
 
     /// A copy of `range` as it is after the work so far. It does not wait.
@@ -223,6 +265,7 @@ impl<T: Pod> Mirror<T> {
     pub fn device_mut(&mut self, gpu: &Gpu) -> Result<&[wgpu::Buffer]> {
         self.device(gpu)?;
         self.fresh = Fresh::Device;
+        self.coming = None;
         Ok(&self.pages)
     }
 
@@ -236,6 +279,7 @@ impl<T: Pod> Mirror<T> {
     pub fn buffer_mut(&mut self, gpu: &Gpu) -> Result<wgpu::Buffer> {
         let buffer = self.buffer(gpu)?;
         self.fresh = Fresh::Device;
+        self.coming = None;
         Ok(buffer)
     }
 

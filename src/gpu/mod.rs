@@ -11,6 +11,7 @@ mod mirror;
 mod pipeline_cache;
 mod ranges;
 mod readback;
+mod reads;
 pub(crate) mod shader;
 pub(crate) mod shared;
 pub(crate) mod transfer;
@@ -25,3 +26,7 @@ pub(crate) use launch::{Launch, WORKGROUP_SIZE};
 pub(crate) use mirror::Mirror;
 pub(crate) use ranges::Ranges;
 pub(crate) use readback::{Fetch, Readback, Spares};
+pub(crate) use reads::{Patience, Reads};
+
+/// A browser gives a device's answers only to a page that has returned to its event loop.
+pub(crate) const CAN_WAIT: bool = cfg!(not(target_family = "wasm"));

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-#[derive(Clone, Debug, Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Ranges {
     /// In order, and never touching each other or `end`.
     free: Vec<Range<usize>>,

@@ -1,10 +1,10 @@
 //! Reads from the device that are started with a submission and waited for later.
 
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
-use super::{Gpu, Milestone};
+use super::{CAN_WAIT, Gpu};
 use crate::base::{Error, Result};
 
 pub struct Readback {
@@ -12,8 +12,7 @@ pub struct Readback {
     staging: wgpu::Buffer,
     bytes: u64,
     submission: wgpu::SubmissionIndex,
-    milestone: Milestone,
-    mapped: Receiver<Result<(), wgpu::BufferAsyncError>>,
+    mapped: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
 }
 
 impl Readback {
@@ -25,9 +24,10 @@ impl Readback {
 
     /// `submission` fills the first `bytes` of `staging`.
     pub fn start(gpu: &Gpu, staging: wgpu::Buffer, bytes: u64, submission: wgpu::SubmissionIndex) -> Self {
-        let (sender, mapped) = channel();
-        staging.map_async(wgpu::MapMode::Read, ..bytes, move |outcome| drop(sender.send(outcome)));
-        Self { gpu: gpu.clone(), staging, bytes, submission, milestone: gpu.milestone(), mapped }
+        let mapped = Arc::new(OnceLock::new());
+        let shared = Arc::clone(&mapped);
+        staging.map_async(wgpu::MapMode::Read, ..bytes, move |outcome| _ = shared.set(outcome));
+        Self { gpu: gpu.clone(), staging, bytes, submission, mapped }
     }
 
     /// Starts to read `bytes` of `buffer`, from `offset` on.
@@ -39,14 +39,19 @@ impl Readback {
 
     /// Whether finishing would not wait.
     pub fn is_ready(&self) -> bool {
-        self.gpu.has_reached(&self.milestone)
+        self.gpu.has_done(|| self.mapped.get().is_some())
     }
 
     /// Waits, and shows the bytes to `read`. The buffer can then be used again.
     pub fn finish_with(self, read: impl FnOnce(&[u8])) -> Result<wgpu::Buffer> {
-        self.gpu.wait_for(Some(self.submission))?;
+        if self.mapped.get().is_none() {
+            self.gpu.wait_for(Some(self.submission))?;
+        }
+        self.gpu.health()?;
         let failed = |error: &dyn std::error::Error| Error::Gpu(format!("reading back: {error}"));
-        self.mapped.recv().map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
+        // Another thread's poll may be the one that reports it.
+        let outcome = if CAN_WAIT { self.mapped.wait() } else { self.mapped.get().ok_or(Error::WouldWait)? };
+        outcome.as_ref().map_err(|error| failed(error))?;
         read(&self.staging.get_mapped_range(..self.bytes).map_err(|error| failed(&error))?);
         self.staging.unmap();
         Ok(self.staging)

@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use glam::Vec3;
 
 use crate::base::{Result, limits};
-use crate::gpu::Mirror;
 use crate::gpu::shared::shared;
+use crate::gpu::{Fetch, Mirror};
 
 /// A slower touch (m/s) is no impact.
 pub const HIT_SPEED: f32 = 0.5;
@@ -59,11 +59,36 @@ pub struct HitLog {
     /// Empty until some emitter reports.
     pub words: Mirror<u32>,
     in_use: bool,
+    /// Whether a kernel has run since it was last emptied.
+    pub has_news: bool,
+}
+
+/// What was in the queue.
+pub struct ComingHits(Fetch<u32>);
+
+impl ComingHits {
+    pub fn is_ready(&self) -> bool {
+        self.0.is_ready()
+    }
+
+    /// As [`HitLog::drain`].
+    pub fn finish(self) -> Result<(Vec<HitRecord>, u64)> {
+        let words = self.0.finish()?;
+        let (all, room) = (read_count(&words, 0), ((words.len() - FIRST_HIT) / HIT_WORDS) as u64);
+        Ok((in_order(&words[FIRST_HIT..][..HIT_WORDS * all.min(room) as usize]), all.saturating_sub(room)))
+    }
+}
+
+fn in_order(words: &[u32]) -> Vec<HitRecord> {
+    let mut hits: Vec<HitRecord> = bytemuck::pod_collect_to_vec(words);
+    hits.iter_mut().for_each(|hit| hit.struck &= !super::REPORTED);
+    hits.sort_unstable_by_key(HitRecord::order);
+    hits
 }
 
 impl Default for HitLog {
     fn default() -> Self {
-        Self { words: Mirror::new("impacts"), in_use: false }
+        Self { words: Mirror::new("impacts"), in_use: false, has_news: false }
     }
 }
 
@@ -112,6 +137,27 @@ impl HitLog {
         Ok(())
     }
 
+    /// Empties the queue without waiting. None if it cannot hold anything.
+    pub fn start_drain(&mut self) -> Result<Option<ComingHits>> {
+        let Some(all) =
+            self.words.last_read().first_chunk::<2>().filter(|_| self.in_use).map(|words| read_count(words, 0))
+        else {
+            return Ok(None);
+        };
+        // Only the device may know how many there are.
+        let kept = if self.words.writer().is_some() && self.has_news {
+            limits::HITS
+        } else {
+            all.min(limits::HITS as u64) as usize
+        };
+        self.has_news = false;
+        if kept == 0 {
+            return Ok(None);
+        }
+        let words = self.words.fetch(0..FIRST_HIT + HIT_WORDS * kept)?;
+        self.words.zero(0..2).map(|()| Some(ComingHits(words)))
+    }
+
     /// Empties the queue. Gives what was in it, in order, and how many did not fit.
     pub fn drain(&mut self) -> Result<(Vec<HitRecord>, u64)> {
         if !self.in_use {
@@ -123,9 +169,8 @@ impl HitLog {
         }
         let kept = all.min(limits::HITS as u64);
         let words = self.words.fetch(FIRST_HIT..FIRST_HIT + HIT_WORDS * kept as usize)?.finish()?;
-        let mut new_hits: Vec<HitRecord> = bytemuck::pod_collect_to_vec(&words);
-        new_hits.sort_unstable_by_key(HitRecord::order);
+
         self.words.zero(0..2)?;
-        Ok((new_hits, all - kept))
+        Ok((in_order(&words), all - kept))
     }
 }

@@ -1,9 +1,13 @@
-//! What every simulation kernel is given, on either path: the step's uniforms, the common bindings, and the log of impacts.
+//! What every simulation kernel is given, on either path: the step's uniforms, the common bindings, and the logs of impacts and of impulses.
 
 mod hits;
+mod impulses;
 mod uniforms;
 
-pub use hits::{HIT_SPEED, HitLog, HitRecord, SOFT_NAME, StepHits};
+pub use hits::{ComingHits, HIT_SPEED, HitLog, HitRecord, SOFT_NAME, StepHits};
+pub use impulses::{
+    EMITTER_NAME, ImpulseSum, ImpulseTable, LoggedImpulses, REPORTED, StepImpulses, is_logged, with_impulse_log,
+};
 pub use uniforms::{BufferOffsets, LiquidOffsets, StepUniforms, StrictOffsets};
 
 use crate::forces::Customs;
@@ -19,6 +23,7 @@ pub struct CpuStep<'a> {
     pub uniforms: StepUniforms,
     pub colliders: &'a [Quad],
     pub new_hits: &'a StepHits,
+    pub impulses: &'a StepImpulses,
     pub customs: &'a Customs,
 }
 
@@ -61,6 +66,7 @@ pub fn declare(shader: Shader) -> Shader {
         .constant("WORKGROUP_SIZE", WORKGROUP_SIZE)
         .file(wgsl!("kernel/bindings.wgsl"))
         .file(wgsl!("drivers/opaque.wgsl"))
+        .file(impulses::UNLOGGED)
 }
 
 /// Declares `log_hit`. The including shader binds `hits`.

@@ -160,5 +160,8 @@ uniform! {
         pub h: f32,
         /// 1 if any collider deforms.
         pub has_deforming: u32,
+        /// As `ImpulseTable`.
+        pub impulse_table: u32,
+        pub impulse_slots: u32,
     }
 }

@@ -9,9 +9,9 @@ use crate::base::Result;
 use crate::rigid::{Bodies, Body, BodyId};
 
 pub struct Mount {
-    body: BodyId,
+    pub body: BodyId,
     /// The body's rotation when the emitter was mounted.
-    first_rotation: Quat,
+    pub first_rotation: Quat,
     pub carrier: Carrier,
 }
 

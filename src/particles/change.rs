@@ -47,6 +47,7 @@ fn strengths(def: &EmitterDef) -> impl PartialEq {
         source: _,
         // Looks.
         name: _,
+        user_data: _,
         color: _,
         end_color: _,
         end_size: _,

@@ -3,6 +3,7 @@
 use std::f32::consts::FRAC_2_SQRT_PI;
 
 use glam::{Quat, UVec2, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::liquid::WATER_COLOR;
 use super::records::DEFAULT_COLOR;
@@ -15,8 +16,9 @@ use crate::geometry::{Aabb, Shape};
 use crate::rigid::{BodyId, Layers};
 
 /// Where an emitter's particles are born, about its position and turned with it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Source {
     /// Uniformly within this distance (m) along each axis.
     Spread(Vec3),
@@ -25,7 +27,8 @@ pub enum Source {
 }
 
 /// A source of particles.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct EmitterDef {
     /// A name for people. One is made up if this is empty.
     pub name: String,
@@ -125,7 +128,10 @@ pub struct EmitterDef {
     pub light: f32,
     /// Draws a ribbon along the last so many seconds of each one's way.
     pub trail: Option<f32>,
+    /// A number for the program's own use. The engine only keeps it and hands it back.
+    pub user_data: u64,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
@@ -181,6 +187,7 @@ impl Default for EmitterDef {
             twirl: 0.0,
             light: 1.0,
             trail: None,
+            user_data: 0,
             _growth: Growth,
         }
     }

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::{EmitterDef, EmitterId, Particles};
 use crate::base::check::{self, Checked};
@@ -27,8 +28,9 @@ pub const HEADER_WORDS: u32 = 4;
 pub const EVENT_WORDS: u32 = 7;
 
 /// What makes a particle give birth.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Trigger {
     /// Its lifetime ends, an impact kills it, or it gives way to a newer one.
     #[default]
@@ -40,7 +42,8 @@ pub enum Trigger {
 }
 
 /// The emitter whose particles give birth to those of another.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Parent {
     /// It must be in the world. Once it is removed there are no more births.
     pub emitter: EmitterId,
@@ -51,6 +54,7 @@ pub struct Parent {
     /// The share of the parent's velocity that is added to theirs.
     pub inherit: f32,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

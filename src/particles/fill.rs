@@ -40,10 +40,11 @@ impl FillGrid {
         let counts = self.counts.as_uvec3();
         let number = |cell: UVec3| cell.x + counts.x * (cell.z + counts.z * cell.y);
         let is_inside = |point: Vec3| match (shape, shape.as_round_box()) {
+            (&Shape::Cylinder { radius, .. }, _) => point.xz().length() < radius,
             (&Shape::Torus { radius, tube }, _) => Vec2::new(point.xz().length() - radius, point.y).length() < tube,
             (_, round) => round.is_some_and(|(half, radius)| (point.abs() - half).max(Vec3::ZERO).length() < radius),
         };
-        if let Shape::Mesh(mesh) = shape {
+        if let Some(mesh) = shape.triangles() {
             let cells = voxels::inside_grid(mesh, counts, Vec3::splat(self.spacing.recip()));
             let mut numbers = Vec::from_iter(cells.into_iter().map(number));
             numbers.sort_unstable();

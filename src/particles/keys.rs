@@ -26,6 +26,7 @@ pub static EMITTER: LazyLock<Table<EmitterDef>> = LazyLock::new(|| {
         material: field!(material),
         layers: field!(layers),
         collides_with: field!(collides_with),
+        user_data: field!(user_data),
     };
     let settings = [timing(), birthplace(), particles(), looks(), shared.settings()];
     Table::new("emitter", EmitterDef::default(), settings.into_iter().flatten())

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use slotmap::{SecondaryMap, SlotMap};
+use slotmap::SecondaryMap;
 
 use super::family::{Family, GROUP_EVENTS};
 use super::records::{Births, Emitter, FAMILY_OFFSET, Job, Look, RELATIVE, Spawner};
 use super::{EmitterId, EmitterState};
+use crate::base::registry::Registry;
 use crate::forces::{Environment, ForceDef, ForceList, Owner};
 use crate::gpu::{Address, Arena, Quad, WORKGROUP_SIZE, quads};
 use crate::lanes::LANES;
@@ -72,7 +73,7 @@ impl Layout {
     }
 
     pub fn new<'a>(
-        emitters: &SlotMap<EmitterId, EmitterState>,
+        emitters: &Registry<EmitterId, EmitterState>,
         environment: &Environment,
         world_forces: impl IntoIterator<Item = &'a ForceDef>,
     ) -> (Self, Vec<Quad>) {
@@ -175,7 +176,7 @@ fn copy_jobs<'a>(arena: &mut Arena, runs: impl Iterator<Item = &'a Run>) -> Rang
 }
 
 /// Fills in each relative's `Family`, and gives the words that their events take.
-fn link_families(arena: &mut Arena, runs: &[Run], emitters: &SlotMap<EmitterId, EmitterState>) -> u64 {
+fn link_families(arena: &mut Arena, runs: &[Run], emitters: &Registry<EmitterId, EmitterState>) -> u64 {
     let mut children = FxHashMap::<EmitterId, Vec<[Address; 4]>>::default();
     for (run, parent) in runs.iter().filter_map(|run| Some((run, emitters[run.id].def.parent?))) {
         children.entry(parent.emitter).or_default().push([run.emitter, 0, 0, 0]);
@@ -200,7 +201,7 @@ fn link_families(arena: &mut Arena, runs: &[Run], emitters: &SlotMap<EmitterId, 
     words
 }
 
-fn generations(arena: &mut Arena, runs: &[Run], emitters: &SlotMap<EmitterId, EmitterState>) -> Vec<Generation> {
+fn generations(arena: &mut Arena, runs: &[Run], emitters: &Registry<EmitterId, EmitterState>) -> Vec<Generation> {
     let mut relatives = Vec::from_iter((0..runs.len()).filter(|&index| runs[index].is_relative));
     let ancestors = |index: &usize| emitters[runs[*index].id].generation;
     relatives.sort_by_key(ancestors);

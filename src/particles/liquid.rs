@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::setting::{FRACTION, LENGTH, Number, Optional, Setting, Table, field};
 use crate::base::{Color, Growth};
 
@@ -10,7 +12,8 @@ pub const WATER_COLOR: Color = Color([0x6c, 0xc4, 0xe6]);
 pub const COLOR_DEPTH: f32 = 6.0;
 
 /// A liquid. Each of its particles stands for a cube whose side is twice the emitter's `radius`. The default is water.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Liquid {
     /// kg/m³.
     pub density: f32,
@@ -23,6 +26,7 @@ pub struct Liquid {
     /// The depth (m) through which white takes on the emitter's colour. By default that is six particles.
     pub color_depth: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -13,6 +13,7 @@ mod layout;
 mod liquid;
 mod read;
 pub(crate) mod records;
+pub(crate) mod saved;
 mod schedule;
 mod trails;
 
@@ -29,8 +30,8 @@ pub use read::{EmitterView, Particle};
 pub(crate) use read::{ParticleParams, living_particles};
 use records::{Births, Block, EmitRequest};
 pub(crate) use schedule::{Clock, LEAST_RATE, Pace};
-use slotmap::SlotMap;
 
+use crate::base::registry::Registry;
 use crate::base::{Error, Invalid, Result, check, limits};
 use crate::forces::{Environment, ForceDef};
 use crate::gpu::{Mirror, Quad, Ranges, quads};
@@ -70,7 +71,7 @@ pub(crate) struct EmitterState {
 }
 
 pub(crate) struct Particles {
-    pub emitters: SlotMap<EmitterId, EmitterState>,
+    pub emitters: Registry<EmitterId, EmitterState>,
     pub pool: Mirror<Block>,
     pub tables: Mirror<Quad>,
     /// What is where in `tables`. It is `None` from an edit of structure until the next `prepare`.
@@ -94,7 +95,7 @@ pub(crate) struct Particles {
 impl Default for Particles {
     fn default() -> Self {
         Self {
-            emitters: SlotMap::default(),
+            emitters: Registry::default(),
             pool: Mirror::new("particles"),
             tables: Mirror::new("emitter tables"),
             layout: None,
@@ -112,9 +113,21 @@ impl Default for Particles {
 }
 
 impl Particles {
-    pub fn add(&mut self, mut def: EmitterDef, key: u32, bodies: &Bodies, step_rate: f64) -> Result<EmitterId> {
+    pub fn add(&mut self, def: EmitterDef, key: u32, bodies: &Bodies, step_rate: f64) -> Result<EmitterId> {
         def.validate()?;
         let generation = self.generation_of(&def)?;
+        let mount = def.body.map(|id| bodies.get(id).map(|body| carrier::Mount::new(id, body))).transpose()?;
+        self.insert(def, key, generation, mount, step_rate)
+    }
+
+    fn insert(
+        &mut self,
+        mut def: EmitterDef,
+        key: u32,
+        generation: u32,
+        mount: Option<carrier::Mount>,
+        step_rate: f64,
+    ) -> Result<EmitterId> {
         let cells;
         (def.count, cells) =
             if def.fill { filled_cells(&def)? } else { (def.count, records::source_cells(&def.source)?) };
@@ -124,7 +137,7 @@ impl Particles {
             return Err(Invalid::new("count", problem).into());
         }
         let grains = Self::check_grains(self.grains + def.grain_count())?;
-        let mount = def.body.map(|id| bodies.get(id).map(|body| carrier::Mount::new(id, body))).transpose()?;
+
         let trail = self.allocate_trail(&def, step_rate)?;
         let blocks = self.ranges.allocate((def.count as usize).div_ceil(LANES));
         self.pool.zero(blocks.clone()).inspect_err(|_| {

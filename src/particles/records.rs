@@ -300,7 +300,8 @@ impl Emitter {
 
 /// The packed cells inside an emitter's mesh; none for any other source.
 pub fn source_cells(source: &Source) -> Result<Vec<u32>, Invalid> {
-    let Source::Inside(Shape::Mesh(mesh)) = source else { return Ok(Vec::new()) };
+    let Source::Inside(shape) = source else { return Ok(Vec::new()) };
+    let Some(mesh) = shape.triangles() else { return Ok(Vec::new()) };
     let cells: Vec<u32> = voxels::inside(mesh, glam::UVec3::splat(MESH_CELLS))
         .iter()
         .map(|cell| cell.x | cell.y << 8 | cell.z << 16)
@@ -319,6 +320,7 @@ impl Spawner {
             }
             _ if let Some(radius) = def.nozzle_radius() => (IN_NOZZLE, Vec3::new(radius, 0.25 * def.radius, 0.0)),
             Source::Spread(_) => (in_box, def.birth_bounds().max),
+            Source::Inside(Shape::Cylinder { radius, length }) => (IN_CAPSULE, Vec3::new(*radius, length * 0.5, 1.0)),
             Source::Inside(Shape::Torus { radius, tube }) => (IN_TORUS, Vec3::new(*radius, *tube, 0.0)),
             Source::Inside(shape) => match shape.as_round_box() {
                 Some((half, 0.0)) => (in_box, half),

@@ -27,6 +27,7 @@ pub(crate) mod splats;
 pub(crate) mod targets;
 mod textures;
 pub(crate) mod trails;
+pub(crate) mod unpack;
 mod view;
 
 pub use film::Film;
@@ -40,6 +41,7 @@ use pipeline::RenderQueue;
 use post::PostProcess;
 use splats::Splats;
 use targets::{Targets, attach_over, begin_pass};
+pub use unpack::{ParticleInstances, SoftMesh, Unpacker};
 use view::Viewpoint;
 
 use crate::base::Growth;

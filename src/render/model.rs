@@ -135,9 +135,9 @@ pub struct ShapeKey(&'static str, [u32; 3], usize);
 
 impl ShapeKey {
     pub fn of(shape: &Shape) -> Self {
-        match shape {
-            Shape::Mesh(mesh) => Self(shape.kind(), [0; 3], Arc::as_ptr(mesh) as usize),
-            Shape::Plane { .. } => Self(shape.kind(), [0; 3], 0),
+        match (shape, shape.triangles()) {
+            (_, Some(mesh)) => Self(shape.kind(), [0; 3], Arc::as_ptr(mesh) as usize),
+            (Shape::Plane { .. }, _) => Self(shape.kind(), [0; 3], 0),
             _ => Self(shape.kind(), shape.bounds().max.to_array().map(f32::to_bits), 0),
         }
     }

@@ -149,7 +149,7 @@ impl PassRenderer {
     /// Draws worlds this share of a step behind, from 0 to 1, by interpolating toward what was
     /// [remembered](Self::remember).
     pub fn set_lag(&mut self, share: f32) {
-        self.previous.wanted_lag = if share > 0.0 { share.min(1.0) } else { 0.0 };
+        self.previous.set_lag(share);
     }
 
     /// Submits what must come before the pass. `view` takes the world to a camera that looks along -z, `projection` takes

@@ -42,6 +42,10 @@ impl PreviousState {
         gpu.health()
     }
 
+    pub fn set_lag(&mut self, share: f32) {
+        self.wanted_lag = if share > 0.0 { share.min(1.0) } else { 0.0 };
+    }
+
     /// Returns the share of a step by which `world` is drawn behind: 0, unless the copy is from just before its last
     /// step.
     pub fn update_lag(&mut self, world: &World) -> f32 {

@@ -4,13 +4,13 @@ use std::f32::consts::PI;
 
 use glam::{Mat3, Quat, Vec3};
 use serde::Serialize;
-use slotmap::SlotMap;
 
 use super::islands::IslandId;
 use super::joint::Joint;
 use super::narrow::{CollisionShape, Pose};
 use super::{BodyDef, BodyId, JointId, Layers, Mass, Motion};
 use crate::base::limits;
+use crate::base::registry::Registry;
 use crate::forces::{Environment, SPHERE_DRAG_COEFFICIENT};
 use crate::geometry::{Aabb, DeformingMesh, MassProperties, Shape};
 
@@ -106,7 +106,7 @@ pub struct Body {
     /// The same without the rounding radius of a sphere or capsule (m). A rotation by θ moves the surface by at most θ
     /// times this.
     pub core_extent: f32,
-    /// Half the shortest side of the shape's bounding box (m).
+    /// Half the shortest side of the shape's bounding box, or of that of its thickest part (m).
     pub min_extent: f32,
     /// 0 unless it is dynamic (1/kg).
     pub inverse_mass: f32,
@@ -163,6 +163,23 @@ pub fn tensor(axes: Quat, values: Vec3) -> Mat3 {
     Mat3::from_cols(axes.x_axis * values.x, axes.y_axis * values.y, axes.z_axis * values.z) * axes.transpose()
 }
 
+/// The smallest box around a `shape` at `pose`. `own` is its collision shape.
+fn tight_bounds(shape: &Shape, own: &CollisionShape, pose: &Pose) -> Aabb {
+    match (shape, own) {
+        (Shape::Compound(compound), CollisionShape::Parts(parts)) => {
+            let each = compound.parts().iter().zip(&parts.each);
+            each.map(|(part, (own, place))| tight_bounds(&part.shape, own, &pose.then(place)))
+                .fold(Aabb::EMPTY, Aabb::union)
+        }
+        (Shape::Mesh(mesh), _) => Aabb::of(mesh.vertices.iter().map(|&vertex| pose.transform(vertex))),
+        (&Shape::Torus { radius, tube }, _) => {
+            let across = (1.0 - pose.axes.y_axis * pose.axes.y_axis).max(Vec3::ZERO).map(f32::sqrt);
+            Aabb::around(pose.origin, across * radius + tube)
+        }
+        _ => own.bounds(pose),
+    }
+}
+
 impl Body {
     pub fn new(
         def: BodyDef,
@@ -172,21 +189,29 @@ impl Body {
     ) -> Self {
         let centroid = if def.deformation.is_some() { Vec3::ZERO } else { mass_properties.center };
         let local_center = def.center_of_mass.unwrap_or(centroid);
-        let farthest =
-            |corners: &[Vec3]| corners.iter().map(|corner| corner.distance(local_center)).fold(0.0, f32::max);
-        let (core_extent, rounding) = collision_shape.with_corners(|corners, radius| (farthest(corners), radius));
-        let thinnest = def.shape.bounds().size().min_element() / 2.0;
+        let (core_extent, rounding) = collision_shape.reach_from(local_center);
+        let half_width = |shape: &Shape| shape.bounds().size().min_element() / 2.0;
+        let thinnest = match &def.shape {
+            Shape::Compound(compound) => {
+                compound.parts().iter().map(|part| half_width(&part.shape)).fold(0.0, f32::max)
+            }
+            shape => half_width(shape),
+        };
         let (drag_coefficient, drag_area, rolling_radius, inner_point) = match def.shape {
             Shape::Sphere { radius, .. } => (SPHERE_DRAG_COEFFICIENT, PI * radius * radius, radius, Vec3::ZERO),
             // Averaged over all directions, a convex body's projected area is a quarter of its surface area.
             Shape::Box { .. } | Shape::Aabb { .. } => {
                 (DRAG_COEFFICIENTS[0], mass_properties.area / 4.0, thinnest, Vec3::ZERO)
             }
-            Shape::Capsule { radius, .. } => (DRAG_COEFFICIENTS[1], mass_properties.area / 4.0, radius, Vec3::ZERO),
+            Shape::Capsule { radius, .. } | Shape::Cylinder { radius, .. } => {
+                (DRAG_COEFFICIENTS[1], mass_properties.area / 4.0, radius, Vec3::ZERO)
+            }
             Shape::Torus { radius, tube } => {
                 (DRAG_COEFFICIENTS[1], mass_properties.area / 4.0, radius + tube, Vec3::X * radius)
             }
-            Shape::Mesh(_) => (DRAG_COEFFICIENTS[1], mass_properties.area / 4.0, thinnest, mass_properties.inner_point),
+            Shape::Mesh(_) | Shape::Hull(_) | Shape::Compound(_) => {
+                (DRAG_COEFFICIENTS[1], mass_properties.area / 4.0, thinnest, mass_properties.inner_point)
+            }
             _ => (0.0, 0.0, 0.0, Vec3::ZERO),
         };
         let MassProperties { volume, principal, moments, .. } = *mass_properties;
@@ -300,7 +325,7 @@ impl Body {
     }
 
     pub fn is_in(&self, layers: Layers) -> bool {
-        self.is_enabled && self.properties.def.material.collides && self.properties.def.layers.meets(layers)
+        self.is_enabled && self.properties.def.is_solid() && self.properties.def.layers.meets(layers)
     }
 
     pub fn can_collide_with(&self, other: &Self) -> bool {
@@ -308,7 +333,7 @@ impl Body {
     }
 
     /// Whether a joint between it and `other` turns their collisions off.
-    pub fn joint_disables_collision(&self, other: BodyId, joints: &SlotMap<JointId, Joint>) -> bool {
+    pub fn joint_disables_collision(&self, other: BodyId, joints: &Registry<JointId, Joint>) -> bool {
         self.joints.iter().any(|&joint| joints[joint].disables_collision_with(other))
     }
 
@@ -356,12 +381,7 @@ impl Body {
         Some(match (&self.properties.def.shape, self.deforming()) {
             (Shape::Plane { .. }, _) => return None,
             (_, Some(mesh)) => Aabb::of(mesh.vertices().iter().map(|vertex| pose.transform(vertex.truncate()))),
-            (Shape::Mesh(mesh), _) => Aabb::of(mesh.vertices.iter().map(|&vertex| pose.transform(vertex))),
-            (&Shape::Torus { radius, tube }, _) => {
-                let across = (1.0 - pose.axes.y_axis * pose.axes.y_axis).max(Vec3::ZERO).map(f32::sqrt);
-                Aabb::around(pose.origin, across * radius + tube)
-            }
-            _ => self.collision_shape.bounds(&pose),
+            (shape, None) => tight_bounds(shape, &self.collision_shape, &pose),
         })
     }
 
@@ -383,7 +403,9 @@ impl Body {
     pub fn tumble_rate(&self) -> f32 {
         match self.properties.def.shape {
             _ if self.core_extent == 0.0 => 0.0,
-            Shape::Capsule { .. } | Shape::Torus { .. } => self.spin.cross(self.rotation * Vec3::Y).length(),
+            Shape::Capsule { .. } | Shape::Cylinder { .. } | Shape::Torus { .. } => {
+                self.spin.cross(self.rotation * Vec3::Y).length()
+            }
             _ => self.spin.length(),
         }
     }

@@ -5,6 +5,8 @@
 //! of the resting ones (static, asleep or parked) is rebuilt rarely: a body that comes to rest stays in the moving tree
 //! until such bodies have cost as much there as rebuilding the resting tree would.
 
+use std::sync::OnceLock;
+
 use glam::Vec3;
 use rayon::prelude::*;
 use slotmap::SecondaryMap;
@@ -74,6 +76,8 @@ pub struct Broad {
     method: BroadPhase,
     entries: Entries,
     moving: BoxTree,
+    /// What a query makes of `moving` while that is stale.
+    fresh_moving: OnceLock<BoxTree>,
     /// May still list bodies that have been removed or have started to move. `body_at` skips those.
     resting: BoxTree,
     planes: Vec<BodyId>,
@@ -165,6 +169,7 @@ impl Broad {
         }
         entry.has_moved = true;
         self.stale = true;
+        self.fresh_moving.take();
         self.pairs_are_stale = true;
     }
 
@@ -192,11 +197,19 @@ impl Broad {
         self.moving.rebuild(self.method, &self.entries, Location::Moving);
     }
 
-    /// Visits each body whose fat box overlaps `bounds`, and each plane that `bounds` crosses. The trees must be up to
-    /// date.
+    fn moving_now(&self) -> &BoxTree {
+        let made = || {
+            let mut tree = BoxTree { ids: self.moving.ids.clone(), ..BoxTree::default() };
+            tree.rebuild(self.method, &self.entries, Location::Moving);
+            tree
+        };
+        if self.stale { self.fresh_moving.get_or_init(made) } else { &self.moving }
+    }
+
+    /// Visits each body whose fat box overlaps `bounds`, and each plane that `bounds` crosses.
     pub fn overlapping(&self, bodies: &Store, bounds: &Aabb, mut visit: impl FnMut(BodyId)) {
         self.planes.iter().filter(|&&id| crosses_plane(bounds, &bodies[id])).for_each(|&id| visit(id));
-        for (index, location) in [(&self.moving, Location::Moving), (&self.resting, Location::Resting)] {
+        for (index, location) in [(self.moving_now(), Location::Moving), (&self.resting, Location::Resting)] {
             index.overlapping(self.method, bounds, |item| {
                 self.body_at(index, item, location).into_iter().for_each(&mut visit)
             });
@@ -211,7 +224,7 @@ impl Broad {
     /// Visits each body that a ray may hit within `max_distance`. `visit` returns the new `max_distance`.
     pub fn cast_ray(&self, origin: Vec3, direction: Vec3, mut max_distance: f32, mut visit: impl FnMut(BodyId) -> f32) {
         self.planes.iter().for_each(|&id| max_distance = visit(id));
-        for (index, location) in [(&self.moving, Location::Moving), (&self.resting, Location::Resting)] {
+        for (index, location) in [(self.moving_now(), Location::Moving), (&self.resting, Location::Resting)] {
             let so_far = max_distance;
             let mut visit_item = |item: usize| {
                 max_distance = self.body_at(index, item, location).map_or(max_distance, &mut visit);

@@ -38,6 +38,7 @@ fn body_strengths(def: &BodyDef) -> impl PartialEq + use<> {
         clip_speed: _,
         // Looks.
         name: _,
+        user_data: _,
         draw: _,
         visible: _,
         color: _,
@@ -46,8 +47,10 @@ fn body_strengths(def: &BodyDef) -> impl PartialEq + use<> {
         // Structure.
         layers: _,
         collides_with: _,
+        report_contacts: _,
         // These cannot change.
         shape: _,
+        sensor: _,
         motion: _,
         center_of_mass: _,
         deformation: _,
@@ -75,6 +78,7 @@ fn vehicle_strengths(def: &VehicleDef) -> impl PartialEq {
         brake_force,
         steering_angle,
         name: _,
+        user_data: _,
         body: _,
         plan: _,
         _growth,
@@ -111,6 +115,7 @@ impl Bodies {
             true => def.validate_values()?,
             false => def.validate()?,
         }
+        check::kept("sensor", def.sensor == body.properties.def.sensor)?;
         check::kept("motion", def.motion() == body.properties.def.motion())?;
         check::kept("center_of_mass", def.center_of_mass == body.properties.def.center_of_mass)?;
         check::kept("deformation", def.deformation == body.properties.def.deformation)?;
@@ -118,8 +123,9 @@ impl Bodies {
         let old = std::mem::replace(&mut body.properties.def, def);
         let def = &body.properties.def;
         let is_refiltered = filter(def) != filter(&old);
+        let is_relogged = def.report_contacts != old.report_contacts;
         if !is_refiltered && body_strengths(def) == body_strengths(&old) {
-            return Ok(Change::Looks);
+            return Ok(if is_relogged { Change::Rebuild } else { Change::Looks });
         }
         let is_friction_new = friction(def) != friction(&old);
         let was_stopped = body.is_stopped();
@@ -148,7 +154,7 @@ impl Bodies {
         } else if is_friction_new {
             self.disturb_around(id);
         }
-        Ok(if are_pins_stale { Change::Rebuild } else { Change::Strengths })
+        Ok(if are_pins_stale || is_relogged { Change::Rebuild } else { Change::Strengths })
     }
 
     /// Drops a body's pairs, and has the next step look for them again.
@@ -182,7 +188,7 @@ impl Bodies {
         let joint = self.joints.get_mut(id).ok_or(Error::StaleHandle)?;
         check_same_placement(&joint.def, &def)?;
         let kept_apart = joint.disables_collision_with(def.a);
-        let JointDef { kind: old_kind, name: _, a, b, collides: _, enabled: _, _growth } =
+        let JointDef { kind: old_kind, name: _, user_data: _, a, b, collides: _, enabled: _, _growth } =
             std::mem::replace(&mut joint.def, def);
 
         if joint.def.kind != old_kind {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::keys::{BODY, CLIP};
 use crate::appearance::Finish;
@@ -11,8 +12,9 @@ use crate::base::{Color, Growth, Material};
 use crate::geometry::{Clip, Shape};
 
 /// What moves a body.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Motion {
     /// Forces and contacts.
     Dynamic,
@@ -23,11 +25,12 @@ pub enum Motion {
 }
 
 /// What moves the vertices of a kinematic body's mesh.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Deformation {
     /// A clip, whose [`mesh`](Clip::mesh) is the body's shape. It starts when the body is added, and loops.
-    Clip(Arc<Clip>),
+    Clip(#[serde(with = "crate::base::saving::shared")] Arc<Clip>),
     /// The program, by [`World::set_vertices`](crate::World::set_vertices).
     Program,
 }
@@ -43,8 +46,9 @@ impl PartialEq for Deformation {
 }
 
 /// How heavy a body is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Mass {
     /// kg.
     Total(f32),
@@ -53,7 +57,7 @@ pub enum Mass {
 }
 
 /// A set of the collision layers, which are numbered from 0 to 31.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layers(pub u32);
 
 impl Layers {
@@ -72,7 +76,8 @@ impl Layers {
 }
 
 /// A rigid body.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct BodyDef {
     /// A name for people. One is made up if this is empty.
     pub name: String,
@@ -80,7 +85,7 @@ pub struct BodyDef {
     pub shape: Shape,
     /// What is drawn in its place.
     pub draw: Option<Shape>,
-    /// What moves it. By default a plane is static, a body that deforms is kinematic, and anything else is dynamic.
+    /// What moves it. By default a plane or a sensor is static, a body that deforms is kinematic, and anything else is dynamic.
     pub motion: Option<Motion>,
     /// What moves the vertices of its mesh, if anything does.
     pub deformation: Option<Deformation>,
@@ -126,7 +131,15 @@ pub struct BodyDef {
     pub opacity: f32,
     /// How it answers to gravity, the air and contact.
     pub material: Material,
+    /// Whether it touches nothing, and only tells of the rigid and soft bodies that enter and leave it: see
+    /// [`World::drain_events`](crate::World::drain_events). By default such a body is static.
+    pub sensor: bool,
+    /// Whether its contacts are [events](crate::World::drain_events), and what points give it is [summed](crate::World::drain_impulse).
+    pub report_contacts: bool,
+    /// A number for the program's own use. The engine only keeps it and hands it back.
+    pub user_data: u64,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
@@ -159,6 +172,9 @@ impl Default for BodyDef {
             finish: Finish::default(),
             opacity: 1.0,
             material: Material::default(),
+            sensor: false,
+            report_contacts: false,
+            user_data: 0,
             _growth: Growth,
         }
     }
@@ -184,8 +200,14 @@ impl BodyDef {
         self.motion.unwrap_or(match self.shape {
             Shape::Plane { .. } => Motion::Static,
             _ if self.deformation.is_some() => Motion::Kinematic,
+            _ if self.sensor => Motion::Static,
             _ => Motion::Dynamic,
         })
+    }
+
+    /// Whether anything can touch it.
+    pub(crate) fn is_solid(&self) -> bool {
+        self.material.collides && !self.sensor
     }
 
     pub(crate) fn is_shown(&self) -> bool {
@@ -251,8 +273,9 @@ impl BodyDef {
 }
 
 /// How the pairs of bodies that may touch are found. Each way gives the same bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum BroadPhase {
     /// A loose octree.
     Octree {

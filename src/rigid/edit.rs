@@ -1,7 +1,6 @@
 //! Adding, removing, moving and pushing bodies between steps.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 
@@ -12,10 +11,11 @@ use super::{Bodies, BodyDef, BodyId, Motion};
 use crate::base::{Result, check};
 use crate::geometry::{Aabb, DeformingMesh, MassProperties, Shape};
 
-/// A new body looks among this many of the latest meshes and tori for one to share.
+/// A new body looks among this many of the latest shapes for one to share.
 const REMEMBERED_SHAPES: usize = 64;
 
-/// A mesh or a torus, with what is costly to work out for it.
+/// A mesh, a torus, a hull or a compound, with what is costly to work out for it.
+#[derive(Clone)]
 struct PreparedShape {
     shape: Shape,
     has_mass: bool,
@@ -23,8 +23,8 @@ struct PreparedShape {
     mass_properties: MassProperties,
 }
 
-/// The latest meshes and tori, newest first, so that copies of a body share one collision shape.
-#[derive(Default)]
+/// The latest of those, newest first, so that copies of a body share one collision shape.
+#[derive(Clone, Default)]
 pub struct Shapes(VecDeque<PreparedShape>);
 
 impl Shapes {
@@ -34,7 +34,7 @@ impl Shapes {
         }
         let mass_properties = MassProperties::of(shape);
         let collision_shape = CollisionShape::new(shape, &mass_properties, has_mass);
-        if let CollisionShape::Compound(_) = collision_shape {
+        if collision_shape.sharers() > 0 {
             let (shape, collision_shape) = (shape.clone(), collision_shape.clone());
             self.0.push_front(PreparedShape { shape, has_mass, collision_shape, mass_properties });
             self.0.truncate(REMEMBERED_SHAPES);
@@ -44,9 +44,7 @@ impl Shapes {
 
     /// Frees those that no body has.
     fn drop_unused(&mut self) {
-        self.0.retain(
-            |known| matches!(&known.collision_shape, CollisionShape::Compound(shared) if Arc::strong_count(shared) > 1),
-        );
+        self.0.retain(|known| known.collision_shape.sharers() > 1);
     }
 }
 
@@ -163,6 +161,9 @@ impl Bodies {
 
     pub fn set_pose(&mut self, id: BodyId, position: Vec3, rotation: Quat) -> Result<()> {
         self.get(id)?.properties.def.validate_pose(position, rotation)?;
+        if self.goals.iter().any(|goal| goal.id == id && goal.stops) {
+            self.set_velocity(id, Vec3::ZERO, Vec3::ZERO)?;
+        }
         self.disturb_around(id);
         let body = &mut self.store[id];
         body.center = position + rotation * body.local_center;
@@ -187,6 +188,7 @@ impl Bodies {
 
     pub fn set_velocity(&mut self, id: BodyId, velocity: Vec3, spin: Vec3) -> Result<()> {
         self.get(id)?.properties.def.validate_velocity(velocity, spin)?;
+        self.forget_goal(id);
         self.store[id].velocity = velocity;
         self.store[id].spin = spin;
         self.wake_edited(id);

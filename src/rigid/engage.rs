@@ -186,12 +186,12 @@ impl Bodies {
         self.engaged = engaged;
     }
 
-    /// Calls `visit` with each body whose fat box meets `bounds`. The trees must be fresh.
+    /// Calls `visit` with each body whose fat box meets `bounds`.
     pub fn each_within(&self, bounds: &Aabb, mut visit: impl FnMut(BodyId, &super::Body)) {
         self.broad.overlapping(&self.store, bounds, |id| visit(id, &self.store[id]));
     }
 
-    /// Whether any body that is awake and `wanted` reaches into `bounds`. The trees must be fresh.
+    /// Whether any body that is awake and `wanted` reaches into `bounds`.
     pub fn any_within(&self, bounds: &Aabb, wanted: impl Fn(&super::Body) -> bool) -> bool {
         let mut is_found = false;
         if !self.awake.is_empty() && !bounds.is_empty() {

@@ -2,13 +2,16 @@
 
 use glam::{Quat, Vec3};
 
-use super::{Bodies, BodyId};
+use super::{Bodies, BodyId, Motion};
+use crate::base::{Result, check};
 
 pub struct Goal {
-    id: BodyId,
+    pub(super) id: BodyId,
     /// Of mass (m), unless a route moves that.
-    center: Option<Vec3>,
-    rotation: Quat,
+    pub(super) center: Option<Vec3>,
+    pub(super) rotation: Quat,
+    /// Whether it stays there. Only such a goal lasts from between two steps.
+    pub(super) stops: bool,
 }
 
 /// The spin that turns `from` to `to` in `dt`, by the shortest arc.
@@ -48,18 +51,53 @@ impl Bodies {
         if let Some(center) = center {
             body.velocity = (center - body.center) / dt;
         }
-        self.goals.push(Goal { id, center, rotation });
+        self.goals.push(Goal { id, center, rotation, stops: false });
         if body.awake_index().is_none() && (body.velocity != Vec3::ZERO || body.spin != Vec3::ZERO) {
             self.make_awake(id);
         }
     }
 
+    /// Has a kinematic body go to a pose in the next step, and stop there.
+    pub fn move_to(&mut self, id: BodyId, position: Vec3, rotation: Quat) -> Result<()> {
+        let def = &self.get(id)?.properties.def;
+        check::that(def.motion() == Motion::Kinematic, "motion", "only a kinematic body can be moved to a pose")?;
+        check::that(self.route(id).is_none(), "route", "a body that follows one cannot be moved to a pose")?;
+        def.validate_pose(position, rotation)?;
+        if !def.enabled {
+            self.set_waiting_pose(id, position, rotation);
+            return Ok(());
+        }
+        self.aim(id, position.to_array().map(Some), Some(rotation));
+        self.goals.last_mut().into_iter().for_each(|goal| goal.stops = true);
+        Ok(())
+    }
+
+    /// Each body that is to stop somewhere, with its centre of mass and its rotation there.
+    pub fn stops(&self) -> impl Iterator<Item = (BodyId, Vec3, Quat)> {
+        self.goals.iter().filter(|goal| goal.stops).filter_map(|goal| Some((goal.id, goal.center?, goal.rotation)))
+    }
+
+    pub fn restore_stops(&mut self, stops: Vec<(BodyId, Vec3, Quat)>) {
+        self.goals = stops
+            .into_iter()
+            .map(|(id, center, rotation)| Goal { id, center: Some(center), rotation, stops: true })
+            .collect();
+    }
+
+    /// To be called when a program gives a body another pose or velocity.
+    pub(super) fn forget_goal(&mut self, id: BodyId) {
+        self.goals.retain(|goal| goal.id != id || !goal.stops);
+    }
+
     /// Takes away what rounding has left between the bodies and their goals.
     pub(super) fn reach_goals(&mut self) {
-        for Goal { id, center, rotation } in self.goals.drain(..) {
+        for Goal { id, center, rotation, stops } in self.goals.drain(..) {
             let Some(body) = self.store.get_mut(id) else { continue };
             body.center = center.unwrap_or(body.center);
             body.rotation = rotation;
+            if stops {
+                [body.velocity, body.spin] = [Vec3::ZERO; 2];
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 
 use glam::{Quat, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::joint_warnings::Overload;
 use super::solver::{Constraint, ConstraintKind, Impulses, JointFrame, Spring};
@@ -17,7 +18,8 @@ slotmap::new_key_type! {
 }
 
 /// Turns a hinge, or drives a slider.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Motor {
     /// The speed that it aims for (rad/s; for a slider, m/s).
     pub speed: f32,
@@ -26,8 +28,9 @@ pub struct Motor {
 }
 
 /// What a joint does. Its points and axes are in the world, as the bodies stand when it is added.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum JointKind {
     /// Pulls and pushes along the line between two points.
     Spring {
@@ -75,7 +78,8 @@ pub enum JointKind {
 }
 
 /// A spring or a joint.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct JointDef {
     /// A name for people.
     pub name: String,
@@ -89,13 +93,17 @@ pub struct JointDef {
     pub collides: Option<bool>,
     /// Whether it holds. A joint that is switched on again takes hold where `a` then has its anchor.
     pub enabled: bool,
+    /// A number for the program's own use. The engine only keeps it and hands it back.
+    pub user_data: u64,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
 impl Default for JointDef {
     fn default() -> Self {
         Self {
+            user_data: 0,
             _growth: Growth,
             name: String::new(),
             a: BodyId::default(),

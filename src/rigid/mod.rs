@@ -32,6 +32,7 @@ pub(crate) mod keys;
 mod narrow;
 mod pair;
 mod pinned_inertia;
+mod placed_shape;
 mod proxy_impulses;
 mod query;
 mod region;
@@ -42,6 +43,7 @@ mod solver;
 mod step;
 mod substepping;
 mod switches;
+mod touches;
 mod vehicle;
 mod wheels;
 
@@ -52,13 +54,16 @@ pub use def::{BodyDef, BroadPhase, Deformation, Layers, Mass, Motion};
 pub(crate) use engage::{Engagement, ProxyConstraint, ProxyImpulse};
 pub(crate) use islands::TIME_TO_SLEEP;
 pub use joint::{JointDef, JointId, JointKind, Motor};
+pub(crate) use narrow::{Impact, Piece};
 pub(crate) use pinned_inertia::PinnedPoint;
+pub(crate) use placed_shape::PlacedShape;
 pub use query::RayHit;
 pub use region::ActiveRegion;
 pub use route::{Route, Target};
-use slotmap::SlotMap;
+pub(crate) use touches::RigidTouch;
 pub use vehicle::{Controls, VehicleDef, VehicleId, VehicleState, Wheel, WheelState};
 
+use crate::base::registry::Registry;
 use crate::base::{Error, Result};
 use crate::forces::Environment;
 use crate::geometry::Aabb;
@@ -68,7 +73,7 @@ slotmap::new_key_type! {
     pub struct BodyId;
 }
 
-type Store = SlotMap<BodyId, Body>;
+type Store = Registry<BodyId, Body>;
 
 pub(crate) struct Bodies {
     environment: Environment,
@@ -78,8 +83,8 @@ pub(crate) struct Bodies {
     adaptive_substeps: bool,
     sleep: bool,
     pub store: Store,
-    pub joints: SlotMap<JointId, joint::Joint>,
-    pub vehicles: SlotMap<VehicleId, vehicle::Vehicle>,
+    pub joints: Registry<JointId, joint::Joint>,
+    pub vehicles: Registry<VehicleId, vehicle::Vehicle>,
     route_followers: std::collections::BTreeMap<BodyId, route::RouteFollower>,
     /// Of each body that deforms.
     players: std::collections::BTreeMap<BodyId, deform::Player>,
@@ -94,7 +99,7 @@ pub(crate) struct Bodies {
     awake: Vec<BodyId>,
     /// Whether any of those was a mesh or a torus when the last step began. It bears only on how work is shared among threads.
     has_awake_compounds: bool,
-    islands: SlotMap<islands::IslandId, islands::Island>,
+    islands: slotmap::SlotMap<islands::IslandId, islands::Island>,
     broad: broad::Broad,
     step_motions: slotmap::SecondaryMap<BodyId, pair::StepMotion>,
     /// The pairs that have an awake body, sorted by `pair_key`.
@@ -140,8 +145,8 @@ impl Bodies {
             adaptive_substeps,
             sleep,
             store: Store::default(),
-            joints: SlotMap::default(),
-            vehicles: SlotMap::default(),
+            joints: Registry::default(),
+            vehicles: Registry::default(),
             route_followers: Default::default(),
             players: Default::default(),
             goals: Vec::new(),
@@ -150,7 +155,7 @@ impl Bodies {
             active_cells: Aabb::EVERYTHING,
             awake: Vec::new(),
             has_awake_compounds: false,
-            islands: SlotMap::default(),
+            islands: Default::default(),
             broad: broad::Broad::new(broad_phase),
             step_motions: Default::default(),
             pairs: Vec::new(),

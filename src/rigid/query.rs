@@ -1,13 +1,12 @@
 //! Ray casts, sphere casts and overlap queries, through the broad phase.
 
-use glam::{Mat3, Quat, Vec3};
+use glam::{Quat, Vec3};
 
 use super::body::Body;
-use super::narrow::{self, CollisionShape, Lookahead, Pose};
-use super::{Bodies, BodyId, Layers};
+
+use super::{Bodies, BodyId, Layers, PlacedShape};
 use crate::base::{Result, check};
-use crate::geometry::{Aabb, MassProperties, Shape};
-use crate::lanes::InstructionSet;
+use crate::geometry::{Aabb, Shape};
 
 /// Where a ray meets a rigid body.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,8 +30,8 @@ impl RayHit {
 }
 
 impl Bodies {
-    /// The first `wanted` body that a ray hits. `direction` is a unit vector. The trees must be up to date.
-    pub(super) fn cast(
+    /// The first `wanted` body that a ray hits. `direction` is a unit vector.
+    pub fn cast(
         &self,
         origin: Vec3,
         direction: Vec3,
@@ -107,27 +106,10 @@ impl Bodies {
         rotation: Quat,
         layers: Layers,
     ) -> Result<Vec<BodyId>> {
-        shape.validate_bounded_solid().map_err(|fault| fault.under("shape"))?;
-        check::placement(position, rotation, Vec3::ZERO)?;
+        let (placed, mut found) = (PlacedShape::new(shape, position, rotation)?, Vec::new());
         self.refresh_trees();
-        let collider = CollisionShape::new(shape, &MassProperties::default(), false);
-        let pose = Pose { axes: Mat3::from_quat(rotation), origin: Vec3::ZERO };
-        let (mut found, mut candidates) = (Vec::new(), Vec::new());
-        self.broad.overlapping(&self.store, &collider.bounds(&Pose { origin: position, ..pose }), |id| {
-            let body = &self.store[id];
-            let lookahead = Lookahead { margin: 1e-3 * body.margin(), travel: Vec3::ZERO, arc: 0.0 };
-            if body.is_in(layers)
-                && narrow::collide(
-                    InstructionSet::Best.level(),
-                    (&collider, &pose),
-                    (&body.collision_shape, &body.pose(position)),
-                    &lookahead,
-                    &mut candidates,
-                ) <= 0.0
-            {
-                found.push(id);
-            }
-            candidates.clear();
+        self.each_within(&placed.bounds(), |id, body| {
+            found.extend((body.is_in(layers) && placed.overlaps(body)).then_some(id))
         });
         found.sort_unstable();
         Ok(found)

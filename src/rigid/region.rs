@@ -1,6 +1,7 @@
 //! The active region: outside it, bodies are parked.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::body::Activity;
 use super::keys::ACTIVE_REGION;
@@ -16,13 +17,15 @@ const CELLS: f32 = 4.0;
 ///
 /// A group of touching or joined bodies whose centres are all outside it is *parked*: it costs nothing, and goes on
 /// exactly as it was when the region returns or something touches it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct ActiveRegion {
     /// Its middle.
     pub center: Target,
     /// It reaches at least this far along each axis (m).
     pub radius: f32,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

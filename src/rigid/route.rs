@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::body::displacement_by;
 use super::keys::ROUTE;
@@ -12,8 +13,9 @@ use crate::base::check::{self, Checked};
 use crate::base::{Error, Result};
 
 /// A place that may move.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Target {
     /// A fixed point (m).
     Point(Vec3),
@@ -44,7 +46,8 @@ impl Target {
 }
 
 /// The body heads for each waypoint in turn, goes once around it, and starts over after the last.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Route {
     /// Where it goes.
     pub waypoints: Vec<Target>,
@@ -53,6 +56,7 @@ pub struct Route {
     /// The radius of each circle (m); 0 for none. A body is circled on until it is out of the way to the next waypoint.
     pub orbit_radius: f32,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

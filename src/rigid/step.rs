@@ -40,7 +40,8 @@ impl Bodies {
             for (id, body) in ids.iter().map(|&id| (id, &self.store[id])) {
                 self.step_motions[id] = StepMotion::new(body, self.step_motions[id].last, dt);
                 self.broad.enclose(id, body, dt);
-                self.has_awake_compounds |= matches!(body.collision_shape, CollisionShape::Compound(_));
+                self.has_awake_compounds |=
+                    matches!(body.collision_shape, CollisionShape::Compound(_) | CollisionShape::Parts(_));
             }
         }
         self.find_pairs();
@@ -64,7 +65,7 @@ impl Bodies {
 
     /// Solves the islands and moves the bodies. `proxy_impulses` are what points gave each engaged body in each
     /// substep.
-    pub fn finish_step(&mut self, level: Level, proxy_impulses: &[ProxyImpulse]) {
+    pub fn finish_step(&mut self, level: Level, proxy_impulses: &[ProxyImpulse], has_reporters: bool) {
         let dt = self.environment.dt();
         for id in self.teleported.drain(..) {
             self.step_motions.get_mut(id).into_iter().for_each(|step_motion| step_motion.last = Move::default());
@@ -81,6 +82,7 @@ impl Bodies {
             constraints: &self.active_constraints,
             slots: &self.slots,
             proxy_impulses: &self.proxy_impulses,
+            has_reporters,
         };
         self.batches.par_iter_mut().for_each(|batch| batch.solve(&context));
         self.store_results(level, dt);

@@ -1,7 +1,7 @@
 //! Vehicles: a rigid chassis on wheels that have no mass. The chassis faces its own +x, with +y up.
 
 use glam::{Quat, Vec3};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::body::displacement_by;
 use super::solver::Impulses;
@@ -16,7 +16,8 @@ slotmap::new_key_type! {
 }
 
 /// One wheel of a vehicle.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Wheel {
     /// Its centre with the suspension fully compressed, from the chassis's origin and in its axes (m).
     pub position: Vec3,
@@ -25,11 +26,13 @@ pub struct Wheel {
     /// Whether the engine turns it.
     pub drives: bool,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
 /// What a driver does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Controls {
     /// From -1, full reverse, to 1.
     pub throttle: f32,
@@ -43,7 +46,8 @@ pub struct Controls {
 }
 
 /// Wheels, suspension and an engine for a dynamic body.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct VehicleDef {
     /// A name for people. One is made up if this is empty.
     pub name: String,
@@ -73,7 +77,10 @@ pub struct VehicleDef {
     pub steering_angle: f32,
     /// The controls from each world time (s) on, in order of time.
     pub plan: Vec<(f64, Controls)>,
+    /// A number for the program's own use. The engine only keeps it and hands it back.
+    pub user_data: u64,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
@@ -94,6 +101,7 @@ impl Default for VehicleDef {
             brake_force: None,
             steering_angle: 30f32.to_radians(),
             plan: Vec::new(),
+            user_data: 0,
             _growth: Growth,
         }
     }

@@ -10,7 +10,7 @@ use super::textures::Textures;
 use crate::appearance::Texture;
 use crate::base::setting::{Parsed, Value};
 use crate::base::{Invalid, check};
-use crate::geometry::{Clip, ClipChoice, RECIPE, Recipe, Shape, TriMesh};
+use crate::geometry::{Clip, ClipChoice, CompoundPart, PartRecipe, RECIPE, Recipe, Shape, TriMesh};
 
 /// Loads each mesh file once, so that the things that use it share it.
 pub struct Shapes {
@@ -91,6 +91,14 @@ impl Shapes {
         )?;
         let mesh = match recipe {
             Recipe::Ready(shape) => return Ok(shape),
+            Recipe::Hull { file: Some(file), scale, .. } => {
+                return Shape::hull(self.load(&file, scale)?.vertices())
+                    .map_err(|fault| Invalid::new("file", fault.problem));
+            }
+            Recipe::Hull { file: None, vertices, scale } => {
+                return Shape::hull(&Vec::from_iter(vertices.into_iter().map(|vertex| vertex * scale)));
+            }
+            Recipe::Compound { parts } => return self.read_compound(parts),
             Recipe::Mesh { file: Some(file), scale, .. } => return self.load(&file, scale).map(Shape::Mesh),
             Recipe::Mesh { file: None, vertices, triangles, face_colors, scale, .. } => match face_colors.is_empty() {
                 true => TriMesh::new(&vertices, &triangles)?.scaled(scale),
@@ -108,6 +116,14 @@ impl Shapes {
             }
         };
         Ok(Shape::Mesh(mesh.into()))
+    }
+
+    fn read_compound(&mut self, parts: Vec<PartRecipe>) -> Parsed<Shape> {
+        let parts = parts.into_iter().enumerate().map(|(index, PartRecipe { shape, position, rotation })| {
+            let shape = self.read(&shape).map_err(|fault| fault.under(format_args!("parts.{index}.shape")))?;
+            Ok(CompoundPart { rotation, ..CompoundPart::new(shape, position) })
+        });
+        Shape::compound(parts.collect::<Parsed<Vec<_>>>()?)
     }
 
     fn load(&mut self, file: &str, scale: Vec3) -> Parsed<Arc<TriMesh>> {

@@ -20,6 +20,7 @@ use super::{SoftDef, SubstepPolicy, Substeps, Support, parts, widths};
 use crate::base::{Color, Invalid};
 use crate::forces::{Environment, STANDARD_GRAVITY};
 use crate::geometry::{Aabb, Shape};
+use crate::kernel::{REPORTED, SOFT_NAME};
 use crate::lanes::LANES;
 use crate::rigid::{Bodies, BodyId};
 
@@ -208,6 +209,11 @@ impl SoftBody {
         [self.def.layers, self.def.collides_with].map(|layers| layers.0 * u32::from(self.def.enabled))
     }
 
+    /// What the log of impulses calls it.
+    pub fn log_name(&self) -> u32 {
+        self.frames.start as u32 | SOFT_NAME | (REPORTED * u32::from(self.def.report_contacts))
+    }
+
     /// The attachments that hold.
     pub fn holding(&self) -> impl Iterator<Item = &Attachment> + Clone {
         self.attachments.iter().filter(|attachment| self.pins.holds(attachment))
@@ -334,7 +340,7 @@ impl SoftBody {
             restitution: if topology.solid.is_some() { NO_BOUNCE } else { def.material.restitution },
             rest_volume: topology.hull_volume,
             line_radius: def.radius(topology),
-            spare: glam::Vec3::ZERO,
+            log_name: self.log_name(),
             layers: def.layers.0,
             collides_with: def.collides_with.0,
             widths: (first_word + widths.start) as u32,

@@ -10,9 +10,9 @@ use crate::base::{Change, Editor, Error, Result};
 use crate::forces::{Environment, ForceDef, ForceList, ForceListShape, Owner};
 use crate::gpu::Arena;
 
-/// What decides which other things a body can meet.
+/// What decides which other things a body can meet, and whether that is logged.
 fn filter(def: &SoftDef) -> impl PartialEq + use<> {
-    (def.layers, def.collides_with, def.material.collides, def.self_collides)
+    (def.layers, def.collides_with, def.material.collides, def.self_collides, def.report_contacts)
 }
 
 /// Every field is named, so that a new one does not compile until it has a class.
@@ -34,6 +34,7 @@ fn strengths(def: &SoftDef) -> impl PartialEq {
         pins,
         // Looks.
         name: _,
+        user_data: _,
         color: _,
         finish: _,
         opacity: _,
@@ -44,6 +45,7 @@ fn strengths(def: &SoftDef) -> impl PartialEq {
         layers: _,
         collides_with: _,
         self_collides: _,
+        report_contacts: _,
         // These cannot change.
         shape: _,
         position: _,

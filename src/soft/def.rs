@@ -1,6 +1,7 @@
 //! What a soft body is.
 
 use glam::{Quat, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::topology::{Structure, Topology};
 use super::{SOFT, Support};
@@ -14,8 +15,9 @@ use crate::rigid::{BodyId, Layers};
 pub(super) const SOLIDS_DO_NOT_PART: &str = "is for a rope, a network or a surface, and not for a solid";
 
 /// Some of a soft body's points.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Part {
     /// These points, by their index in the shape. For a mesh that is an index into its
     /// [`vertices`](crate::TriMesh::vertices), which [`vertex_from_source`](crate::TriMesh::vertex_from_source) gives
@@ -32,7 +34,8 @@ impl Default for Part {
 }
 
 /// Holds points where they start, in the world or on a rigid body.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Pin {
     /// The points.
     pub part: Part,
@@ -42,6 +45,7 @@ pub struct Pin {
     /// Whether it holds. One that is switched on again takes hold where its points then are.
     pub enabled: bool,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
@@ -52,18 +56,21 @@ impl Default for Pin {
 }
 
 /// A steady force on some points, which share it by mass.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Load {
     /// The points.
     pub part: Part,
     /// In all (N).
     pub force: Vec3,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
 /// A cut along a plane, at a set time. [`World::cut`](crate::World::cut) makes one at once.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Cut {
     /// It is made at the start of the step that this world time falls in (s).
     pub time: f64,
@@ -74,6 +81,7 @@ pub struct Cut {
     /// How far from `position` it reaches (m). By default it has no end.
     pub range: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
@@ -84,7 +92,8 @@ impl Default for Cut {
 }
 
 /// A network of point masses and springs, and what holds it up.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct SoftDef {
     /// A name for people. One is made up if this is empty.
     pub name: String,
@@ -151,7 +160,12 @@ pub struct SoftDef {
     pub sheen: Option<f32>,
     /// From 0 to 1: how much light passes into it and out again.
     pub translucency: Option<f32>,
+    /// Whether its contacts are [events](crate::World::drain_events).
+    pub report_contacts: bool,
+    /// A number for the program's own use. The engine only keeps it and hands it back.
+    pub user_data: u64,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 
@@ -189,6 +203,8 @@ impl Default for SoftDef {
             back_color: None,
             sheen: None,
             translucency: None,
+            report_contacts: false,
+            user_data: 0,
             _growth: Growth,
         }
     }
@@ -196,7 +212,7 @@ impl Default for SoftDef {
 
 impl SoftDef {
     pub(crate) fn validate(&self) -> Checked {
-        let rigid_only = matches!(self.shape, Shape::Plane { .. } | Shape::Aabb { .. });
+        let rigid_only = matches!(self.shape, Shape::Plane { .. } | Shape::Aabb { .. } | Shape::Compound(_));
         check::that(!rigid_only, "shape.kind", format_args!("a soft body cannot be a `{}`", self.shape.kind()))?;
         self.shape.validate().map_err(|fault| fault.under("shape"))?;
         self.validate_values()

@@ -139,15 +139,17 @@ pub fn shaders() -> Vec<Shader> {
     let methods = methods.chain([&quadratic::KERNEL, &hinges::KERNEL, &super::pieces::KERNEL]).map(Source::Method);
     let plain = [Source::Small, Source::Large, Source::Notes].into_iter().chain(methods).map(|source| (source, false));
     let all = plain.chain([(Source::Small, true), (Source::Large, true)]);
-    all.map(|(source, any_inelastic)| source.shader(&Customs::default(), any_inelastic)).collect()
+    all.map(|(source, any_inelastic)| source.shader(&Customs::default(), any_inelastic))
+        .chain([kernel::with_impulse_log(Source::Small.shader(&Customs::default(), false))])
+        .collect()
 }
 
 pub struct Passes {
     gpu: Gpu,
     customs: Customs,
     bindings: Bindings,
-    /// By the name of the shader, whether its points are coherent, and whether its springs can flow and break.
-    kernels: FxHashMap<(&'static str, bool, bool), Kernels>,
+    /// By the name of the shader, whether its points are coherent, whether its springs can flow and break, and whether it logs impulses.
+    kernels: FxHashMap<(&'static str, [bool; 3]), Kernels>,
     scratch: wgpu::Buffer,
 }
 
@@ -189,16 +191,17 @@ impl SoftBodies {
         self.passes.as_mut().expect("the GPU runner prepares the soft bodies before it uses them")
     }
 
-    pub fn pipeline(&mut self, source: Source, entry: &str) -> Pipeline {
+    pub fn pipeline(&mut self, source: Source, entry: &str, logs: bool) -> Pipeline {
         let any_inelastic = matches!(source, Source::Small | Source::Large) && self.layout().any_inelastic;
         // The threads of a solid's sweeps hand the nodes to each other.
         let is_coherent = matches!(entry, "run_sweep_all" | "run_collide_all");
         let Passes { gpu, customs, bindings, kernels, .. } = self.passes();
-        let compile = || match source.shader(customs, any_inelastic) {
-            shader if is_coherent => Kernels::new(gpu, &shader.with_coherent("points", gpu), bindings),
-            shader => Kernels::new(gpu, &shader, bindings),
+        let compile = || {
+            let shader = source.shader(customs, any_inelastic);
+            let shader = if logs { kernel::with_impulse_log(shader) } else { shader };
+            Kernels::new(gpu, &if is_coherent { shader.with_coherent("points", gpu) } else { shader }, bindings)
         };
-        kernels.entry((source.name(), is_coherent, any_inelastic)).or_insert_with(compile).get(gpu, entry)
+        kernels.entry((source.name(), [is_coherent, any_inelastic, logs])).or_insert_with(compile).get(gpu, entry)
     }
 
     /// The buffer of every topology. It is filled again only when the set of them changes.

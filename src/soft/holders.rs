@@ -20,6 +20,13 @@ fn holds(shape: &Shape, point: Vec3) -> bool {
             let beyond = point.abs() - half;
             beyond.max(Vec3::ZERO).length() + beyond.max_element().min(0.0) < radius - DEPTH
         }
+        (&Shape::Cylinder { radius, length }, _) => {
+            (point.xz().length() - radius).max(point.y.abs() - length / 2.0) < -DEPTH
+        }
+        (Shape::Hull(hull), _) => hull.height_of(point) < -DEPTH,
+        (Shape::Compound(compound), _) => {
+            compound.parts().iter().any(|part| holds(&part.shape, part.rotation.conjugate() * (point - part.position)))
+        }
         (&Shape::Torus { radius, tube }, _) => Vec2::new(point.xz().length() - radius, point.y).length() < tube - DEPTH,
         // A ray from inside leaves once more than it enters. Its direction is one that no modeller would choose for an edge.
         (Shape::Mesh(mesh), _) if mesh.bounds().holds(point) => {

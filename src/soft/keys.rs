@@ -28,6 +28,7 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
         material: field!(material),
         layers: field!(layers),
         collides_with: field!(collides_with),
+        user_data: field!(user_data),
     };
     // A definition has no entry for the method `none`.
     let support = List::of(Nested(&SUPPORT)).map::<Vec<Support>>(
@@ -99,6 +100,7 @@ pub static SOFT: LazyLock<Table<SoftDef>> = LazyLock::new(|| {
             .unit("m")
             .default_from("1% of its diagonal, and at most 1 cm")
             .doc("how far it keeps from what it touches, on each side"),
+        SoftSetting::strength("report_contacts", field!(report_contacts), Switch).doc("whether its contacts are [events](games.md#events)"),
         SoftSetting::strength("self_collides", field!(self_collides), Switch).doc("whether it collides with itself"),
         SoftSetting::strength("enabled", field!(enabled), Switch)
             .doc("if not, it [waits as it is](animation.md#switches), unseen and untouched"),

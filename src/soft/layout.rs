@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashMap;
-use slotmap::{SecondaryMap, SlotMap};
+use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::body::SoftBody;
@@ -14,6 +14,7 @@ use super::support::method::{Action, Kernel, MethodInstance, When};
 use super::tearing;
 use super::topology::Topology;
 use super::{SoftId, SubstepPolicy, Substeps};
+use crate::base::registry::Registry;
 use crate::forces::{Environment, ForceDef, ForceList, ForceListShape, Owner};
 use crate::gpu::drivers::SUBSTEPS_AT_ONCE;
 use crate::gpu::{Address, Arena, Launch, Quad, quads};
@@ -94,7 +95,7 @@ type Placed<'a> = (Address, Body, &'a Topology);
 
 impl Layout {
     pub fn new<'a>(
-        bodies: &SlotMap<SoftId, SoftBody>,
+        bodies: &Registry<SoftId, SoftBody>,
         environment: &Environment,
         policy: SubstepPolicy,
         world_forces: impl IntoIterator<Item = &'a ForceDef>,
@@ -183,7 +184,7 @@ impl PatchJobs {
 /// Writes each body's `MethodRecord`s, and gathers the jobs of each pass of each method.
 fn push_method_passes(
     arena: &mut Arena,
-    bodies: &SlotMap<SoftId, SoftBody>,
+    bodies: &Registry<SoftId, SoftBody>,
     records: &[(SoftId, Address)],
     addresses: &mut SecondaryMap<SoftId, BodyAddresses>,
     scratch_quads: &mut u32,
@@ -232,7 +233,7 @@ fn push_method_passes(
     method_passes.into_iter().map(method_pass).collect()
 }
 
-fn topology_groups(bodies: &SlotMap<SoftId, SoftBody>) -> Vec<TopologyGroup> {
+fn topology_groups(bodies: &Registry<SoftId, SoftBody>) -> Vec<TopologyGroup> {
     let (mut topology_groups, mut numbers, mut address) = (Vec::new(), FxHashMap::default(), 0);
     for (id, SoftBody { topology, .. }) in bodies {
         let number = *numbers.entry(Arc::as_ptr(topology)).or_insert_with(|| {

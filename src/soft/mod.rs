@@ -9,6 +9,7 @@ mod bending;
 mod body;
 mod change;
 mod collision_mesh;
+mod control;
 mod cpu;
 mod def;
 pub(crate) mod gpu;
@@ -25,9 +26,11 @@ mod read;
 pub(crate) mod records;
 mod rings;
 mod sample;
+pub(crate) mod saved;
 mod spring_tables;
 mod substeps;
 pub mod support;
+mod surface;
 mod switching;
 mod tearing;
 mod tethers;
@@ -39,6 +42,7 @@ use std::sync::{Arc, Weak};
 
 pub(crate) use body::{DEFAULT_COLOR, SoftBody};
 pub(crate) use collision_mesh::{EmbeddedVertex, FEATURE_SIDE, OWNS_SIDE, in_compact_order};
+pub(crate) use control::{Nudge, NudgeKind};
 pub(crate) use cpu::Phase;
 pub use def::{Cut, Load, Part, Pin, SoftDef};
 pub(crate) use inelastic::{Inelastic, MaterialState};
@@ -47,15 +51,18 @@ pub(crate) use layout::Layout;
 pub(crate) use pins::{Attachment, Hold, Holder};
 pub use read::{SoftPoint, SoftView};
 use records::{Frame, Point};
-use slotmap::{SecondaryMap, SlotMap};
+use slotmap::SecondaryMap;
 pub(crate) use substeps::SubstepPolicy;
 pub use substeps::Substeps;
 pub use support::Support;
+pub(crate) use surface::ComingSurface;
+pub use surface::SoftSurface;
 pub use tearing::{Blade, Tear};
 use topology::Structure;
 pub(crate) use topology::{Topology, Torn};
 
 use crate::base::check::{self, Checked};
+use crate::base::registry::Registry;
 use crate::base::{Error, Result, limits, memory};
 use crate::forces::{Environment, ForceDef};
 use crate::geometry::Shape;
@@ -81,7 +88,7 @@ impl SoftId {
 }
 
 pub(crate) struct SoftBodies {
-    pub bodies: SlotMap<SoftId, SoftBody>,
+    pub bodies: Registry<SoftId, SoftBody>,
     pub points: Mirror<Point>,
     pub frames: Mirror<Frame>,
     pub tables: Mirror<Quad>,
@@ -113,7 +120,7 @@ pub(crate) struct SoftBodies {
 impl Default for SoftBodies {
     fn default() -> Self {
         Self {
-            bodies: SlotMap::default(),
+            bodies: Registry::default(),
             points: Mirror::new("soft points"),
             frames: Mirror::new("soft frames"),
             tables: Mirror::new("soft-body tables"),
@@ -225,14 +232,20 @@ impl SoftBodies {
 
     /// Puts `body` in the place of an earlier form of itself, with frames that hold `state`. Its poses stay, and so do its points if it
     /// has as many slots as before. If not, the caller writes them.
-    fn replace(&mut self, id: SoftId, mut body: SoftBody, state: &MaterialState) -> Result<()> {
+    fn replace(&mut self, id: SoftId, body: SoftBody, state: &MaterialState) -> Result<()> {
         let old = &self.bodies[id];
         let old_frames = &self.frames.host()?[old.frames.clone()];
         let mut frames = body.first_frames(old_frames[0]);
         body.pose_frames().zip(old.pose_frames()).for_each(|(new, old)| frames[new] = old_frames[old]);
-        body.frames = self.frame_ranges.allocate(frames.len());
         body.write_material_state(state, &mut frames);
-        self.frames.write(body.frames.start, &frames)?;
+        self.put_in_place(id, body, &frames)
+    }
+
+    /// The same, with all of its frames given.
+    fn put_in_place(&mut self, id: SoftId, mut body: SoftBody, frames: &[Frame]) -> Result<()> {
+        let old = &self.bodies[id];
+        body.frames = self.frame_ranges.allocate(frames.len());
+        self.frames.write(body.frames.start, frames)?;
         self.notes.add(&body, &mut self.frame_ranges, &mut self.frames)?;
         if body.topology.rest().len() != old.points.len() {
             body.points = self.point_ranges.allocate(body.topology.rest().len());

@@ -6,6 +6,7 @@
 use std::borrow::Borrow;
 
 use glam::{Quat, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::body::SoftBody;
 use super::records::Point;
@@ -17,7 +18,8 @@ use crate::gpu::Mirror;
 use crate::rigid::{Bodies, Body, BodyId, Motion};
 
 /// A node that is pinned to a rigid body that can move.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Attachment {
     pub slot: u32,
     pub body: BodyId,
@@ -39,7 +41,8 @@ impl Attachment {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub enum Holder {
     /// Or a static body.
     World,
@@ -48,7 +51,8 @@ pub enum Holder {
 }
 
 /// What a pin keeps from when it last took hold. A snapshot has it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Hold {
     pub holds: bool,
     /// For each node, if the holder is rigid: as `Attachment::arm`.
@@ -57,12 +61,14 @@ pub struct Hold {
     pub bindings: Vec<Binding>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct PinState {
     pub holder: Holder,
     pub slots: Vec<u32>,
     pub hold: Hold,
     /// Its nodes, unless the holder is rigid. Those that ride are as the last step began.
+    #[serde(with = "crate::base::saving::records")]
     pub points: Vec<Point>,
     /// The step before which it takes hold, if it is waiting to hear where its nodes are. Those of a pin to the world already
     /// stand still, but no tether is tied to them yet.
@@ -151,7 +157,8 @@ impl PinState {
 }
 
 /// A body's pins: those of its definition, and then those that a program has put on deforming meshes.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Pins {
     pub each: Vec<PinState>,
     /// The body's origin, which stands still while any node is fixed.

@@ -114,7 +114,9 @@ shared! {
         pub gas_volume: f32,
         /// The radius at which a rope or network is drawn (m).
         pub line_radius: f32,
-        pub spare: Vec3,
+        pub spare: Vec2,
+        /// What the log of impulses calls it.
+        pub log_name: u32,
         /// A quad for each slot: its tether's anchor, and in `w` the tether's length.
         pub tethers: Address,
         pub layers: u32,

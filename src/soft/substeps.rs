@@ -3,6 +3,8 @@
 //! With one solver iteration a substep, a spring acts softer than asked by a share of about ω²·h². Here ω² = k/m (1/s²)
 //! for a stiffness k and a mass m, and h is the substep (s).
 
+use serde::{Deserialize, Serialize};
+
 use super::body::SoftBody;
 use crate::base::limits;
 
@@ -53,8 +55,9 @@ impl Vibration {
 }
 
 /// How many substeps make a step.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Substeps {
     /// As many as are needed: for soft bodies, enough for the stiffest, within 600 to 2,400 a second, and up to
     /// 9,600 while something heavy is near something light.

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::body::SoftBody;
+use super::control::{LEAST_INERTIA, Nudge, NudgeKind};
 use super::inelastic::BROKEN;
 use super::records::{Frame, Point};
 use super::support::method::Remembered;
@@ -45,6 +46,16 @@ pub fn shader() -> Shader {
         .constant("BROKEN", BROKEN)
         .with(placing::declare)
         .file(wgsl!("soft/transfer.wgsl"))
+        .record::<Nudge>("tables")
+        .constants("NUDGE_", NudgeKind::ALL)
+        .constant("LEAST_INERTIA", LEAST_INERTIA)
+        .file(wgsl!("soft/control.wgsl"))
+}
+
+/// The kernels of that shader, which are made when `gpu` first needs them.
+pub(super) fn on<'a>(kept: &'a mut Option<Transfer>, gpu: &Gpu) -> &'a mut Transfer {
+    kept.take_if(|transfer| !transfer.gpu.is(gpu));
+    kept.get_or_insert_with(|| Transfer::new(gpu, &shader(), 2))
 }
 
 /// A body's new form, which is not yet in the pools.
@@ -179,8 +190,7 @@ impl SoftBodies {
     }
 
     fn move_on_device(&mut self, moves: &Moves, gpu: &Gpu) -> Result<()> {
-        self.transfer.take_if(|transfer| !transfer.gpu.is(gpu));
-        let transfer = self.transfer.get_or_insert_with(|| Transfer::new(gpu, &shader(), 2));
+        let transfer = on(&mut self.transfer, gpu);
         let bytes = |slots: usize| (slots * size_of::<Point>()) as u64;
         let old = transfer.keep(&self.points.buffer_mut(gpu)?, std::slice::from_ref(&(0..bytes(moves.old_slots))));
         moves.packed_slots.map_or(Ok(()), |slots| self.points.zero(0..slots))?;

@@ -4,7 +4,7 @@ use super::stage::{Contents, Stage};
 use super::{Profile, Systems, order};
 use crate::base::Result;
 use crate::contact::Contacts;
-use crate::kernel::{CpuStep, StepHits, StepUniforms};
+use crate::kernel::{CpuStep, StepHits, StepImpulses, StepUniforms};
 use crate::lanes::Level;
 use crate::particles::Particles;
 use crate::soft::SoftBodies;
@@ -42,10 +42,10 @@ impl CpuContext<'_> {
 }
 
 pub fn run(level: Level, systems: &mut Systems, contents: Contents, uniforms: StepUniforms) -> Result<()> {
-    let Systems { particles, soft, colliders, contacts, hits, customs, profile } = systems;
-    let new_hits = StepHits::default();
+    let Systems { particles, soft, colliders, contacts, hits, customs, profile, impulses: logged } = systems;
+    let (new_hits, impulses) = (StepHits::default(), StepImpulses::default());
     let colliders = &colliders.table.table()[..uniforms.collider_end as usize];
-    let step = CpuStep { level, uniforms, colliders, new_hits: &new_hits, customs };
+    let step = CpuStep { level, uniforms, colliders, new_hits: &new_hits, impulses: &impulses, customs };
     let mut context = CpuContext { particles, soft, contacts, step: &step, contents, substep: 0, profile };
     if contents.substeps == 0 {
         context.walk(order::BIRTHS_BETWEEN_STEPS, 0)?;
@@ -59,5 +59,6 @@ pub fn run(level: Level, systems: &mut Systems, contents: Contents, uniforms: St
     } else {
         context.walk_from_substeps()?;
     }
+    *logged = (uniforms.impulse_slots > 0).then(|| impulses.finish());
     hits.append(new_hits)
 }

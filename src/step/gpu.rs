@@ -10,7 +10,7 @@ use crate::base::Result;
 use crate::contact::{Contacts, Crowd};
 use crate::forces::Customs;
 use crate::gpu::{CommandRecorder, Gpu, Launch, Milestone, Pipeline, UNIFORM_STRIDE, Uniform};
-use crate::kernel::{GpuStep, StepUniforms};
+use crate::kernel::{GpuStep, ImpulseTable, StepUniforms};
 use crate::particles::Particles;
 use crate::particles::gpu::Extra;
 use crate::soft::{self, SoftBodies};
@@ -181,7 +181,9 @@ impl Runner {
             for Request { stage, module, entry, launch } in requests(&self.gpu, systems, contents) {
                 let pipeline = match module {
                     Module::Particles { .. } | Module::Trails { .. } => systems.particles.pipeline(&entry),
-                    Module::Soft(source) => systems.soft.pipeline(source, &entry),
+                    Module::Soft(source) => {
+                        systems.soft.pipeline(source, &entry, systems.contacts.layout().needs.reporters > 0)
+                    }
                     Module::Contact => systems.contacts.pipeline(&entry),
                 };
                 self.dispatches.push(Dispatch { stage, module, pipeline, launch });
@@ -198,8 +200,12 @@ impl Runner {
             gpu.wait_for(self.in_flight.pop_front())?;
         }
         let [arena, atomics] = &systems.contacts.upload(&mut uniforms)?;
+        let table = (uniforms.impulse_slots > 0)
+            .then_some(ImpulseTable { first: uniforms.impulse_table, slots: uniforms.impulse_slots });
+        table.inspect(|table| table.clear(gpu, atomics));
         let colliders = &systems.colliders.table.buffer(gpu)?;
         let hits = &systems.hits.words.buffer_mut(gpu)?;
+        systems.hits.has_news = true;
         self.uniforms.write(gpu, &[uniforms]);
         let (launches, step_uniforms) = (&self.launches.buffer, &self.uniforms.buffer);
         let step = GpuStep { gpu, launches, uniforms: step_uniforms, colliders, arena, atomics, hits };
@@ -224,6 +230,7 @@ impl Runner {
             0 => gpu.queue().submit([encoder.finish()]),
             _ => systems.contacts.submit(&step, &uniforms.offsets, encoder)?,
         });
+        systems.impulses = table.map(|table| table.take(gpu, atomics));
         self.last_step = Some(gpu.milestone());
         self.last_plan = plan.clone();
         gpu.health().map(|()| plan.len() as u32)
@@ -231,6 +238,10 @@ impl Runner {
 
     pub fn last_kernels(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.dispatches[self.last_plan.clone()].iter().map(|dispatch| (dispatch.stage, &*dispatch.pipeline.name))
+    }
+
+    pub fn cover_reads(&mut self) {
+        self.last_step = Some(self.gpu.milestone());
     }
 
     pub fn is_busy(&self) -> bool {

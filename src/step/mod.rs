@@ -21,7 +21,7 @@ use crate::collision::Colliders;
 use crate::contact::Contacts;
 use crate::forces::Customs;
 use crate::gpu::Gpu;
-use crate::kernel::{HitLog, StepUniforms};
+use crate::kernel::{HitLog, LoggedImpulses, StepUniforms};
 use crate::lanes::{InstructionSet, Level};
 use crate::particles::Particles;
 use crate::soft::SoftBodies;
@@ -34,6 +34,8 @@ pub struct Systems {
     pub colliders: Colliders,
     pub contacts: Contacts,
     pub hits: HitLog,
+    /// Of the step that is begun, if anything reports its contacts.
+    pub impulses: Option<LoggedImpulses>,
     pub customs: Customs,
     /// Set for a step that is to be timed.
     pub profile: Option<Profile>,
@@ -96,6 +98,13 @@ impl Runner {
     /// Whether the device is still at work on a step.
     pub fn is_busy(&self) -> bool {
         matches!(self, Self::Gpu(runner) if runner.is_busy())
+    }
+
+    /// Has [`is_busy`](Self::is_busy) also cover the reads that have been started since the step was.
+    pub fn cover_reads(&mut self) {
+        if let Self::Gpu(runner) = self {
+            runner.cover_reads();
+        }
     }
 
     /// Waits until all that was begun is done.

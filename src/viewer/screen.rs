@@ -52,7 +52,7 @@ impl Screen {
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
         let surface = instance.create_surface(Arc::clone(&window));
         // With no driver there is no surface either, and the driver is what to ask for.
-        let gpu = Gpu::choose(&instance, def.adapter.as_deref(), surface.as_ref().ok())?;
+        let gpu = pollster::block_on(Gpu::choose(&instance, def.adapter.as_deref(), surface.as_ref().ok()))?;
         let surface = surface.map_err(no_display)?;
         let config = surface
             .get_default_config(gpu.adapter(), 1, 1)

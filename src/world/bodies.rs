@@ -142,6 +142,12 @@ impl World {
         self.rigid().set_pose(id, position, rotation)
     }
 
+    /// Has a kinematic body go to a pose in the next step, and stop there. On the way it pushes what it meets, and carries what stands
+    /// on it. [`set_pose`](Self::set_pose) or [`set_velocity`](Self::set_velocity) before that step calls it off.
+    pub fn move_to(&mut self, id: BodyId, position: Vec3, rotation: Quat) -> Result<()> {
+        self.rigid().move_to(id, position, rotation)
+    }
+
     /// Sets the velocity of a body's centre of mass (m/s), and its spin (rad/s).
     pub fn set_velocity(&mut self, id: BodyId, velocity: Vec3, spin: Vec3) -> Result<()> {
         self.rigid().set_velocity(id, velocity, spin)

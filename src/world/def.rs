@@ -1,6 +1,7 @@
 //! A world's settings.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::WORLD;
 use crate::base::Growth;
@@ -11,7 +12,8 @@ use crate::rigid::BroadPhase;
 use crate::soft::Substeps;
 
 /// What holds for everything in a world.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct WorldDef {
     /// m/s².
     pub gravity: Vec3,
@@ -37,6 +39,7 @@ pub struct WorldDef {
     /// How the rigid bodies that may touch are found.
     pub broad_phase: BroadPhase,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

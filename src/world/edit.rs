@@ -1,6 +1,7 @@
 //! Adding, changing and removing emitters and soft bodies between steps. A refused edit leaves the world as it was.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::{ThingId, World};
 use crate::base::{Change, Editor, Error, Result, check};
@@ -14,7 +15,7 @@ use crate::soft::{SoftDef, SoftId};
 use crate::step::Systems;
 
 /// How many things of each kind have ever been added.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Counts {
     pub bodies: u32,
     pub vehicles: u32,

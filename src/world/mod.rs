@@ -4,48 +4,58 @@ mod backend;
 mod bodies;
 mod buffers;
 mod by_name;
+mod control;
 mod def;
 mod edit;
+mod events;
 mod forces;
 mod hits;
 mod keys;
 mod names;
 mod paint;
 mod pending_edit;
+mod polling;
+mod query;
 mod reading;
 mod report;
+mod saved_game;
 mod settings;
 mod snapshot;
 mod tears;
 mod timeline;
 
+use std::sync::OnceLock;
+
 pub use backend::{Backend, PathChoice};
 pub use buffers::{ParticleBuffer, SoftBuffers};
 pub use def::WorldDef;
+pub use events::{Event, EventKind, Events, Impulse, Thing};
 pub use forces::{ForceId, ForceRef};
 pub use hits::{Hit, Hits, Struck};
 pub(crate) use keys::{SCALE, WORLD};
 use names::NameIndex;
 pub(crate) use names::ThingId;
+pub use query::{Filter, Query, QueryHit, Slide, SoftFilter};
 pub use reading::Reading;
 pub use report::{EmitterReport, Energy, Report, SoftReport};
-use slotmap::SlotMap;
+pub use saved_game::SavedGame;
 pub use snapshot::Snapshot;
 use timeline::Timeline;
 pub(crate) use timeline::{Curve, TRACK};
 pub use timeline::{Ease, TrackDef, TrackId};
 
 use crate::appearance::LookDef;
+use crate::base::registry::Registry;
 use crate::base::tasks::with_threads_awake;
 use crate::base::{Error, Result, check};
 use crate::contact::{Losses, Strictness, Things};
 use crate::forces::{Customs, ForceDef, ForceList, Owner};
 use crate::geometry::Aabb;
 use crate::gpu::Arena;
-use crate::kernel::StepUniforms;
+use crate::kernel::{ImpulseTable, StepUniforms};
 use crate::particles::{EmitterId, EmitterView};
 use crate::rigid::Bodies;
-use crate::soft::{SoftId, SoftView, SubstepPolicy, Substeps};
+use crate::soft::{SoftId, SoftSurface, SoftView, SubstepPolicy, Substeps};
 use crate::step::{Host, Runner, Systems};
 
 /// The soft-body points that are worth waking threads for.
@@ -66,7 +76,7 @@ pub struct World {
     runner: Runner,
     pub(crate) bodies: Bodies,
     pub(crate) systems: Systems,
-    forces: SlotMap<ForceId, ForceDef>,
+    forces: Registry<ForceId, ForceDef>,
     /// `forces` as the rigid bodies feel them, unless that must be made again.
     force_table: Option<(ForceList, Arena)>,
     /// Whether the custom forces must be gathered again.
@@ -79,7 +89,10 @@ pub struct World {
     /// Whether a step is begun and not finished.
     stepping: bool,
     dispatches: u32,
-    hits: Hits,
+    hits: hits::HitQueue,
+    events: events::EventLog,
+    /// Of the soft bodies, once a query has needed them. Every step and edit finishes a step, which drops them.
+    surfaces: OnceLock<Vec<SoftSurface>>,
     /// What went wrong in finishing a step, until a call that can fail says so.
     failure: Option<Error>,
 }
@@ -101,14 +114,16 @@ impl World {
             backend: Backend::CPU,
             runner: Backend::CPU.runner(),
             systems,
-            forces: SlotMap::default(),
+            forces: Registry::default(),
             added: edit::Counts::default(),
             names: NameIndex::default(),
             timeline: Timeline::default(),
             steps: 0,
             stepping: false,
             dispatches: 0,
-            hits: Hits::default(),
+            hits: hits::HitQueue::default(),
+            events: events::EventLog::default(),
+            surfaces: OnceLock::new(),
             failure: None,
         })
     }
@@ -160,12 +175,15 @@ impl World {
 
     /// Takes one step. On the GPU path the device may still be working when this returns, unless points are near a dynamic body.
     pub fn step(&mut self) -> Result<()> {
+        self.with_threads(|world| world.begin_step().map(|()| world.finish_step()))?;
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Keeps the pool's threads awake throughout a part of a step, if that is large.
+    fn with_threads<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> T + Send) -> T {
         let is_large =
             self.bodies.are_busy() || self.systems.soft.slots > BUSY_POINTS || self.systems.contacts.are_busy();
-        let is_shared = is_large && self.backend.gpu().is_none();
-        let mut step = || self.begin_step().map(|()| self.finish_step());
-        if is_shared { with_threads_awake(step) } else { step() }?;
-        self.failure.take().map_or(Ok(()), Err)
+        if is_large && self.backend.gpu().is_none() { with_threads_awake(|| work(self)) } else { work(self) }
     }
 
     /// Starts a step, so that the caller can do other work while the device does its part.
@@ -183,17 +201,23 @@ impl World {
         self.check_path(&self.backend)?;
         self.part_soft_bodies()?;
         self.wake_for_changing_forces();
+        self.receive_events(self.steps.saturating_sub(1))?;
         let (runner, mut host) = self.host();
         self.dispatches = runner.begin_step(&mut host)?;
         self.stepping = true;
-        self.systems.soft.request_notes(self.steps)
+        self.systems.soft.request_notes(self.steps)?;
+        self.begin_observing()?;
+        self.runner.cover_reads();
+        Ok(())
     }
 
     /// Ends the step that was begun, if there is one.
     pub fn finish_step(&mut self) {
+        self.surfaces.take();
         if std::mem::take(&mut self.stepping) {
             let (runner, mut host) = self.host();
-            self.failure = runner.finish_step(&mut host).err();
+            let finished = runner.finish_step(&mut host);
+            self.failure = finished.and(self.finish_observing()).err();
             self.steps += 1;
             if !self.timeline.is_empty() {
                 self.play_looks();
@@ -212,6 +236,7 @@ impl World {
             step: self.steps as u32,
             substeps,
             h: dt / substeps as f32,
+            impulse_slots: ImpulseTable::slots_for(self.systems.contacts.layout().needs.reporters),
             ..StepUniforms::default()
         };
         let (list, table) = self.force_table.get_or_insert_with(|| {
@@ -282,7 +307,7 @@ impl World {
     }
 
     /// Whether the device is still at work on a step, so that finishing it or beginning more might have to wait. A program
-    /// that calls [`begin_step`](Self::begin_step) only when this is false never waits for the device.
+    /// that calls [`begin_step`](Self::begin_step) only when this is false waits only for a [cut](crate::Cut); [`try_step`](Self::try_step) never waits.
     pub fn is_busy(&self) -> bool {
         self.runner.is_busy()
     }
@@ -291,6 +316,7 @@ impl World {
     pub fn wait(&mut self) -> Result<()> {
         self.finish_step();
         self.runner.wait()?;
+        self.receive_events(u64::MAX)?;
         self.systems.particles.tallies.host().map(drop)
     }
 

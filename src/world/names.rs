@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{ForceId, World};
@@ -12,7 +13,8 @@ use crate::rigid::{BodyId, JointId, VehicleId};
 use crate::soft::SoftId;
 
 /// The handle of anything that has a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub enum ThingId {
     Body(BodyId),
     Joint(JointId),
@@ -51,12 +53,17 @@ impl World {
         const SPARE_ENTRIES: usize = 64;
         let Some(entry) = self.entry(thing) else { return };
         if self.names.0.insert(entry) && self.names.0.len() > 2 * self.thing_count() + SPARE_ENTRIES {
-            self.names = NameIndex(self.things().filter_map(|thing| self.entry(thing)).collect());
+            self.index_all_names();
         }
+    }
+
+    pub(super) fn index_all_names(&mut self) {
+        self.names = NameIndex(self.things().filter_map(|thing| self.entry(thing)).collect());
     }
 
     /// To be called when a thing has been given another definition.
     pub(super) fn note_edit(&mut self, thing: ThingId, editor: Editor) {
+        self.note_user_data(thing);
         if editor == Editor::Program {
             self.timeline.is_overridden = true;
             self.index_name(thing);

@@ -6,7 +6,7 @@ use super::World;
 use crate::base::{Error, Result};
 use crate::gpu::Fetch;
 use crate::particles::{EmitterId, Particle, ParticleParams, Tally, living_particles};
-use crate::soft::{SoftId, SoftPoint};
+use crate::soft::{ComingSurface, SoftId, SoftPoint, SoftSurface};
 
 trait Delivery<T>: Send {
     fn is_ready(&self) -> bool;
@@ -65,6 +65,17 @@ impl World {
             Ok(living_particles(params, &blocks.finish()?, numbered).collect())
         };
         let parcel = Parcel(both, |(tally, blocks)| tally.is_ready() && blocks.is_ready(), open);
+        Ok(Reading { step: self.steps, delivery: Box::new(parcel) })
+    }
+
+    /// Starts to read the surfaces of all soft bodies that can be touched, for a [`SoftFilter::Read`](super::SoftFilter::Read).
+    pub fn read_surfaces(&mut self) -> Result<Reading<SoftSurface>> {
+        self.finish_step();
+        let soft = &mut self.systems.soft;
+        let ids = Vec::from_iter(soft.bodies.iter().filter(|(_, body)| body.is_solid()).map(|(id, _)| id));
+        let all = ids.into_iter().map(|id| soft.fetch_surface(id)).collect::<Result<Vec<_>>>()?;
+        let open = |all: Vec<ComingSurface>| all.into_iter().map(ComingSurface::finish).collect();
+        let parcel = Parcel(all, |all| all.iter().all(ComingSurface::is_ready), open);
         Ok(Reading { step: self.steps, delivery: Box::new(parcel) })
     }
 

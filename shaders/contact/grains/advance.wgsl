@@ -34,7 +34,7 @@ fn advance_grain(body: ContactBody, slot: u32, collides: bool) -> Grain {
         var moving = moving_point(grain.position, grain.velocity + (gathered.velocity + take_contact_velocity(accumulator)));
         if collides {
             let query_filter = QueryFilter(body.layers, body.collides_with, select(ANY_COLLIDER, WITHOUT_PROXY, has(body, PUSHES)), 0u);
-            let ball = Ball(grain.radius, body.sqrt_friction, body.restitution, query_filter, false);
+            let ball = Ball(grain.radius, body.sqrt_friction, body.restitution, query_filter, false, body.log_name, grain.inverse_mass);
             moving = collide_one_way(ball, vec3f(), now() - uniforms.h, 0.0, moving.position, moving.velocity);
         }
         store_contact_velocity(accumulator, moving.velocity + moving.rebound - grain.velocity);

@@ -65,6 +65,18 @@ fn weigh_liquid(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     let push = pressure * ball.w / (per_volume() * uniforms.liquid.spacing) * uniforms.h * grain.inverse_mass;
     let change = select(vec3f(), away * push - slip * (drag / (1.0 + drag)), ball.w > 0.0);
     arena[address + 1u] = bitcast<vec4u>(vec4f(grain.velocity + change, grain.inverse_mass));
+    for (var index = 0u; index < 4u; index++) {
+        if is_logged(body.log_name, walls.names[index]) & (ball.w > 0.0) {
+            var normal = walls.rough.xyz;
+            var given = slip * (drag / (1.0 + drag));
+            if index < 3u {
+                let own = wall_nearness(distances[index], radius);
+                normal = walls.planes[index].xyz;
+                given = normal * (-3.0 * WALL_SHARE * own * own * push);
+            }
+            log_impulse(body.log_name, walls.names[index], given / grain.inverse_mass, grain.position - normal * grain.radius);
+        }
+    }
     if opaque(launch.substep) + 1u == uniforms.substeps {
         let kept = follow_nearness(grain.next & 255u, body_nearness(body, owner.x - body.first, grain.radius));
         arena[address + 3u].y = (u32(saturate(density) * 255.0) << 8u) | kept;

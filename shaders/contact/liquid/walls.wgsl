@@ -9,6 +9,8 @@ struct Walls {
     // The nearest that a liquid clings to, and its velocity.
     rough: vec4f,
     velocity: vec3f,
+    // Of the three, and then of that.
+    names: vec4u,
 }
 
 // How far `far` is a part of the same surface as `near`: 0 if it is nearer or at a right angle, and 1 or more if it is hidden.
@@ -33,7 +35,7 @@ fn faded_distances(planes: mat3x4f) -> vec3f {
 
 fn find_walls(body: ContactBody, position: vec3f, collides: bool) -> Walls {
     let none = vec4f(0.0, 0.0, 0.0, WALL_REACH);
-    var walls = Walls(mat3x4f(none, none, none), none, vec3f());
+    var walls = Walls(mat3x4f(none, none, none), none, vec3f(), vec4u());
     let query_filter = QueryFilter(body.layers, body.collides_with, WITHOUT_PROXY, 0u);
     var walk = walk_new(position, position, WALL_REACH * uniforms.liquid.spacing, query_filter, false);
     var obstacle = Obstacle();
@@ -43,6 +45,7 @@ fn find_walls(body: ContactBody, position: vec3f, collides: bool) -> Walls {
         if (obstacle.collider.sqrt_friction > 0.0) & (wall.w < walls.rough.w) {
             walls.rough = wall;
             walls.velocity = surface.velocity;
+            walls.names.w = obstacle.collider.name;
         }
         var a = walls.planes[0];
         var b = walls.planes[1];
@@ -53,11 +56,10 @@ fn find_walls(body: ContactBody, position: vec3f, collides: bool) -> Walls {
             c = select(c, none, hides(wall, c));
             // It takes the place of the farthest.
             let farthest = max(max(a.w, b.w), max(c.w, wall.w));
-            walls.planes = mat3x4f(
-                select(a, wall, a.w == farthest),
-                select(b, wall, (a.w != farthest) & (b.w == farthest)),
-                select(c, wall, (a.w != farthest) & (b.w != farthest) & (c.w == farthest)),
-            );
+            let is_farthest = vec3f(a.w, b.w, c.w) == vec3f(farthest);
+            let is_replaced = is_farthest & !vec3(false, is_farthest.x, is_farthest.x | is_farthest.y);
+            walls.planes = mat3x4f(select(a, wall, is_replaced.x), select(b, wall, is_replaced.y), select(c, wall, is_replaced.z));
+            walls.names = select(walls.names, vec4u(obstacle.collider.name), vec4(is_replaced, false));
         }
     }
     return walls;

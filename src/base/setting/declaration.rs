@@ -172,3 +172,9 @@ impl<Outer, D> Binding<Outer> for Within<Outer, D> {
         self.field.modify(outer, |def| self.inner.access(def, steps, access)).ok_or_else(path::has_no_parts)?
     }
 }
+
+/// The `user_data` of any thing.
+pub fn user_data<D: 'static>(field: Field<D, u64>) -> Setting<D> {
+    Setting::looks("user_data", field, super::Number(0..=u64::MAX))
+        .doc("a number for a program's own use, which [events](games.md#events) carry")
+}

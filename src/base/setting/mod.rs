@@ -29,3 +29,4 @@ pub use value::Value;
 
 /// A value that has been read, or the key at fault. That is empty if the fault is in the value itself.
 pub type Parsed<T> = Result<T, super::Invalid>;
+pub use declaration::user_data;

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use glam::{EulerRot, Quat, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 use super::Parsed;
@@ -14,8 +15,9 @@ pub(super) const MISSING: &str = "is needed here";
 /// write it, so angles are in degrees. It prints as TOML.
 ///
 /// Numbers, `bool`, text, [`Color`], glam's vectors and `Quat`, and arrays of those all convert to it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Value {
     /// No value. A setting that is an `Option` in its definition then takes its default.
     #[default]

@@ -7,6 +7,7 @@
 use glam::Vec3;
 
 use super::gaps::Gaps;
+use crate::collision::CYLINDER;
 use crate::collision::nearest_on_triangle;
 use crate::contact::records::{CLEARANCE, Contact, ContactBody, GRAZING, Proxy};
 use crate::lanes::*;
@@ -52,11 +53,20 @@ pub fn past_triangle(contact: &mut Contact, position: Vec3, shift: Vec3, [a, b, 
     }
 }
 
-/// Tries the plane at the point's closest approach to a rounded box.
+/// To a point from the nearest of a box or a cylinder, in its axes.
+fn away_from(body: &ContactBody, point: Vec3) -> Vec3 {
+    if body.shape != CYLINDER {
+        return point - point.clamp(-body.extent, body.extent);
+    }
+    point - point.with_y(0.0).clamp_length_max(body.extent.x).with_y(point.y.clamp(-body.extent.y, body.extent.y))
+}
+
+/// Tries the plane at the point's closest approach to a rounded box or a cylinder.
 pub fn past_box(contact: &mut Contact, position: Vec3, shift: Vec3, body: &ContactBody, proxy: &Proxy, thickness: f32) {
     let local = proxy.rotation.conjugate() * (position - proxy.center) - body.origin;
     let later = local + proxy.rotation.conjugate() * shift;
-    let [away, later_away] = [local, later].map(|point| point - point.clamp(-body.extent, body.extent));
+    let [away, later_away] = [local, later].map(|point| away_from(body, point));
     let normal = away.lerp(later_away, nearest_share(away, later_away)).normalize_or_zero();
-    try_plane(contact, proxy.rotation * normal, local.dot(normal) - body.extent.dot(normal.abs()), shift, thickness);
+    let facing = if body.shape == CYLINDER { Vec3::new(normal.with_y(0.0).length(), normal.y, 0.0) } else { normal };
+    try_plane(contact, proxy.rotation * normal, local.dot(normal) - body.extent.dot(facing.abs()), shift, thickness);
 }

@@ -58,15 +58,25 @@ pub fn friction_impulse<S: Simd>(last: V3<S>, slip: V3<S>, normal: V3<S>, limit:
     sticking * (limit / (sticking.length() + 1e-30)).at_most(1.0)
 }
 
-/// Where a contact with a rigid side is, from that proxy's centre.
+/// Where a contact is, on its first side.
 #[inline(always)]
-fn arm_of(substep: &Substep<'_>, contact: &Contact, link: &Link, pairing: &Pairing) -> Vec3 {
+fn position_of(substep: &Substep<'_>, contact: &Contact, link: &Link, pairing: &Pairing) -> Vec3 {
     let ball = |corner: usize| Vec4::from_array(substep.states.states[link.points[corner] as usize][POSITION]);
     let ball = if pairing.against == Against::SOFT_EDGE { ball(0).lerp(ball(1), contact.weights.x) } else { ball(0) };
-    ball.truncate() - contact.normal * ball.w - substep.points.proxies.records[pairing.proxy as usize].center
+    ball.truncate() - contact.normal * ball.w
 }
 
 impl Task {
+    /// Logs what its contacts have just been solved for.
+    pub fn log_impulses(&self, substep: &Substep<'_>) {
+        let each = self.active.iter().zip(&self.pushes.list).map(|(&index, push)| {
+            let (contact, link) = (&self.contacts[index as usize], &self.links[index as usize]);
+            let names = [contact.body, contact.other].map(|address| substep.points.body(address).log_name);
+            (names, -push.impulse, position_of(substep, contact, link, &self.pairings[link.pairing as usize]))
+        });
+        substep.step.impulses.add(each);
+    }
+
     /// The normal impulse is λ = max(v* − v, 0) / w, for the normal speed v, its target v* (m/s) and the inverse mass w
     /// (1/kg). Friction goes on from its last impulse against the expected slip, within Coulomb's cone |λₜ| ≤ μ·λ.
     #[inline(always)]
@@ -122,7 +132,7 @@ impl Task {
                         &substep.points.proxies.records[pairing.proxy as usize],
                         proxy_sums[pairing.proxy as usize].count,
                     );
-                    arms[lane] = arm_of(substep, contact, links[lane], pairing);
+                    arms[lane] = position_of(substep, contact, links[lane], pairing) - proxy.center;
                     let side = ProxySide::new(proxy, count, arms[lane], contact.normal, h);
                     let sign = if pairing.flags & OWN_RIGID != 0 { 1.0 } else { -1.0 };
                     rows[lane][0] = (side.velocity * sign).extend(side.inverse_mass).into();

@@ -12,6 +12,7 @@ use super::states::{NO_POINT, POSITION, PointState, Push, Spread, States, VELOCI
 use super::task::*;
 use super::{buried, grazing};
 use crate::collision::{BOUNCE_SPEED, TOUCH};
+use crate::collision::{CYLINDER, Meridian};
 use crate::contact::liquid::BODY_REACH;
 use crate::contact::records::*;
 use crate::gpu::Arena;
@@ -162,11 +163,15 @@ fn measure<S: Simd>(
         if against == Against::ROUNDED_BOX {
             let extent = gather_at(simd, &bodies, std::mem::offset_of!(ContactBody, extent) / size_of::<Row>()).0;
             let arm = position - proxies.center;
-            gaps.against_box(
-                arm + arm.displacement(proxies.rotation.0, -proxies.rotation.1) - origin,
-                extent,
-                thickness,
-            );
+            let local = arm + arm.displacement(proxies.rotation.0, -proxies.rotation.1) - origin;
+            let cylinders = U::load_array(simd, map_lanes(&bodies, |body| body.shape)).simd_eq(CYLINDER);
+            if cylinders.any_true() {
+                let meridian = Meridian::through(local, cylinders);
+                gaps.against_box(meridian.enter(local), extent, thickness);
+                gaps.normal = meridian.leave(gaps.normal);
+            } else {
+                gaps.against_box(local, extent, thickness);
+            }
             gaps.normal = proxies.turned(gaps.normal);
         } else {
             let triangles: [&[Row; 3]; LANES] = map_lanes(contacts, |contact| {

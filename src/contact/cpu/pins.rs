@@ -42,6 +42,15 @@ impl Pins {
         self.pushes.chunks.sort_unstable();
     }
 
+    /// Logs what they have just been solved for.
+    pub fn log_impulses(&self, substep: &Substep<'_>) {
+        substep.step.impulses.add(self.records.iter().zip(&self.proxy_pushes).map(|(pin, on_holder)| {
+            let proxy = &substep.points.proxies.records[on_holder.proxy as usize];
+            let names = [pin.body, pin.holder].map(|address| substep.points.body(address).log_name);
+            (names, on_holder.linear, proxy.center + proxy.rotation * pin.arm)
+        }));
+    }
+
     /// `last_impulses` go by the pins' accumulators.
     pub fn solve(&mut self, substep: &Substep<'_>, proxy_sums: &[ProxyAccumulator], last_impulses: &mut [Vec3]) {
         let StepUniforms { h, substeps, .. } = substep.step.uniforms;

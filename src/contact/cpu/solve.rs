@@ -137,6 +137,10 @@ impl Contacts {
             with_simd!(step.level, simd => task.solve(simd, &substep, &solver.proxy_sums));
         });
         solver.pins.solve(&substep, &solver.proxy_sums, &mut self.cpu.contact_velocities);
+        if step.uniforms.impulse_slots > 0 {
+            solver.tasks[..solver.busy_count].iter().for_each(|task| task.log_impulses(&substep));
+            solver.pins.log_impulses(&substep);
+        }
         solver.add_up(points.tables, Sum::Impulses);
         if self.layout.needs.reports_grain_hits {
             self.record_hits(step);

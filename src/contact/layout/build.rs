@@ -21,7 +21,7 @@ use crate::contact::records::*;
 use crate::contact::strict::{self, StrictNode};
 use crate::forces::Environment;
 use crate::gpu::{Address, Arena, Quad, quads};
-use crate::kernel::{BufferOffsets, LiquidOffsets, StrictOffsets};
+use crate::kernel::{BufferOffsets, EMITTER_NAME, LiquidOffsets, StrictOffsets};
 use crate::rigid::{Body, BodyId, Motion};
 use crate::soft::SoftBody;
 
@@ -105,7 +105,7 @@ impl Builder {
         // Points meet a mesh that deforms as they do a static one.
         for (id, body) in things.bodies.store.iter().filter(|(_, body)| body.deforming().is_none()) {
             let (shape, is_static) = (&body.properties.def.shape, body.motion == Motion::Static);
-            let has_proxy = held.contains(&id) || (body.is_dynamic() && body.properties.def.material.collides);
+            let has_proxy = held.contains(&id) || (body.is_dynamic() && body.properties.def.is_solid());
             let is_probed = needs.soft.meets_body(body)
                 && body.bounding_radius.is_finite()
                 && (has_proxy || needs.must_probe(shape));
@@ -137,6 +137,7 @@ impl Builder {
                 edges: probes.edges,
                 triangles: colliders.mesh_tree(shape).unwrap_or(0),
                 name: collider.name,
+                log_name: collider.name,
                 extent: collider.extent,
                 radius: collider.rounding,
                 shape: collider.kind,
@@ -202,6 +203,7 @@ impl Builder {
                 vertices,
                 triangles,
                 name: id.name(),
+                log_name: soft_body.log_name(),
                 radius: soft_body.thickness(),
                 sqrt_friction: environment.sqrt_friction(&def.material),
                 restitution: def.material.restitution,
@@ -264,6 +266,7 @@ impl Builder {
                 first_accumulator: accumulators.start as u32,
                 first_list: accumulators.start as u32,
                 name: run.id.name(),
+                log_name: (run.id.name() | EMITTER_NAME) * u32::from(def.pushes_bodies()),
                 node_count: def.count,
                 sqrt_friction: if def.liquid.is_some() { 0.0 } else { environment.sqrt_friction(&def.material) },
                 restitution: def.material.restitution,

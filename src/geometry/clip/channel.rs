@@ -1,10 +1,12 @@
 //! The keys of one property of one node, and the three ways in which glTF 2.0 goes between them.
 
 use glam::{DQuat, Vec4};
+use serde::{Deserialize, Serialize};
 
 use crate::base::slerp::slerp;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub enum Property {
     Translation,
     Rotation,
@@ -13,7 +15,8 @@ pub enum Property {
     Weight(usize),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub enum Interpolation {
     Step,
     Linear,
@@ -21,7 +24,8 @@ pub enum Interpolation {
     CubicSpline,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Channel {
     pub node: usize,
     pub property: Property,
@@ -32,6 +36,12 @@ pub struct Channel {
 }
 
 impl Channel {
+    /// Whether it can be of a rig with so many nodes.
+    pub fn fits(&self, nodes: usize) -> bool {
+        let each = if self.interpolation == Interpolation::CubicSpline { 3 } else { 1 };
+        self.node < nodes && !self.times.is_empty() && self.values.len() >= each * self.times.len()
+    }
+
     /// Before the first key and after the last, the value holds.
     pub fn sample(&self, time: f64) -> Vec4 {
         let is_cubic = self.interpolation == Interpolation::CubicSpline;

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use channel::Channel;
 use glam::{Vec3, Vec4};
 use rig::Rig;
+use serde::{Deserialize, Serialize};
 
 use super::{TriMesh, import};
 use crate::base::{Error, Invalid, Result, text};
@@ -64,13 +65,39 @@ impl ClipChoice {
 
 /// A mesh and one animation of it: node motion, skins and morph targets. [`BodyDef::playing`](crate::BodyDef::playing) makes a body
 /// of it.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "SavedClip")]
 pub struct Clip {
+    #[serde(with = "crate::base::saving::shared")]
     mesh: Arc<TriMesh>,
     rig: Rig,
     channels: Vec<Channel>,
     /// s.
     duration: f32,
+}
+
+/// One that has been read, and not yet checked.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedClip {
+    #[serde(with = "crate::base::saving::shared")]
+    mesh: Arc<TriMesh>,
+    rig: Rig,
+    channels: Vec<Channel>,
+    duration: f32,
+}
+
+impl TryFrom<SavedClip> for Clip {
+    type Error = &'static str;
+
+    fn try_from(SavedClip { mesh, rig, channels, duration }: SavedClip) -> Result<Self, Self::Error> {
+        let is_sound = rig.vertices.len() == mesh.vertices.len()
+            && rig.is_sound()
+            && channels.iter().all(|channel| channel.fits(rig.nodes.len()));
+        is_sound
+            .then_some(Self { mesh, rig, channels, duration })
+            .ok_or("a clip names a node, a joint or a key that it lacks")
+    }
 }
 
 impl fmt::Debug for Clip {

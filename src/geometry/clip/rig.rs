@@ -1,6 +1,7 @@
 //! Poses a mesh by linear blend skinning. A part that only rides on a node is a skin of one joint.
 
 use glam::{Mat4, Quat, Vec3, Vec4};
+use serde::{Deserialize, Serialize};
 
 use super::channel::{Channel, Property};
 use crate::base::limits::RUNAWAY;
@@ -9,7 +10,8 @@ use crate::base::tasks::in_tasks;
 /// The vertices that are worth a task.
 const TASK_VERTICES: usize = 2048;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Node {
     pub translation: Vec3,
     pub rotation: Quat,
@@ -20,8 +22,9 @@ pub struct Node {
     pub weights: Vec<f32>,
 }
 
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable, Serialize, Deserialize)]
 #[repr(C)]
+#[serde(deny_unknown_fields)]
 pub struct BoundVertex {
     /// With 1 in `w`.
     pub position: Vec4,
@@ -31,14 +34,16 @@ pub struct BoundVertex {
 }
 
 /// What moves a vertex besides its first four joints.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct FurtherInfluence {
     pub vertex: u32,
     pub joint: u32,
     pub weight: f32,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Morph {
     pub node: usize,
     /// Among that node's weights.
@@ -46,7 +51,8 @@ pub struct Morph {
     pub displacements: Vec<(u32, Vec3)>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rig {
     pub nodes: Vec<Node>,
     /// Each node and its parent, parents first.
@@ -61,6 +67,20 @@ pub struct Rig {
 }
 
 impl Rig {
+    /// Whether all of its indices are in range.
+    pub fn is_sound(&self) -> bool {
+        let (is_joint, is_vertex) =
+            (|joint: u32| (joint as usize) < self.joints.len(), |vertex: u32| (vertex as usize) < self.vertices.len());
+        let nodes = self.tree.iter().flat_map(|&(node, parent)| [node, parent.unwrap_or(node)]);
+        nodes
+            .chain(self.joints.iter().map(|joint| joint.0))
+            .chain(self.morphs.iter().map(|morph| morph.node))
+            .all(|node| node < self.nodes.len())
+            && self.vertices.iter().flat_map(|vertex| vertex.joints).all(is_joint)
+            && self.further_influences.iter().all(|own| is_joint(own.joint) && is_vertex(own.vertex))
+            && self.morphs.iter().flat_map(|morph| &morph.displacements).all(|own| is_vertex(own.0))
+    }
+
     fn nodes_at(&self, channels: &[Channel], time: f64) -> Vec<Node> {
         let mut nodes = self.nodes.clone();
         for channel in channels {

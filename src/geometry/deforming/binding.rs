@@ -3,12 +3,14 @@
 use std::cell::Cell;
 
 use glam::{Mat3, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::DeformingMesh;
 use crate::geometry::closest::{on_triangle, weights_in};
 
 /// A point of a triangle, and an offset from that which turns with the triangle.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Binding {
     /// Its index in the mesh.
     pub triangle: u32,

@@ -242,7 +242,15 @@ impl<S: Simd> Group<S> {
             if collides {
                 let radius = size_of(simd, emitter, block) * emitter.radius;
                 let Emitter { sqrt_friction, restitution, .. } = *emitter;
-                let ball = Ball { radius, sqrt_friction, restitution, query_filter, passes_backs: false };
+                let ball = Ball {
+                    radius,
+                    sqrt_friction,
+                    restitution,
+                    query_filter,
+                    passes_backs: false,
+                    log_name: 0,
+                    inverse_mass: F::splat(simd, 0.0),
+                };
                 let killed =
                     move_and_collide(&context, &ball, &mut trajectory, impacts.as_mut().map(|all| &mut all[index]));
                 if emitter.flags & DIES != 0 {

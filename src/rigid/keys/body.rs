@@ -34,6 +34,7 @@ pub static BODY: LazyLock<Table<BodyDef>> = LazyLock::new(|| {
         material: field!(material),
         layers: field!(layers),
         collides_with: field!(collides_with),
+        user_data: field!(user_data),
     };
     let own = [
         BodySetting::scene_only("shape", RECIPE.form()).required().doc("[what it collides as](scenes.md#shapes)"),
@@ -41,8 +42,10 @@ pub static BODY: LazyLock<Table<BodyDef>> = LazyLock::new(|| {
         BodySetting::looks("visible", field!(visible), Switch).doc("whether it is drawn, framed and baked at all"),
         crate::appearance::opacity::<BodyDef>(field!(opacity)),
         BodySetting::strength("enabled", field!(enabled), Switch).doc("if not, it [waits](animation.md#switches), unseen and untouched"),
+        BodySetting::structure("sensor", field!(sensor), Switch).doc("it touches nothing, and [tells](games.md#events) what enters and leaves it"),
+        BodySetting::strength("report_contacts", field!(report_contacts), Switch).doc("whether its contacts are [events](games.md#events)"),
         BodySetting::structure("motion", field!(motion), Optional(MOTIONS))
-            .default_from("`\"dynamic\"`; a plane is static; with a route, a clip or an animated pose, kinematic")
+            .default_from("`\"dynamic\"`; a plane or a sensor is static; with a route, a clip or an animated pose, kinematic")
             .doc("a kinematic body keeps its `velocity` and `spin` whatever it meets"),
         BodySetting::strength("position", field!(position), vector()).unit("m").doc("of its shape's origin"),
         BodySetting::strength("rotation", field!(rotation), Rotation)

@@ -42,7 +42,7 @@ fn of_kind(kind: JointKind) -> JointDef {
 }
 
 /// The keys that springs and joints share.
-fn shared() -> [JointSetting; 5] {
+fn shared() -> [JointSetting; 6] {
     [
         name::<JointDef>(field!(name)),
         JointSetting::scene_only("a", Form::Text).required().doc("the body that it holds"),
@@ -50,6 +50,7 @@ fn shared() -> [JointSetting; 5] {
         JointSetting::strength("collides", field!(collides), Optional(Switch))
             .default_from("true on a spring, false on a joint")
             .doc("whether the two bodies collide"),
+        crate::base::setting::user_data::<JointDef>(field!(user_data)),
         JointSetting::strength("enabled", field!(enabled), Switch).doc("[whether it holds](animation.md#switches)"),
     ]
 }

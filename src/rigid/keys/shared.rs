@@ -1,7 +1,7 @@
 //! The keys that every body, emitter and soft body has.
 
 use crate::appearance::Finish;
-use crate::base::setting::{Codec, Field, Form, HexColor, INDEX, Optional, Parsed, Setting, Text, Value};
+use crate::base::setting::{Codec, Field, Form, HexColor, INDEX, Optional, Parsed, Setting, Text, Value, user_data};
 use crate::base::{Color, Material};
 use crate::geometry::REPEAT;
 use crate::rigid::Layers;
@@ -14,6 +14,7 @@ pub struct SharedFields<D> {
     pub material: Field<D, Material>,
     pub layers: Field<D, Layers>,
     pub collides_with: Field<D, Layers>,
+    pub user_data: Field<D, u64>,
 }
 
 impl<D: 'static> SharedFields<D> {
@@ -29,6 +30,7 @@ impl<D: 'static> SharedFields<D> {
             Setting::strength("collides_with", self.collides_with, LayerList)
                 .default_from("all")
                 .doc("two things collide only if each is in a layer that the other collides with"),
+            user_data(self.user_data),
             Setting::scene_only("repeat", REPEAT.form()).doc(
                 "makes copies `NAME#0`, `NAME#1`, ..., x fastest, then y. A copy's regions move with it, and where \
                  its `body` or a pin names a repeated body, it gets the copy of its own number",

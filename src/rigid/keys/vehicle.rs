@@ -6,7 +6,7 @@ use super::name;
 use crate::base::check::{self, Checked};
 use crate::base::setting::{
     Degrees, FRACTION, Form, LENGTH, List, Nested, Number, Optional, STRENGTH, Setting, Switch, TIME, Table, field,
-    vector,
+    user_data, vector,
 };
 use crate::rigid::{Controls, VehicleDef, Wheel};
 
@@ -26,6 +26,7 @@ pub static VEHICLE: LazyLock<Table<VehicleDef>> = LazyLock::new(|| {
     type VehicleSetting = Setting<VehicleDef>;
     let settings = [
         name::<VehicleDef>(field!(name)),
+        user_data::<VehicleDef>(field!(user_data)),
         VehicleSetting::scene_only("body", Form::Text).required().doc("the chassis, which is dynamic"),
         VehicleSetting::structure("wheels", field!(wheels), List::of(Nested(&WHEEL)).count(1..=64))
             .required()

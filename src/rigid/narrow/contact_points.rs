@@ -8,7 +8,7 @@ use glam::Vec3;
 use super::Lookahead;
 use super::piece::{Core, Piece, Polygon};
 use super::separating_axis::{Axis, AxisQuery, find_axis};
-use crate::geometry::closest::{between_segments, on_segment};
+use crate::geometry::closest::{Segment, between_segments, on_segment};
 
 /// The most iterations toward the time of impact. Each is a Newton step on a convex function, so few are needed.
 const MAX_ADVANCES: u32 = 12;
@@ -18,6 +18,8 @@ const MIN_REFERENCE_COSINE: f32 = 0.5;
 const SAME_NORMAL: f32 = 0.999;
 /// A face is side-on to a contact if its normal is within this sine of perpendicular to the contact's.
 const PERPENDICULAR_SINE: f32 = 0.1;
+/// Two edges lie side by side if the sine of their angle is under this.
+const PARALLEL_SINE: f32 = 0.02;
 /// The depth of a graze is also limited to this share of the boxes' smallest half side.
 const MAX_GRAZE_SHARE: f32 = 0.1;
 
@@ -143,6 +145,10 @@ fn find_points(
     let other_facing = -other_normal.dot(normal);
     let facing = own_facing.max(other_facing);
     let mut found = query.nearest.is_some();
+    if facing < SAME_NORMAL && (a.core.needs_gjk() || b.core.needs_gjk()) {
+        let ends = ridge(&own, normal).zip(ridge(&other, -normal)).and_then(|(own, other)| side_by_side(own, other));
+        ends.into_iter().flatten().for_each(|[from, to]| add(from, (to - from).dot(normal) - radii));
+    }
     if facing >= if found { SAME_NORMAL } else { MIN_REFERENCE_COSINE } {
         let own_is_reference = own_facing + 1e-6 >= other_facing;
         let (reference, up, reference_normal, incident) =
@@ -165,6 +171,27 @@ fn find_points(
             }
         }
     }
+}
+
+/// The side of a polygon that is farthest along `direction`.
+fn ridge(polygon: &[Vec3], direction: Vec3) -> Option<Segment> {
+    let sides = polygon
+        .iter()
+        .zip(polygon.iter().cycle().skip(1))
+        .map(|(&from, &to)| [from, to])
+        .filter(|[from, to]| from != to);
+    sides.max_by(|[a, b], [c, d]| (*a + *b).dot(direction).total_cmp(&(*c + *d).dot(direction)))
+}
+
+/// If two segments are parallel, a point of each at either end of the stretch that they share. One point would let a log see-saw on
+/// another.
+fn side_by_side([start, end]: Segment, other: Segment) -> Option<[[Vec3; 2]; 2]> {
+    let (along, length) = (end - start).normalize_and_length();
+    let [from, to] = other.map(|point| (point - start).dot(along));
+    let (low, high) = (from.min(to).max(0.0), from.max(to).min(length));
+    let is_parallel = (other[1] - other[0]).normalize().cross(along).length() < PARALLEL_SINE;
+    (is_parallel && low < high)
+        .then(|| [low, high].map(|at| [start + along * at, other[0].lerp(other[1], (at - from) / (to - from))]))
 }
 
 /// Clips a polygon, segment or point to the prism that `reference` sweeps along `up`, widened by `slack` (m). The

@@ -8,7 +8,9 @@
 
 mod ball_tree;
 mod contact_points;
+mod cylinder;
 mod facets;
+mod gjk;
 mod manifold;
 #[cfg(test)]
 mod oracle;
@@ -16,13 +18,17 @@ mod piece;
 mod ray;
 mod separating_axis;
 mod shape;
+mod support_axis;
+mod sweep;
 
 pub use contact_points::{CandidatePoint, between};
+use cylinder::Cylinder;
 use glam::Vec3;
 pub use manifold::{MAX_MANIFOLDS, MAX_POINTS, Manifold, ManifoldPoint, build_manifolds};
-pub use piece::Pose;
+pub use piece::{Piece, Pose};
 use shape::Compound;
 pub use shape::{CollisionShape, deforming_piece};
+pub use sweep::{Impact, overlap, sweep, sweep_to_plane};
 
 use crate::lanes::*;
 
@@ -135,9 +141,16 @@ fn collide_with_plane(
     lookahead: &Lookahead,
     candidates: &mut Vec<CandidatePoint>,
 ) -> f32 {
+    if let CollisionShape::Parts(parts) = shape {
+        let each = parts
+            .each
+            .iter()
+            .map(|(own, place)| collide_with_plane(point, normal, (own, &pose.then(place)), lookahead, candidates));
+        return each.fold(f32::INFINITY, f32::min);
+    }
     let range = lookahead.max_separation(normal, lookahead.travel);
     let local_normal = pose.axes.transpose_mul_vec3(normal);
-    shape.with_corners(|corners, radius| {
+    let mut meet = |corners: &[Vec3], radius: f32| {
         let base = (pose.origin - point).dot(normal) - radius;
         let mut clearance = f32::INFINITY;
         for &corner in corners {
@@ -154,5 +167,11 @@ fn collide_with_plane(
             }
         }
         clearance
-    })
+    };
+    match *shape {
+        CollisionShape::Cylinder { half_length, radius } => {
+            meet(&Cylinder { pose: Pose::IDENTITY, radius, half_length }.support_face(-local_normal).0, 0.0)
+        }
+        _ => shape.with_corners(meet),
+    }
 }

@@ -34,11 +34,20 @@ impl Placed {
         )
     }
 
-    fn piece(&self) -> Option<Piece> {
-        match self.collision_shape() {
-            (CollisionShape::Compound(compound), pose) => Some(compound.pieces[0].transformed(&pose)),
-            (collision_shape, pose) => collision_shape.piece(&pose),
-        }
+    fn piece(&self) -> Option<Piece<'_>> {
+        let (shape, pose) = self.collision_shape();
+        let Piece { core, radius } = match (&self.shape, &shape) {
+            (Shape::Hull(hull), _) => return Some(Piece { core: Core::Hull { pose, hull }, radius: 0.0 }),
+            (_, CollisionShape::Compound(compound)) => return Some(compound.pieces[0].transformed(&pose)),
+            _ => shape.piece(&pose)?,
+        };
+        let core = match core {
+            Core::Segment(ends) => Core::Segment(ends),
+            Core::Box { pose, half } => Core::Box { pose, half },
+            Core::Cylinder(cylinder) => Core::Cylinder(cylinder),
+            other => unreachable!("{other:?}"),
+        };
+        Some(Piece { core, radius })
     }
 
     fn oracle(&self) -> (TheirPose, SharedShape) {
@@ -48,6 +57,10 @@ impl Placed {
             Shape::Capsule { radius, length } => SharedShape::capsule_y(length / 2.0, *radius),
             Shape::Box { size, .. } | Shape::Aabb { size } => {
                 SharedShape::cuboid(size.x / 2.0, size.y / 2.0, size.z / 2.0)
+            }
+            Shape::Cylinder { radius, length } => SharedShape::cylinder(length / 2.0, *radius),
+            Shape::Hull(hull) => {
+                SharedShape::convex_hull(&Vec::from_iter(hull.mesh().vertices().iter().copied().map(theirs))).unwrap()
             }
             Shape::Mesh(mesh) => {
                 let [a, b, c] = mesh.corners(0).map(theirs);
@@ -79,6 +92,22 @@ fn convex() -> impl Strategy<Value = Placed> {
         let rotation = if let Shape::Aabb { .. } = shape { Quat::IDENTITY } else { Quat::from_scaled_axis(turn) };
         Placed { shape, position, rotation }
     })
+}
+
+fn cylinder_or_hull() -> impl Strategy<Value = Placed> {
+    let shape = prop_oneof![
+        (0.1f32..0.8, 0.1f32..1.5).prop_map(|(radius, length)| Shape::Cylinder { radius, length }),
+        prop::collection::vec(vector(0.8), 8..40).prop_map(|points| Shape::hull(&points).unwrap()),
+    ];
+    (shape, vector(0.8), vector(3.0)).prop_map(|(shape, position, turn)| Placed {
+        shape,
+        position,
+        rotation: Quat::from_scaled_axis(turn),
+    })
+}
+
+fn any_convex() -> impl Strategy<Value = Placed> {
+    prop_oneof![5 => convex(), 3 => cylinder_or_hull()]
 }
 
 fn plane() -> impl Strategy<Value = Placed> {
@@ -127,9 +156,22 @@ let (first, second) = (a.piece().unwrap(), b.piece().unwrap());
         prop_assert!(ours.separation <= gap + TOLERANCE * (1.0 + 5.0 * gap.abs()));
     }
 
+    /// A deep overlap may be parted along a local best, so the second is moved until the two are near.
+    #[test]
+    fn the_gap_of_a_cylinder_or_a_hull_agrees(a in cylinder_or_hull(), mut b in any_convex(), wanted in -0.01f32..0.2) {
+        for wanted in [0.05, wanted] {
+            let (gap, normal) = contact(&a, &b);
+            b.position -= normal * (gap - wanted);
+        }
+        let ((gap, normal), first, second) = (contact(&a, &b), a.piece().unwrap(), b.piece().unwrap());
+        let ours = find_axis(&first, &second, 0.0, f32::INFINITY).best;
+        prop_assert!(ours.separation >= gap_along(&first, &second, normal) - TOLERANCE, "{ours:?} against {gap}");
+        prop_assert!(ours.separation <= gap + TOLERANCE, "{ours:?} against {gap}");
+    }
+
     /// The second is moved until the two overlap by a millimetre, as bodies at rest do.
     #[test]
-    fn the_points_of_a_resting_contact_lie_on_both(a in prop_oneof![1 => plane(), 5 => convex()], mut b in convex()) {
+    fn the_points_of_a_resting_contact_lie_on_both(a in prop_oneof![1 => plane(), 5 => any_convex()], mut b in any_convex()) {
         const DEPTH: f32 = 1e-3;
         let (gap, normal) = contact(&a, &b);
         b.position -= normal * (gap - 0.05);
@@ -151,7 +193,7 @@ let mut candidates = Vec::new();
     }
 
     #[test]
-    fn rays_agree(target in convex(), origin in vector(4.0), aim in vector(0.8)) {
+    fn rays_agree(target in any_convex(), origin in vector(4.0), aim in vector(0.8)) {
 let (pose, shape) = target.oracle();
 let direction = (aim - origin).normalize();
         prop_assume!(shape.distance_to_point(&pose, theirs(origin), true) > 0.0);

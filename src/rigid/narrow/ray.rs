@@ -43,6 +43,22 @@ pub fn cast(piece: &Piece, origin: Vec3, direction: Vec3) -> Option<Hit> {
                 .contains(&distance)
                 .then(|| Hit { distance, normal: pose.axes.col(axis) * near[axis].signum() })
         }
+        Core::Cylinder(cylinder) => cylinder.cast(origin, direction),
+        Core::Hull { pose, hull } => {
+            let [start, heading] = [origin - pose.origin, direction].map(|vector| pose.axes.transpose_mul_vec3(vector));
+            let (mut entry, mut exit) = (Hit { distance: f32::NEG_INFINITY, normal: Vec3::Y }, f32::INFINITY);
+            for face in hull.faces() {
+                let (height, sinking) = ((start - face.corners[0]).dot(face.normal), -heading.dot(face.normal));
+                if sinking > 0.0 && height / sinking > entry.distance {
+                    entry = Hit { distance: height / sinking, normal: pose.axes * face.normal };
+                } else if sinking < 0.0 {
+                    exit = exit.min(height / sinking);
+                } else if sinking == 0.0 && height > 0.0 {
+                    return None;
+                }
+            }
+            (0.0..=exit).contains(&entry.distance).then_some(entry)
+        }
         Core::Triangle(face) => {
             let hit =
                 cast_plane(face.corners[0], face.normal * -face.normal.dot(direction).signum(), origin, direction)?;

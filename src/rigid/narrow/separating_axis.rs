@@ -1,12 +1,12 @@
 //! Finds the axis along which two convex pieces are farthest apart, or overlap least.
 //!
 //! Polyhedra use the separating-axis test: the axis is a face normal of one, or the cross product of an edge of each.
-//! Spheres and capsules use the closest points of the cores, unless the cores intersect.
+//! Spheres and capsules use the closest points of the cores, unless the cores intersect. Cylinders and hulls are left to `support_axis`.
 
 use glam::Vec3;
 
 use super::piece::{Core, Piece, Pose};
-use super::ray;
+use super::{ray, support_axis};
 use crate::geometry::closest::{Segment, between_segments};
 
 /// Two edges give no axis if the squared sine of their angle is below this.
@@ -46,6 +46,9 @@ pub fn find_axis(a: &Piece, b: &Piece, hysteresis: f32, enough: f32) -> AxisQuer
         (Core::Box { pose: first, half: own }, Core::Box { pose: second, half: other }) => {
             let best = box_axis(first, *own, second, *other, hysteresis);
             AxisQuery { best, usable: Some(best), nearest: None }
+        }
+        (first, second) if first.needs_gjk() || second.needs_gjk() => {
+            support_axis::find(first, second, hysteresis, enough + a.radius + b.radius)
         }
         (first, &Core::Segment(ends)) => from_segment(first, ends, hysteresis),
         (&Core::Segment(ends), second) => {

@@ -1,5 +1,5 @@
-//! A body's collision shape, in its own frame: a plane, one convex piece, a compound of pieces under an octree, or a
-//! deforming mesh.
+//! A body's collision shape, in its own frame: a plane, one convex piece, a compound of pieces under an octree, several such
+//! shapes as parts, or a deforming mesh.
 
 use std::f32::consts::TAU;
 use std::sync::{Arc, OnceLock};
@@ -7,16 +7,17 @@ use std::sync::{Arc, OnceLock};
 use glam::{Mat3, Vec3};
 
 use super::ball_tree::BallTree;
+use super::cylinder::Cylinder;
 use super::piece::{Core, Piece, Pose, Triangle};
 use super::ray::{self, Hit};
 use crate::geometry::closest::sides;
-use crate::geometry::{Aabb, DeformingMesh, MassProperties, Octree, Shape, TriMesh};
+use crate::geometry::{Aabb, DeformingMesh, Hull, MassProperties, Octree, Shape, TriMesh};
 
 /// The capsules that make a torus. Their polygon is within 0.25% of the circle.
 const TORUS_PIECES: u32 = 32;
 
 pub struct Compound {
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<Piece<'static>>,
     pub tree: Octree,
     pub bounds: Aabb,
     /// The corners of all the cores, each once.
@@ -35,6 +36,23 @@ impl Compound {
     }
 }
 
+/// The parts of a `Shape::Compound`.
+pub struct Parts {
+    pub each: Vec<(CollisionShape, Pose)>,
+    tree: Octree,
+    bounds: Aabb,
+    piece_count: usize,
+}
+
+impl Parts {
+    fn pieces_near(&self, pose: &Pose, region: &Aabb, margin: f32, visit: &mut dyn FnMut(&Piece<'_>)) {
+        self.tree.overlapping(&pose.inverse().transform_box(region).grown(margin), |index| {
+            let (shape, place) = &self.each[index];
+            shape.pieces_near(&pose.then(place), region, margin, &mut *visit);
+        });
+    }
+}
+
 #[derive(Clone)]
 pub enum CollisionShape {
     Plane {
@@ -48,7 +66,13 @@ pub enum CollisionShape {
     Box {
         half: Vec3,
     },
+    Cylinder {
+        half_length: f32,
+        radius: f32,
+    },
+    Hull(Arc<Hull>),
     Compound(Arc<Compound>),
+    Parts(Arc<Parts>),
     /// Two-sided triangles of no thickness.
     Deforming(Box<DeformingMesh>),
 }
@@ -71,6 +95,22 @@ impl CollisionShape {
                     corners,
                 )
             }
+            Shape::Cylinder { radius, length } => Self::Cylinder { half_length: length / 2.0, radius },
+            Shape::Hull(ref hull) => Self::Hull(Arc::clone(hull)),
+            Shape::Compound(ref compound) => {
+                let each = Vec::from_iter(compound.parts().iter().map(|part| {
+                    let own = if has_mass { MassProperties::of(&part.shape) } else { MassProperties::default() };
+                    (
+                        Self::new(&part.shape, &own, has_mass),
+                        Pose { axes: Mat3::from_quat(part.rotation), origin: part.position },
+                    )
+                }));
+                let boxes = Vec::from_iter(each.iter().map(|(shape, pose)| shape.bounds(pose)));
+                let bounds = boxes.iter().copied().fold(Aabb::EMPTY, Aabb::union);
+                // Even one part is met through the tree, as the pieces of a compound are.
+                let piece_count = each.iter().map(|(shape, _)| shape.piece_count()).sum::<usize>().max(2);
+                Self::Parts(Arc::new(Parts { each, tree: Octree::new(&boxes), bounds, piece_count }))
+            }
             Shape::Mesh(ref mesh) => {
                 let (one_sided, radius) =
                     if has_mass { (mass_properties.shell == 0.0, mass_properties.shell / 2.0) } else { (false, 0.0) };
@@ -83,7 +123,7 @@ impl CollisionShape {
         }
     }
 
-    fn compound(pieces: Vec<Piece>, corners: Vec<Vec3>) -> Self {
+    fn compound(pieces: Vec<Piece<'static>>, corners: Vec<Vec3>) -> Self {
         let boxes: Vec<Aabb> = pieces.iter().map(Piece::bounds).collect();
         let bounds = boxes.iter().copied().fold(Aabb::EMPTY, Aabb::union);
         Self::Compound(Arc::new(Compound {
@@ -96,14 +136,18 @@ impl CollisionShape {
     }
 
     /// Its convex piece at `pose`, unless it is a plane or a compound.
-    pub fn piece(&self, pose: &Pose) -> Option<Piece> {
+    pub fn piece(&self, pose: &Pose) -> Option<Piece<'_>> {
         match *self {
             Self::Round { half_length, radius } => {
                 let arm = pose.axes.y_axis * half_length;
                 Some(Piece { core: Core::Segment([pose.origin - arm, pose.origin + arm]), radius })
             }
             Self::Box { half } => Some(Piece { core: Core::Box { pose: *pose, half }, radius: 0.0 }),
-            Self::Plane { .. } | Self::Compound(_) | Self::Deforming(_) => None,
+            Self::Cylinder { half_length, radius } => {
+                Some(Piece { core: Core::Cylinder(Cylinder { pose: *pose, radius, half_length }), radius: 0.0 })
+            }
+            Self::Hull(ref hull) => Some(Piece { core: Core::Hull { pose: *pose, hull }, radius: 0.0 }),
+            Self::Plane { .. } | Self::Compound(_) | Self::Parts(_) | Self::Deforming(_) => None,
         }
     }
 
@@ -118,6 +162,7 @@ impl CollisionShape {
                 let local = pose.inverse().transform_box(region).grown(margin);
                 mesh.each_face_in(&local, |face| visit(&deforming_piece(mesh, face).transformed(pose)));
             }
+            Self::Parts(parts) => parts.pieces_near(pose, region, margin, &mut visit),
             _ => self.piece(pose).iter().for_each(visit),
         }
     }
@@ -125,6 +170,7 @@ impl CollisionShape {
     pub fn piece_count(&self) -> usize {
         match self {
             Self::Compound(compound) => compound.pieces.len(),
+            Self::Parts(parts) => parts.piece_count,
             Self::Deforming(mesh) => mesh.topology.faces.len(),
             _ => 1,
         }
@@ -133,15 +179,43 @@ impl CollisionShape {
     pub fn bounds(&self, pose: &Pose) -> Aabb {
         match self {
             Self::Compound(compound) => pose.transform_box(&compound.bounds),
+            Self::Parts(parts) => pose.transform_box(&parts.bounds),
             Self::Deforming(mesh) => pose.transform_box(&mesh.bounds()),
             _ => self.piece(pose).map_or(Aabb::EVERYTHING, |piece| piece.bounds()),
         }
     }
 
-    /// Calls `read` with the corners of its cores and their rounding radius. A plane has no corners, and an infinite
-    /// radius.
+    /// How many hold what is costly to make of it, or 0 if nothing is.
+    pub fn sharers(&self) -> usize {
+        match self {
+            // Each holds it in its `Shape` too.
+            Self::Hull(hull) => Arc::strong_count(hull) / 2,
+            Self::Compound(compound) => Arc::strong_count(compound),
+            Self::Parts(parts) => Arc::strong_count(parts),
+            _ => 0,
+        }
+    }
+
+    /// How far its cores reach from `point`, and their rounding radius (m). That of a plane is infinite.
+    pub fn reach_from(&self, point: Vec3) -> (f32, f32) {
+        match self {
+            Self::Cylinder { half_length, radius } => {
+                (libm::hypotf(point.with_y(0.0).length() + radius, point.y.abs() + half_length), 0.0)
+            }
+            Self::Parts(parts) => {
+                let each = parts.each.iter().map(|(shape, pose)| shape.reach_from(pose.inverse().transform(point)));
+                (each.map(|(core, rounding)| core + rounding).fold(0.0, f32::max), 0.0)
+            }
+            _ => self.with_corners(|corners, radius| {
+                (corners.iter().map(|corner| corner.distance(point)).fold(0.0, f32::max), radius)
+            }),
+        }
+    }
+
+    /// Calls `read` with the corners of its cores and their rounding radius. It is not for a cylinder, or for parts.
     pub fn with_corners<T>(&self, read: impl FnOnce(&[Vec3], f32) -> T) -> T {
-        match (self, self.piece(&Pose { axes: Mat3::IDENTITY, origin: Vec3::ZERO })) {
+        match (self, self.piece(&Pose::IDENTITY)) {
+            (Self::Hull(hull), _) => read(hull.mesh().vertices(), 0.0),
             (Self::Compound(compound), _) => read(&compound.corners, compound.pieces[0].radius),
             (Self::Deforming(mesh), _) => read(&Vec::from_iter(mesh.vertices().iter().map(|at| at.truncate())), 0.0),
             (_, Some(piece)) => read(&piece.core.corners(), piece.radius),
@@ -174,6 +248,16 @@ impl CollisionShape {
                 });
                 first.map(|hit| Hit { normal: pose.axes * hit.normal, ..hit })
             }
+            Self::Parts(parts) => {
+                let (back, mut first) = (pose.inverse(), None::<Hit>);
+                parts.tree.cast_ray(back.transform(origin), back.axes * direction, max_distance, |index| {
+                    let (shape, place) = &parts.each[index];
+                    let hits = first.into_iter().chain(shape.cast(&pose.then(place), origin, direction, max_distance));
+                    first = hits.min_by(|a, b| a.distance.total_cmp(&b.distance));
+                    first.map_or(max_distance, |hit| hit.distance)
+                });
+                first
+            }
             _ => ray::cast(&self.piece(pose)?, origin, direction),
         };
         hit.filter(|hit| hit.distance <= max_distance)
@@ -198,7 +282,7 @@ impl CollisionShape {
 }
 
 /// One face of a deforming mesh, as it now is.
-pub fn deforming_piece(mesh: &DeformingMesh, face: u32) -> Piece {
+pub fn deforming_piece(mesh: &DeformingMesh, face: u32) -> Piece<'static> {
     let (corners @ [a, b, c], far_corners) = (mesh.corners(face), mesh.far_corners(face));
     let tangent = |side: usize| {
         let [from, to] = sides(corners)[side];

@@ -2,6 +2,7 @@
 //! a time. Joints are solved in `joints`.
 
 use glam::{Vec2, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::body_states::{BodyStates, Jacobian, Slot};
 use crate::rigid::joint::Motor;
@@ -13,7 +14,8 @@ const IMPLICIT_FROM: f32 = 20.0;
 const BUMP_STOP: f32 = 50.0;
 
 /// A constraint's anchor and axes on one body. They are in the world's axes during a step.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct JointFrame {
     /// From the centre of mass to the anchor (m).
     pub arm: Vec3,

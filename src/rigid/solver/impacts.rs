@@ -77,7 +77,10 @@ impl WideContact {
                 break;
             }
         }
-        self.solve_friction(&mut bodies, [zero; 2], normal_impulse * load(simd, &self.friction));
+        let [first, second] = self.solve_friction(&mut bodies, [zero; 2], normal_impulse * load(simd, &self.friction));
+        let sliding = V3::load(simd, &self.axes[1]) * first + V3::load(simd, &self.axes[2]) * second;
+        self.impacts =
+            (V3::load(simd, &self.impacts) + V3::load(simd, &self.axes[0]) * normal_impulse + sliding).to_arrays();
         bodies.scatter(&mut states.velocities, &self.slots);
         let mut displacements = WidePairs::gather(simd, &states.displacements, &self.slots);
         for side in 0..2 {

@@ -12,6 +12,7 @@ mod impacts;
 mod joints;
 mod softness;
 mod split_island;
+mod transfers;
 mod turning;
 mod wide;
 
@@ -53,6 +54,8 @@ pub struct StepContext<'a> {
     /// For each awake body, its slot in its batch.
     pub slots: &'a [Slot],
     pub proxy_impulses: &'a ProxyImpulses,
+    /// Whether any body reports its contacts.
+    pub has_reporters: bool,
 }
 
 /// A body that has proxy impulses in this step.
@@ -92,6 +95,8 @@ pub struct Batch {
     /// The contacts that are kept for the whole step.
     steady: ColoredContacts,
     turning: Turning,
+    /// For each pair that reports. It is empty if no body of the world does.
+    transfers: Vec<Option<transfers::Transfer>>,
     /// If the batch is one large island, the parts that solve it in its place.
     split: Option<Box<split_island::SplitIsland>>,
 }
@@ -177,6 +182,7 @@ impl Batch {
         self.members.iter().for_each(|&id| _ = self.states.add(&context.bodies[id]));
         self.set_up_constraints(context, h);
         self.find_pushed(context);
+        self.begin_transfers(context);
         self.set_up_contacts(context, h);
         self.each_mechanism(|mechanism, states| mechanism.share_support(states));
     }
@@ -289,6 +295,7 @@ impl Batch {
             iterations += 1;
         }
         if iterations > 0 {
+            self.note_impacts();
             for wide in self.steady.wides.iter_mut().chain(&mut self.turning.colored.wides) {
                 wide.update_separations(simd, &self.states);
             }
@@ -334,6 +341,7 @@ impl Batch {
             wide.solve(simd, &mut self.states, h.recip(), false);
         }
         self.turning.solve(simd, &mut self.states, Pass::Relax, h);
+        self.note_contacts();
     }
 
     /// After the last substep, finds which bodies are supported and which are in free fall.

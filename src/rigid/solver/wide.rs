@@ -78,6 +78,8 @@ pub struct WideContact {
     pub angular_friction: [AngularFriction; 3],
     pub restitution: Lanes,
     pub bounce_speed: Lanes,
+    /// The impulses of impacts, which no row keeps (N·s).
+    pub impacts: Vectors,
     /// The largest number of points in any lane.
     pub count: usize,
     /// Whether any lane has restitution.
@@ -208,6 +210,16 @@ impl WideContact {
         let angular_friction = self.angular_friction.iter_mut();
         let all = points.map(|point| &mut point.impulse).chain(angular_friction.map(|row| &mut row.impulse));
         all.chain(&mut self.friction_impulse).flatten().for_each(|impulse| *impulse *= by);
+    }
+
+    /// One lane's impulse on its second body in this substep, without that of impacts (N·s).
+    pub fn impulse(&self, lane: usize) -> Vec3 {
+        let sizes = [
+            self.points.iter().map(|point| point.impulse[lane]).sum(),
+            self.friction_impulse[0][lane],
+            self.friction_impulse[1][lane],
+        ];
+        self.axes.iter().zip(sizes).map(|(axis, size)| Vec3::from_array(axis.map(|row| row[lane])) * size).sum()
     }
 
     /// Writes one lane's separations and impulses back to its manifold.

@@ -24,10 +24,22 @@ pub(super) fn collide_and_move<S: Simd>(context: Context<'_>, origin: V3<S>, tim
 }
 
 #[inline(always)]
-fn ball<S: Simd>(simd: S, body: &Body) -> Ball<S> {
-    let Body { layers, collides_with, thickness, sqrt_friction, restitution, .. } = *body;
-    let query_filter = QueryFilter { layers, collides_with, proxies: ProxyFilter::WithoutProxy, own: 0 };
-    Ball { radius: F::splat(simd, thickness), sqrt_friction, restitution, query_filter, passes_backs: true }
+fn query_filter(body: &Body) -> QueryFilter {
+    QueryFilter { layers: body.layers, collides_with: body.collides_with, proxies: ProxyFilter::WithoutProxy, own: 0 }
+}
+
+#[inline(always)]
+fn ball<S: Simd>(body: &Body, inverse_mass: F<S>) -> Ball<S> {
+    let (Body { log_name, thickness, sqrt_friction, restitution, .. }, query_filter) = (*body, query_filter(body));
+    Ball {
+        radius: F::splat(inverse_mass.token(), thickness),
+        sqrt_friction,
+        restitution,
+        query_filter,
+        passes_backs: true,
+        log_name,
+        inverse_mass,
+    }
 }
 
 /// In the first substep, sends the points that are inside a deforming mesh toward its surface.
@@ -43,7 +55,7 @@ fn leave_deforming<S: Simd>(
     if uniforms.has_deforming == 0 || time > 0.0 {
         return;
     }
-    let (positions, query_filter) = (moving.position + origin, ball(origin.simd(), context.body).query_filter);
+    let (positions, query_filter) = (moving.position + origin, query_filter(context.body));
     for lane in each_lane(lanes) {
         match find_exit(colliders, uniforms.dt, &query_filter, positions.lane(lane), context.body.thickness) {
             Some(Exit::Free { normal, velocity: carrying }) => {
@@ -68,7 +80,7 @@ fn take_rebound<S: Simd>(moving: &MovingPoint<S>, h: f32, points: &mut Points<S>
 #[inline(always)]
 pub fn collide<S: Simd>(context: Context<'_>, origin: V3<S>, time: f32, points: &mut Points<S>) {
     if context.body.flags & COLLIDES != 0 && !context.step.colliders.is_empty() {
-        let ball = ball(origin.simd(), context.body);
+        let ball = ball(context.body, points.inverse_mass);
         let mut moving = MovingPoint::new(points.position, points.velocity);
         let lanes = points.inverse_mass.simd_gt(0.0);
         leave_deforming(context, origin, time, lanes, &mut moving);
@@ -90,12 +102,16 @@ pub(super) fn end_substep_in_contact<S: Simd>(
 ) {
     let (simd, body, h) = (origin.simd(), context.body, context.step.uniforms.h);
     let mut added = V3::zero(simd);
+    // What the supports have taken of the contacts' push (m/s).
+    let mut passed_on = added;
     if substep > 0 {
         let (supports, before) = (contacts.supports(simd), points.velocity);
         let (impulse, weight) = gather(simd, context.contact_sums.as_chunks().0[block].each_ref());
         let is_pushed = weight.simd_gt(0.0);
         if is_pushed.any_true() {
-            points.velocity = supports.bear(before + impulse * points.inverse_mass).or(is_pushed, before);
+            let pushed = before + impulse * points.inverse_mass;
+            points.velocity = supports.bear(pushed).or(is_pushed, before);
+            passed_on = (pushed - points.velocity).only(is_pushed);
         }
         added = (points.velocity - before) - supports.normal * supports.reaction(before);
         if body.flags & TETHERED != 0 {
@@ -113,7 +129,16 @@ pub(super) fn end_substep_in_contact<S: Simd>(
         let times = if substep > 0 { [(substep - 1) as f32 * h, h] } else { [0.0; 2] };
         let lanes = points.inverse_mass.simd_gt(0.0);
         leave_deforming(context, origin, times[0], lanes, &mut moving);
-        supports = collide_with_support(context.step, &ball(simd, body), origin, times, lanes, &mut moving);
+        let ball = Ball { log_name: if substep > 0 { body.log_name } else { 0 }, ..ball(body, points.inverse_mass) };
+        supports = collide_with_support(context.step, &ball, origin, times, lanes, &mut moving);
+        if context.step.uniforms.impulse_slots > 0 {
+            let (names, point) = (
+                [U::splat(simd, ball.log_name), moving.bearer],
+                moving.position + origin - supports.normal * ball.radius,
+            );
+            let bears = lanes & passed_on.dot(passed_on).simd_gt(0.0);
+            context.step.impulses.add_lanes(names, passed_on * (1.0 / points.inverse_mass), point, bears);
+        }
     }
     contacts.set_supports(&supports);
     if substep > 0 {

@@ -6,6 +6,7 @@
 //! The twin of `shaders/soft/support/all_pairs.wgsl`.
 
 use glam::Vec4;
+use serde::{Deserialize, Serialize};
 
 use super::method::{BodyInfo, Kernel, MethodInstance, MethodView};
 use super::{Method, springs};
@@ -25,11 +26,13 @@ const KERNEL: Kernel = Kernel::new(
 );
 
 /// `springs-all-pairs`: a spring between every two points that have none.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct AllPairs {
     /// Of each spring (N/m).
     pub stiffness: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -4,6 +4,7 @@
 //! The twin of `shaders/soft/support/axes.wgsl`.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::gas::{implicit_pressure, pressure_settings};
 use super::method::{BodyInfo, Kernel, MethodInstance};
@@ -22,13 +23,15 @@ const KERNEL: Kernel = Kernel::new(
 );
 
 /// `pressure-axes`: a pressure for each of the world's axes, from the body's extent along it, which acts along it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct AxisPressure {
     /// Pa.
     pub bulk_modulus: Option<f32>,
     /// Each extent aims for the cube root of this times that of the rest shape as placed. By default 1.
     pub volume_ratio: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

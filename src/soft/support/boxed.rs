@@ -5,6 +5,7 @@
 //! The twin of `shaders/soft/support/boxed.wgsl`.
 
 use glam::{Vec3, Vec4};
+use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::gas::{implicit_pressure, pressure_settings};
@@ -31,13 +32,15 @@ const KERNEL: Kernel = Kernel::new(
 
 /// `pressure-box`: p = `bulk_modulus` · (`volume_ratio` · V₀ / V − 1), where V is the volume of the bounding box along
 /// the world's axes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct BoxPressure {
     /// Pa.
     pub bulk_modulus: Option<f32>,
     /// The volume that it aims for, over that of the rest shape as placed. By default 1.
     pub volume_ratio: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

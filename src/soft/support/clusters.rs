@@ -7,6 +7,7 @@
 //! The twin of `shaders/soft/support/clusters.wgsl`.
 
 use glam::{Mat3, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::matching::{self, extract_rotation, frequency_setting};
@@ -47,13 +48,15 @@ const KERNEL: Kernel = Kernel::new(
 );
 
 /// `shape-clusters`: a pull toward the best-fit rotation of each of some overlapping parts, so that the body bends.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Clusters {
     /// Each point is accelerated by (2π·`frequency`)² toward the mean of its goals (Hz).
     pub frequency: Option<f32>,
     /// How many parts. By default 8.
     pub clusters: Option<u32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

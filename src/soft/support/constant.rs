@@ -3,6 +3,7 @@
 //! The twin of `shaders/soft/support/constant.wgsl`.
 
 use glam::{DVec3, Vec4};
+use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::method::{BodyInfo, Kernel, MethodInstance, MethodView};
@@ -26,11 +27,13 @@ const KERNEL: Kernel = Kernel::new(
 );
 
 /// `pressure-constant`: a force on each point that never changes, along its normal in the rest shape as placed.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct ConstantPressure {
     /// Pa.
     pub pressure: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::method::{BodyInfo, Kernel, MethodInstance};
 use super::{Method, springs};
@@ -11,11 +12,13 @@ use crate::base::setting::{Setting, field};
 use crate::geometry::{Aabb, Bvh};
 
 /// `springs-farthest`: a spring from each point to the one farthest from it, unless that spring exists.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Farthest {
     /// Of each spring (N/m).
     pub stiffness: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -3,6 +3,7 @@
 //! The twin of `shaders/soft/support/fixed.wgsl`.
 
 use glam::{Quat, Vec3, Vec4};
+use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::matching::{self, DEFAULT_STRENGTH, frequency_setting};
@@ -24,11 +25,13 @@ const KERNEL: Kernel = Kernel::new(
 );
 
 /// `shape-fixed`: a pull toward the rest shape as it was placed, so that the body also turns back.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct FixedMatching {
     /// Each point is accelerated by (2π·`frequency`)² toward its goal (Hz).
     pub frequency: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

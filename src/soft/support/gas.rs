@@ -7,6 +7,7 @@
 //! The twin of `shaders/soft/support/gas.wgsl`.
 
 use glam::Vec4;
+use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::method::{Action, BodyInfo, Kernel, MethodInstance, MethodView};
@@ -20,13 +21,15 @@ use crate::soft::records::{Body, GAS};
 const DEFAULT_MODULUS: f32 = 300.0;
 
 /// `pressure-gas`: p = `bulk_modulus` · (`volume_ratio` · V₀ / V − 1), on the volume that the surface encloses.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Gas {
     /// The pressure outside (Pa).
     pub bulk_modulus: Option<f32>,
     /// The volume that the gas would fill at that pressure, over the rest shape's. By default 1.
     pub volume_ratio: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -11,6 +11,7 @@
 mod solve;
 
 use glam::{DMat3, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::cells::{self, COLORS, CellTables, WORKGROUP_CELLS};
 use super::method::{BodyInfo, Kernel, MethodInstance, MethodView, Pass};
@@ -55,7 +56,8 @@ const fn kernel<const IS_PLASTIC: bool>(name: &'static str) -> Kernel {
 
 /// `hexahedra`: a Neo-Hookean solid in place of the springs, which bends truly with one cell through its thickness. The surface is
 /// embedded in it, and may have small holes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Hexahedra {
     /// Young's modulus (Pa).
     pub young: Option<f32>,
@@ -64,6 +66,7 @@ pub struct Hexahedra {
     /// The cells along the longest side. By default 8.
     pub resolution: Option<u32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

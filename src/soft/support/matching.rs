@@ -8,6 +8,7 @@
 use std::f32::consts::TAU;
 
 use glam::{DVec3, Mat3, Quat, Vec3, Vec4};
+use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::method::{Action, BodyInfo, GoalRotation, Kernel, MatchedPart, MethodInstance, MethodView};
@@ -26,11 +27,13 @@ pub(super) const DEFAULT_STRENGTH: f32 = 600.0;
 pub const MAX_FIT_ANGLE: f32 = 0.5;
 
 /// `shape-rotating`: a pull toward the best-fit rotation of the rest shape.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Matching {
     /// Each point is accelerated by (2π·`frequency`)² toward its goal (Hz).
     pub frequency: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

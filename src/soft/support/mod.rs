@@ -13,6 +13,7 @@ pub(super) mod springs;
 use std::sync::LazyLock;
 
 use method::{BodyInfo, Kernel, MethodInstance};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use neo_hookean::DEFAULT_RESOLUTION;
 
@@ -69,8 +70,9 @@ macro_rules! methods {
         $(pub use $module::$settings;)*
 
         /// A way to keep a soft body from collapsing. The methods of a body act in the order of this list.
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
         #[non_exhaustive]
+#[serde(deny_unknown_fields)]
         pub enum Support {
             $(#[doc = concat!("See [`", stringify!($settings), "`].")] $variant($settings),)*
         }

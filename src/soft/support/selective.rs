@@ -1,6 +1,7 @@
 //! Springs among fourteen points that stand for the bounding box.
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::method::{BodyInfo, Kernel, MethodInstance};
 use super::{Method, springs};
@@ -11,11 +12,13 @@ use crate::geometry::Aabb;
 
 /// `springs-selective`: 91 springs among the points nearest the 8 corners and 6 face centres of the bounding box, less
 /// any that exist.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Selective {
     /// Of each spring (N/m).
     pub stiffness: Option<f32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -6,6 +6,7 @@
 mod solve;
 
 use glam::Vec3;
+use serde::{Deserialize, Serialize};
 
 use super::cells::{self, COLORS, CellTables, WORKGROUP_CELLS, color_of};
 use super::method::{BodyInfo, Kernel, MethodInstance, MethodView, Pass};
@@ -44,7 +45,8 @@ const fn kernel<const IS_PLASTIC: bool>(name: &'static str) -> Kernel {
 }
 
 /// `tetrahedra`: a Neo-Hookean solid in place of the springs. The surface is embedded in it, and may have small holes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Tetrahedra {
     /// Young's modulus (Pa).
     pub young: Option<f32>,
@@ -53,6 +55,7 @@ pub struct Tetrahedra {
     /// The cells along the longest side. By default 8.
     pub resolution: Option<u32>,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -5,10 +5,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use slotmap::SlotMap;
-
 use super::DELAY;
 use crate::base::Result;
+use crate::base::registry::Registry;
 use crate::gpu::{Arena, Fetch, Launch, Mirror, Ranges, Spares, WORKGROUP_SIZE};
 use crate::lanes::LANES;
 use crate::soft::body::SoftBody;
@@ -77,7 +76,7 @@ impl Notes {
 }
 
 /// Writes the `TearJob`s. Gives those, and the bodies that they are of.
-pub fn push_jobs(arena: &mut Arena, bodies: &SlotMap<SoftId, SoftBody>, first_note: u32) -> (Launch, Arc<[Noted]>) {
+pub fn push_jobs(arena: &mut Arena, bodies: &Registry<SoftId, SoftBody>, first_note: u32) -> (Launch, Arc<[Noted]>) {
     let (first, mut noted, mut end) = (arena.end(), Vec::new(), 0);
     for (id, body) in bodies.iter().filter(|(_, body)| note_count(body) > 0) {
         let widths = widths_of(body);

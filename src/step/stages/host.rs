@@ -79,7 +79,7 @@ pub const SOLVE_RIGID_BODIES: HostStage = HostStage {
     is_needed: |_| true,
     run: |host| {
         let impulses = host.systems.contacts.proxy_impulses();
-        host.bodies.finish_step(host.level, impulses.as_deref().unwrap_or_default());
+        host.bodies.finish_step(host.level, impulses.as_deref().unwrap_or_default(), host.uniforms.impulse_slots > 0);
         impulses.map(drop)
     },
 };

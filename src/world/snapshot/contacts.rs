@@ -10,7 +10,7 @@ use crate::geometry::Aabb;
 use crate::world::World;
 
 /// Each thing by its order and by its handle.
-fn things(world: &World) -> impl Iterator<Item = (Thing, Owner)> {
+pub fn things(world: &World) -> impl Iterator<Item = (Thing, Owner)> {
     let bodies = (0..).map(Thing::Body).zip(world.bodies.store.keys().map(Owner::Rigid));
     let emitters = (0..).map(Thing::Emitter).zip(world.systems.particles.emitters.keys().map(Owner::Emitter));
     let soft_bodies = (0..).map(Thing::Soft).zip(world.systems.soft.bodies.keys().map(Owner::Soft));

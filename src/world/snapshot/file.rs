@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::sections::Writer;
 use crate::base::output::write_atomically;
+
 use crate::base::{Error, Result};
 
 const MAGIC: &[u8; 8] = b"PLIANT\r\n";
@@ -85,6 +86,11 @@ fn check_header(bytes: &[u8]) -> Result<Version, Refusal> {
     }
 }
 
+/// A file of any size. A pipe or a device, which may never end, is refused.
+pub(in crate::world) fn read_whole(path: &Path) -> std::io::Result<Vec<u8>> {
+    if path.metadata()?.is_file() { std::fs::read(path) } else { Err(std::io::Error::other("it is not a file")) }
+}
+
 impl Snapshot {
     /// Takes what [`as_bytes`](Self::as_bytes) gave, and fails if any of it has changed.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
@@ -99,11 +105,7 @@ impl Snapshot {
     /// Reads a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let name = path.as_ref().display().to_string();
-        let read = path.as_ref().metadata().and_then(|about| match about.is_file() {
-            true => std::fs::read(path),
-            false => Err(std::io::Error::other("it is not a file")),
-        });
-        let bytes = read.map_err(|error| Refusal::Unreadable(error).of(&name))?;
+        let bytes = read_whole(path.as_ref()).map_err(|error| Refusal::Unreadable(error).of(&name))?;
         Self::checked(name, bytes)
     }
 
@@ -112,7 +114,7 @@ impl Snapshot {
         write_atomically(path.as_ref(), |file| file.write_all(&self.bytes))
     }
 
-    fn checked(name: String, bytes: Vec<u8>) -> Result<Self> {
+    pub(in crate::world) fn checked(name: String, bytes: Vec<u8>) -> Result<Self> {
         let version = check_header(&bytes).map_err(|refusal| refusal.of(&name))?;
         Ok(Self { name, version, bytes })
     }

@@ -53,6 +53,7 @@ impl Outline {
     fn of(shape: &Shape) -> Self {
         let (kind, bounds) = (shape.kind(), || shape.bounds());
         match shape {
+            Shape::Compound(compound) => Self { kind, bounds: None, faces: compound.parts().len() },
             Shape::Mesh(mesh) => Self { kind, bounds: None, faces: mesh.distinct_face_count() },
             _ => Self { kind, bounds: Some([bounds().min, bounds().max]), faces: 0 },
         }

@@ -1,6 +1,6 @@
 //! A world's state, as bytes that can be kept. docs/snapshots.md has the format, and what is promised of it.
 //!
-//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `effects`, `soft`, `holds`, `materials`, `contacts` and
+//! `v2` holds the records that are written, and `v1` converts older files to them. `particles`, `effects`, `soft`, `holds`, `materials`, `contacts`, `play` and
 //! `rigid::saved` convert between those records and the live world.
 
 mod contacts;
@@ -10,27 +10,30 @@ mod fingerprints;
 mod holds;
 mod materials;
 mod particles;
+mod play;
 mod sections;
 mod soft;
 mod v1;
 mod v2;
 
 pub use file::Snapshot;
+pub(super) use file::read_whole;
 use file::{Refusal, Version};
 use sections::Writer;
 use v2::{Arrays, State};
 
-use super::{Hits, World};
+use super::World;
 use crate::base::{Editor, Result};
 
 /// No world gets this far (steps), so counting on from a snapshot cannot overflow.
 const LAST_STEP: u64 = 1 << 60;
 
 impl World {
-    /// Its state. Impacts that have not been drained are left out. On the GPU path this waits, and reads it all back.
+    /// Its state. Impacts, events and impulses that have not been drained are left out. On the GPU path this waits, and reads it all back.
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.prepare_state()?;
         self.systems.soft.receive_catches(u64::MAX)?;
+        self.settle_events()?;
         let state = State {
             steps: self.steps,
             fingerprints: fingerprints::of(self).map(|(_, fingerprint)| fingerprint).collect(),
@@ -45,6 +48,8 @@ impl World {
             materials: materials::save(&mut self.systems.soft)?,
             partings: materials::save_partings(&self.systems.soft),
             contacts: contacts::save(self)?,
+            touches: play::save_touches(self),
+            goals: play::save_goals(self),
         };
         let mut sections = Writer::default();
         state.write(&mut sections);
@@ -65,11 +70,15 @@ impl World {
         let cache = contacts::to_cache(self, &state.contacts).filter(|_| self.can_take(&state, &arrays));
         let cache = cache.ok_or_else(|| refused(Refusal::Impossible))?;
 
-        self.collect_hits()?;
-        self.hits = Hits::default();
+        let game = play::to_event_log(self, &state.touches).zip(play::to_stops(self, &state.goals));
+        let (events, stops) = game.ok_or_else(|| refused(Refusal::Impossible))?;
+        self.systems.hits.start_drain()?;
+        self.hits = Default::default();
+        self.events = events;
         self.rewind_tracks(state.steps);
         self.steps = state.steps;
         self.bodies.restore(state.rigid);
+        self.bodies.restore_stops(stops);
         let systems = &mut self.systems;
         particles::restore(&mut systems.particles, &mut systems.hits, &state.emitters, &arrays.particles)?;
         effects::restore(&mut systems.particles, &state.children, &state.trails)?;

@@ -33,6 +33,8 @@ pub struct State {
     pub materials: Vec<Material>,
     pub partings: Vec<Parting>,
     pub contacts: Contacts,
+    pub touches: Vec<Touch>,
+    pub goals: Vec<Goal>,
 }
 
 /// The bytes of a record for each slot, thing after thing. They have no alignment.
@@ -306,6 +308,26 @@ pub struct Refinement {
     pub spare_time: f32,
 }
 
+/// Two things that events have told of as touching, and not yet as parted.
+#[derive(Serialize, Deserialize)]
+pub struct Touch {
+    pub things: [Thing; 2],
+    /// Whether the first is a sensor.
+    pub is_sensed: bool,
+    /// m.
+    pub point: Vec3,
+}
+
+/// Where a kinematic body is to stop when the next step ends.
+#[derive(Serialize, Deserialize)]
+pub struct Goal {
+    /// Its place among the bodies.
+    pub body: usize,
+    /// Of mass (m).
+    pub center: Vec3,
+    pub rotation: Quat,
+}
+
 impl State {
     /// Adds all sections but the two arrays.
     pub fn write<'a>(&'a self, file: &mut Writer<'a>) {
@@ -323,6 +345,8 @@ impl State {
             materials,
             partings,
             contacts,
+            touches,
+            goals,
         } = self;
         file.records("steps", steps);
         file.records("fingerprints", fingerprints);
@@ -350,6 +374,8 @@ impl State {
         file.records("pins", &contacts.pins);
         file.records("contacts", &contacts.contacts);
         file.records("contact-velocities", &contacts.velocities);
+        file.records("touches", touches);
+        file.records("goals", goals);
     }
 }
 
@@ -379,6 +405,8 @@ pub fn read(bytes: &[u8]) -> Result<(State, Arrays<'_>), Refusal> {
         catches: file.records("catches")?,
         materials: file.records("materials")?,
         partings: file.records("partings")?,
+        touches: file.records("touches")?,
+        goals: file.records("goals")?,
         contacts: Contacts {
             bounds: file.records("point-bounds")?,
             rests: file.records("point-rests")?,

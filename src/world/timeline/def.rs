@@ -2,13 +2,16 @@
 
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::Growth;
 use crate::base::check::{self, Checked};
 use crate::base::setting::{AnyValue, List, Setting, Switch, TIME, Table, Text, Value, Words, field};
 
 /// How a value goes from one key to the next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[serde(deny_unknown_fields)]
 pub enum Ease {
     /// At a steady rate.
     #[default]
@@ -30,7 +33,8 @@ pub enum Ease {
 /// assert!(world.def().gravity.y > -9.81);
 /// # Ok::<(), pliant::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct TrackDef {
     /// The setting, as [`World::set`](crate::World::set) names it.
     pub path: String,
@@ -43,6 +47,7 @@ pub struct TrackDef {
     /// Whether it starts again from its first key at the time of its last.
     pub looping: bool,
     #[doc(hidden)]
+    #[serde(skip)]
     pub _growth: Growth,
 }
 

@@ -7,16 +7,18 @@ mod curve;
 mod def;
 mod play;
 mod poses;
+mod saved;
 mod track;
 
 pub(crate) use curve::Curve;
 pub(crate) use def::TRACK;
 pub use def::{Ease, TrackDef};
 use rustc_hash::FxHashMap;
-use slotmap::SlotMap;
+pub(super) use saved::SavedTrack;
 use track::{Subject, Track};
 
 use super::{ThingId, World};
+use crate::base::registry::Registry;
 use crate::base::{Error, Invalid, Result};
 
 slotmap::new_key_type! {
@@ -26,7 +28,7 @@ slotmap::new_key_type! {
 
 #[derive(Default)]
 pub struct Timeline {
-    tracks: SlotMap<TrackId, Track>,
+    tracks: Registry<TrackId, Track>,
     /// The tracks that drive the world's own settings, and each thing's.
     drivers: FxHashMap<Subject, Vec<TrackId>>,
     /// `None` when they must be gathered again.

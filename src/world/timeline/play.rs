@@ -4,6 +4,7 @@ use glam::Vec3;
 
 use super::TrackId;
 use super::track::{Drive, Subject, Track};
+use crate::base::registry::Registry;
 use crate::base::setting::Access;
 use crate::base::{Editor, Error, Result};
 use crate::world::pending_edit::PendingEdit;
@@ -74,7 +75,7 @@ impl Track {
 
 impl World {
     /// Calls `play` with the tracks, which the world's edits do not need meanwhile.
-    fn with_tracks(&mut self, play: impl FnOnce(&mut Self, &mut slotmap::SlotMap<TrackId, Track>)) {
+    fn with_tracks(&mut self, play: impl FnOnce(&mut Self, &mut Registry<TrackId, Track>)) {
         let mut tracks = std::mem::take(&mut self.timeline.tracks);
         play(self, &mut tracks);
         self.timeline.tracks = tracks;

@@ -1,10 +1,10 @@
 //! Moves the bodies whose position or rotation has a track.
 
 use glam::{DVec3, EulerRot, Quat, Vec3};
-use slotmap::SlotMap;
 
 use super::TrackId;
 use super::track::{Drive, Track};
+use crate::base::registry::Registry;
 use crate::base::setting::Rotation;
 use crate::rigid::{BodyId, Motion};
 use crate::world::{ThingId, World};
@@ -60,7 +60,7 @@ impl Mover {
     }
 
     /// What its tracks say of its pose at `time`.
-    fn pose(&self, tracks: &SlotMap<TrackId, Track>, time: f64) -> ([Option<f32>; 3], Option<Quat>) {
+    fn pose(&self, tracks: &Registry<TrackId, Track>, time: f64) -> ([Option<f32>; 3], Option<Quat>) {
         let mut last = None;
         let mut number = |id: TrackId, index| {
             let curve = &tracks[id].curve;

@@ -57,7 +57,7 @@ fn in_path(error: Error, name: &str) -> Error {
 }
 
 impl Track {
-    pub fn new(world: &World, mut def: TrackDef) -> Result<Self> {
+    pub fn new(world: &World, def: TrackDef) -> Result<Self> {
         def.validate()?;
         let path = def.path.clone();
         let Resolved { owner, name, steps } = world.resolve(&path).map_err(|invalid| Invalid::new("path", invalid))?;
@@ -65,9 +65,37 @@ impl Track {
             Owner::World => vec![None],
             Owner::Things(things) => things.into_iter().map(Some).collect(),
         };
-        let edits = subjects.iter().map(|&subject| PendingEdit::of(world, subject, &steps));
+        Self::driving(world, def, subjects, name, &steps)
+    }
+
+    /// One whose things have all been removed.
+    pub fn idle(def: TrackDef) -> Result<Self> {
+        let curve = Curve::new(&TrackDef::new("", [(0.0, 0.0)]), |value| Ok(value.clone()))?;
+        let (subjects, steps) = Default::default();
+        Ok(Self {
+            def,
+            curve,
+            drive: Drive::Look,
+            subjects,
+            steps,
+            first_step: 0,
+            place: None,
+            value: Value::Unset,
+            refusal: None,
+        })
+    }
+
+    /// One of what `steps` lead to in each of `subjects`, which are called `name`.
+    pub fn driving(
+        world: &World,
+        mut def: TrackDef,
+        subjects: Vec<Subject>,
+        name: &str,
+        steps: &[&str],
+    ) -> Result<Self> {
+        let edits = subjects.iter().map(|&subject| PendingEdit::of(world, subject, steps));
         let mut edits = edits.collect::<Result<Vec<_>>>().map_err(|error| in_path(error, name))?;
-        let spelled = edits[0].spell(&steps).map_err(|invalid| in_path(invalid.into(), name))?;
+        let spelled = edits[0].spell(steps).map_err(|invalid| in_path(invalid.into(), name))?;
         check::that(steps != ["name"], "path", "a name cannot be animated")?;
 
         let axis = steps.get(1).and_then(|step| step.parse().ok());
@@ -86,15 +114,15 @@ impl Track {
 
         // A track may stop an emitter, though a definition with no rate is one that bears all at once.
         let given = def.values.clone();
-        if matches!((&edits[0], &steps[..]), (PendingEdit::Emitter(..), ["rate"])) {
+        if matches!((&edits[0], steps), (PendingEdit::Emitter(..), ["rate"])) {
             def.values.iter_mut().filter(|rate| rate.as_f64() == Some(0.0)).for_each(|rate| *rate = LEAST_RATE.into());
         }
         let curve = Curve::new(&def, |value| {
             let mut taken = Value::Unset;
             for mut edit in edits.iter().cloned() {
-                let outcome = edit.access(&steps, Access::Set(value)).and_then(|()| edit.validate_values());
+                let outcome = edit.access(steps, Access::Set(value)).and_then(|()| edit.validate_values());
                 outcome
-                    .and_then(|()| edit.access(&steps, Access::Get(&mut taken)))
+                    .and_then(|()| edit.access(steps, Access::Get(&mut taken)))
                     .map_err(|invalid| invalid.under(name))?;
             }
             Ok(taken)

@@ -101,6 +101,8 @@ fn advance<S: Simd>(
             restitution: body.restitution,
             query_filter,
             passes_backs: false,
+            log_name: body.log_name,
+            inverse_mass,
         };
         collide_one_way(step, &ball, V3::zero(simd), (substep - 1) as f32 * h, lanes, &mut moving);
         position = (moving.position + moving.velocity * span).or(lanes, position);

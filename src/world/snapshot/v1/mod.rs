@@ -59,6 +59,8 @@ pub fn convert(old: State<'_>, world: &World) -> Result<(v2::State, v2::Arrays<'
         catches: Vec::new(),
         materials: Vec::new(),
         partings: Vec::new(),
+        touches: Vec::new(),
+        goals: Vec::new(),
         contacts: contacts(old.contacts, &Addresses::of(world)),
     };
     let particles = old.emitters.iter().flat_map(|emitter| items(emitter.blocks)).flat_map(particles);

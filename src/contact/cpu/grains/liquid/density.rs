@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::forces::Substances;
-use super::walls::Walls;
+use super::walls::{Wall, Walls};
 use super::{Sorted, TASK_BLOCKS, Window};
 use crate::contact::Contacts;
 use crate::contact::cpu::grains::Grains;
@@ -118,6 +118,18 @@ impl Weighing<'_> {
         let relative = velocity - walls.velocity;
         let slip = relative - walls.rough.normal * relative.dot(walls.rough.normal);
         let push = pressure * share * per_force * (1.0 / (scales.per_volume * spacing));
+        if step.uniforms.impulse_slots > 0 {
+            let givers = U::load_array(simd, map_lanes(&own.bodies, |body| contact_body(tables, body).log_name));
+            let log = |wall: Wall<S>, lost: V3<S>| {
+                let (point, acts) =
+                    (position - wall.normal * (radius * spacing), share.simd_gt(0.0) & lost.dot(lost).simd_gt(0.0));
+                step.impulses.add_lanes([givers, wall.name], lost * (h / per_force), point, acts & own.is_liquid);
+            };
+            for wall in walls.faded() {
+                log(wall, wall.normal * (wall.nearness(radius) * wall.nearness(radius) * push * (-3.0 * WALL_SHARE)));
+            }
+            log(walls.rough, slip * (drag / (drag + 1.0)));
+        }
         (away * push - slip * (drag / (drag + 1.0))).only(share.simd_gt(0.0))
     }
 }

@@ -14,17 +14,22 @@ pub struct Wall<S: Simd> {
     pub normal: V3<S>,
     /// In spacings.
     distance: F<S>,
+    pub name: U<S>,
 }
 
 impl<S: Simd> Wall<S> {
     #[inline(always)]
     fn none(simd: S) -> Self {
-        Self { normal: V3::zero(simd), distance: F::splat(simd, WALL_REACH) }
+        Self { normal: V3::zero(simd), distance: F::splat(simd, WALL_REACH), name: U::splat(simd, 0) }
     }
 
     #[inline(always)]
     fn or(self, mask: Mask<S>, other: Self) -> Self {
-        Self { normal: self.normal.or(mask, other.normal), distance: mask.select(self.distance, other.distance) }
+        Self {
+            normal: self.normal.or(mask, other.normal),
+            distance: mask.select(self.distance, other.distance),
+            name: mask.select(self.name, other.name),
+        }
     }
 
     /// How far `far` is a part of the same surface: 0 if it is nearer or at a right angle, and 1 or more if it is hidden.
@@ -99,7 +104,11 @@ impl<S: Simd> Visitor<S> for Walls<S> {
     fn visit(&mut self, obstacle: &impl Obstacle, _: Piece, lanes: Mask<S>) {
         let simd = lanes.token();
         let surface = obstacle.nearest(self.position - obstacle.position(), F::splat(simd, self.time));
-        let wall = Wall { normal: surface.normal, distance: surface.distance * (1.0 / self.spacing) };
+        let wall = Wall {
+            normal: surface.normal,
+            distance: surface.distance * (1.0 / self.spacing),
+            name: U::splat(simd, obstacle.material().name),
+        };
         let is_near = lanes & wall.distance.simd_lt(WALL_REACH);
         if is_near.all_false() {
             return;
