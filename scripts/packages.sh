@@ -52,3 +52,26 @@ install_python_packages() {
     target/python/bin/pip install --quiet --disable-pip-version-check --no-compile -r tests/requirements.txt
     cp tests/requirements.txt target/python
 }
+
+# Makes sure that `cargo` can build for the browser. Where rustup cannot add the target, it takes conda-forge's Rust.
+install_wasm_target() {
+    local own=$PWD/target/wasm-rust
+    [[ -d $own/bin ]] && PATH=$own/bin:$PATH
+    [[ -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]] && return 0
+    rustup target add wasm32-unknown-unknown && return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Rust's target wasm32-unknown-unknown is needed, and rustup could not add it." >&2
+        return 1
+    fi
+    micromamba create --yes --quiet --prefix "$own" --channel conda-forge rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
+    PATH=$own/bin:$PATH
+}
+
+# Puts on the PATH the version of wasm-bindgen that Cargo.lock has.
+install_wasm_bindgen() {
+    local version
+    version=$(cargo pkgid --locked wasm-bindgen)
+    PATH=$PWD/target/tools/bin:$PATH
+    [[ $(wasm-bindgen --version 2>/dev/null) == "wasm-bindgen ${version##*@}" ]] ||
+        cargo install wasm-bindgen-cli --version "${version##*@}" --debug --bin wasm-bindgen --root target/tools --force
+}

@@ -53,6 +53,8 @@ pub mod viewer;
 mod world;
 
 pub use appearance::{Finish, LookDef, LookKind, Pattern, Texture};
+#[cfg(target_family = "wasm")]
+pub use base::dropped::provide_file;
 pub use base::setting::Value;
 pub use base::{Color, Error, Invalid, Material, Result, SceneError, limits};
 pub use contact::{Losses, Strictness};
@@ -76,3 +78,8 @@ pub use world::{
     SoftReport, Struck, Thing, TrackDef, TrackId, World, WorldDef,
 };
 pub use {glam, wgpu};
+
+/// Compiles the manual's code, and runs what needs no device.
+#[cfg(all(doctest, feature = "viewer"))]
+#[doc = concat!(include_str!("../docs/library.md"), include_str!("../docs/games.md"), include_str!("../docs/snapshots.md"))]
+struct Manual;

@@ -9,6 +9,7 @@ mod contact;
 mod counts;
 mod edits;
 mod effects;
+mod game;
 mod liquid;
 mod loading;
 mod materials;
@@ -49,6 +50,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("spheres", spheres::run),
     ("counts", counts::run),
     ("edits", edits::run),
+    ("churn", game::churn),
+    ("rollback", game::rollback),
     ("tracks", animation::tracks),
     ("posing", animation::posing),
     ("scale", scale::tenfold),

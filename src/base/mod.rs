@@ -3,8 +3,12 @@
 mod change;
 pub(crate) mod check;
 mod color;
+#[cfg(target_family = "wasm")]
+pub mod dropped;
 mod error;
 mod growth;
+#[cfg(not(target_family = "wasm"))]
+mod input;
 pub mod limits;
 mod material;
 pub(crate) mod memory;

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use web_time::{Duration, Instant};
 
 /// A spinning thread gives up after this long with no task.
 const PATIENCE: Duration = Duration::from_millis(1);

@@ -91,13 +91,8 @@ impl Doctor {
                 }
             }
         }
-        for finding in report.findings.iter().filter(|finding| !finding.is_sound()) {
-            let problem = match finding.repeats {
-                true => {
-                    format!("the paths end {:.1e} m apart, and may by {:.0e}", finding.deviation, finding.tolerance)
-                }
-                false => "two runs on the device differ".to_owned(),
-            };
+        for finding in &report.findings {
+            let Some(problem) = finding.problem() else { continue };
             report.mismatches.push(Mismatch {
                 check: finding.check.clone(),
                 problem,

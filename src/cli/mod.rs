@@ -10,7 +10,7 @@ mod info;
 mod interrupt;
 mod output;
 mod parse;
-mod record;
+
 mod render;
 mod report;
 mod run;

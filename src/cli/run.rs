@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use pliant::lab::Record;
 use pliant::{Snapshot, World};
 
 use super::args::{Changes, Device, Format, Length, count};
 use super::output::{Progress, print, print_json};
-use super::record::Record;
 use super::{Failure, Outcome, interrupt};
 
 #[derive(Args)]

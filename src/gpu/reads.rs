@@ -19,9 +19,12 @@ pub enum Patience {
     Poll,
 }
 
-/// Each by its buffer, its offset and its size. Make a new one when any of those buffers is written.
+/// A buffer, an offset in it and a size (bytes).
+type Place = (wgpu::Buffer, u64, u64);
+
+/// Make a new one when any of those buffers is written.
 #[derive(Default)]
-pub struct Reads(Mutex<Vec<((wgpu::Buffer, u64, u64), Read)>>);
+pub struct Reads(Mutex<Vec<(Place, Read)>>);
 
 impl Reads {
     /// `count` items of a buffer, from byte `offset` on.

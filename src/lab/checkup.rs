@@ -60,6 +60,14 @@ impl Finding {
         self.deviation <= self.tolerance && self.repeats
     }
 
+    /// What is wrong, unless it is sound.
+    pub fn problem(&self) -> Option<String> {
+        (!self.is_sound()).then(|| match self.repeats {
+            true => format!("the paths end {:.1e} m apart, and may by {:.0e}", self.deviation, self.tolerance),
+            false => "two runs on the device differ".to_owned(),
+        })
+    }
+
     /// Its kernels that none of the sound `findings` ran; or if there are none, all of them.
     pub fn suspects(&self, findings: &[Self]) -> Vec<KernelName> {
         let is_cleared =
@@ -159,25 +167,39 @@ impl Check {
 
     /// The same, but with `changes` to the scene on the device alone, as a faulty kernel would make.
     pub fn run_changed(&self, gpu: &Gpu, changes: &[Override]) -> Result<Finding> {
+        pollster::block_on(self.run_with(gpu, changes, async || _ = gpu.wait()))
+    }
+
+    /// As [`run`](Self::run), but it never blocks: it awaits `pause` while the device works.
+    pub async fn run_polling(&self, gpu: &Gpu, pause: impl AsyncFn()) -> Result<Finding> {
+        self.run_with(gpu, &[], pause).await
+    }
+
+    async fn run_with(&self, gpu: &Gpu, changes: &[Override], pause: impl AsyncFn()) -> Result<Finding> {
         let mut twin = Scene::parse(&self.scene, &[])?.build()?;
         (0..self.lead).try_for_each(|_| twin.step())?;
         let snapshot = twin.snapshot()?;
         (0..STEPS).try_for_each(|_| twin.step())?;
         let mut kernels = Vec::new();
-        let mut on_device = || -> Result<World> {
+        let mut on_device = async || -> Result<World> {
             let mut world = Scene::parse(&self.scene, changes)?.build()?;
             world.set_backend(Backend::Gpu(gpu.clone()))?;
             world.restore(&snapshot)?;
             for _ in 0..STEPS {
-                world.step()?;
+                while !world.try_step()? {
+                    pause().await;
+                }
                 for (stage, kernel) in world.last_kernels() {
                     let name = KernelName { stage: stage.to_owned(), kernel: kernel.to_owned() };
                     kernels.extend((!kernels.contains(&name)).then_some(name));
                 }
             }
+            while !world.fetch()? {
+                pause().await;
+            }
             Ok(world)
         };
-        let (mut world, mut again) = (on_device()?, on_device()?);
+        let (mut world, mut again) = (on_device().await?, on_device().await?);
         let positions = |world: &World| Vec::from_iter(world.bodies.iter().map(|(.., state)| state.position));
         let bodies = positions(&world).into_iter().zip(positions(&twin)).map(|(own, twin)| Vec3::distance(own, twin));
         let deviation = bodies

@@ -1,10 +1,9 @@
 //! The parts of a world's cost: each kernel, moving its state, and drawing it; and what the memory could do at best.
 
-use std::time::Instant;
-
 use glam::UVec2;
 use rayon::prelude::*;
 use serde::Serialize;
+use web_time::Instant;
 
 use crate::base::Result;
 use crate::gpu::Gpu;

@@ -3,6 +3,7 @@
 mod bench;
 mod checkup;
 mod costs;
+mod record;
 mod shape_meter;
 pub(crate) mod study;
 mod suite;
@@ -13,6 +14,7 @@ pub use costs::{
     Overhead, PassTime, StageTime, Transfers, copy_speed, draw_time, overhead, pass_times, stage_times, streamed_bytes,
     transfers,
 };
+pub use record::Record;
 pub use shape_meter::{Sample, ShapeMeter, Verdict};
 pub use study::{
     Blend, Cell, Entry, Estimate, Laboratory, Measure, Measurement, Outcome, OwnTrial, Procedure, Specimen, Status,

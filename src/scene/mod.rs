@@ -45,6 +45,7 @@ use root::ROOT;
 use shapes::Shapes;
 pub use shot::Shot;
 use things::{Def, Thing};
+use toml_writer::ToTomlKey;
 use tracks::{Role, SceneTrack, in_track};
 use world::WorldTable;
 
@@ -177,6 +178,14 @@ impl Scene {
     pub fn parse(text: &str, overrides: &[Override]) -> Result<Self> {
         let text = text::decode(text.as_bytes()).text;
         Self::from_source(Source::new("scene", text, overrides))
+    }
+
+    /// Reads a scene from a table of its keys. A mistake is placed in the TOML that the table prints as.
+    pub fn from_value(table: &Value, overrides: &[Override]) -> Result<Self> {
+        let Value::Table(entries) = table else { return Err(table.mismatch("a table").under("scene").into()) };
+        let lines = entries.iter().map(|(key, value)| format!("{} = {value}\n", key.to_toml_key()));
+        let inline = Source::new("scene", lines.collect(), &[]);
+        Self::parse(&write::document(&Node::parse(&inline.text).map_err(|fault| inline.error(fault))?), overrides)
     }
 
     /// Reads a scene from text whose files are in `folder`.

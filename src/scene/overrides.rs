@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::names::named;
 use super::node::{Content, Entry, Fault, Node, Place, Read};
 use crate::base::Invalid;
-use crate::base::setting::path;
+use crate::base::setting::{Value, path};
 
 const SINGLE_TABLES: [&str; 2] = [path::WORLD, path::CAMERA];
 
@@ -37,6 +37,11 @@ impl std::fmt::Display for Override {
 impl Override {
     pub(crate) fn new(path: impl Into<String>, value: impl std::fmt::Display) -> Self {
         Self { path: path.into(), value: value.to_string() }
+    }
+
+    /// One that puts `value` at `path`.
+    pub fn of(path: impl Into<String>, value: impl Into<Value>) -> Self {
+        Self::new(path, value.into())
     }
 
     pub(crate) fn path(&self) -> &str {

@@ -89,6 +89,12 @@ impl Shot {
         Ok(before.map_or(now, |(.., before)| now.lerp(before, lag)))
     }
 
+    /// What it follows now, and in the step before.
+    #[cfg(feature = "viewer")]
+    pub(crate) fn subjects(&self, world: &World) -> impl Iterator<Item = ThingId> {
+        [0.0, world.def().step_rate.recip()].into_iter().filter_map(|back| self.followed(world, world.time() - back))
+    }
+
     #[cfg(feature = "viewer")]
     pub(crate) fn is_animated(&self) -> bool {
         !self.tracks.is_empty()

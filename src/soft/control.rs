@@ -123,7 +123,7 @@ impl SoftBodies {
         body.pins.fixed_slots().for_each(|slot| points[slot as usize].inverse_mass = 0.0);
         let holds = (!body.pins.each.is_empty()).then(|| body.pins.each.iter().map(|pin| pin.hold.clone()).collect());
         body.restore_pins(holds, frames[0].origin, &points);
-        self.put_in_place(id, body, &frames)?;
+        self.put_in_place(id, body, frames, &Default::default())?;
         self.points.write(self.bodies[id].points.start, &points)?;
         self.pack().map(|()| posed.start.grown(posed.thickness()))
     }

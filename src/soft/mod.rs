@@ -237,15 +237,21 @@ impl SoftBodies {
         let old_frames = &self.frames.host()?[old.frames.clone()];
         let mut frames = body.first_frames(old_frames[0]);
         body.pose_frames().zip(old.pose_frames()).for_each(|(new, old)| frames[new] = old_frames[old]);
-        body.write_material_state(state, &mut frames);
-        self.put_in_place(id, body, &frames)
+        self.put_in_place(id, body, frames, state)
     }
 
-    /// The same, with all of its frames given.
-    fn put_in_place(&mut self, id: SoftId, mut body: SoftBody, frames: &[Frame]) -> Result<()> {
+    /// The same, with its poses given in its first `frames`.
+    fn put_in_place(
+        &mut self,
+        id: SoftId,
+        mut body: SoftBody,
+        mut frames: Vec<Frame>,
+        state: &MaterialState,
+    ) -> Result<()> {
         let old = &self.bodies[id];
         body.frames = self.frame_ranges.allocate(frames.len());
-        self.frames.write(body.frames.start, frames)?;
+        body.write_material_state(state, &mut frames);
+        self.frames.write(body.frames.start, &frames)?;
         self.notes.add(&body, &mut self.frame_ranges, &mut self.frames)?;
         if body.topology.rest().len() != old.points.len() {
             body.points = self.point_ranges.allocate(body.topology.rest().len());

@@ -1,7 +1,8 @@
 //! Times the stages of one step.
 
 use std::sync::Arc;
-use std::time::Instant;
+
+use web_time::Instant;
 
 use crate::base::Result;
 use crate::gpu::{Gpu, Stopwatch};

@@ -1,15 +1,18 @@
 //! Turns the window's events into actions, carries those out, and makes each frame.
 
+use std::collections::VecDeque;
 use std::path::Path;
+use std::time::Duration;
 
 use glam::{Vec2, Vec3};
 use winit::event::{KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
-use winit::event_loop::ActiveEventLoop;
+
 use winit::keyboard::{Key, ModifiersState};
 
 use super::action::Action;
 use super::drive_keys::DriveKeys;
 use super::gallery::Gallery;
+use super::input::Input;
 use super::knife::Knife;
 use super::lineup::Choice;
 use super::overlays::Overlay;
@@ -20,8 +23,9 @@ use super::scene_files::{self, Watch};
 use super::screen::Screen;
 use super::session::Session;
 use super::tuning::Tuning;
-use super::{ViewerDef, orbit, shortcuts};
+use super::{Notice, ViewerDef, orbit, shortcuts};
 use crate::base::{Color, Result};
+use crate::gpu::CAN_WAIT;
 use crate::render::lines::Segment;
 use crate::scene::{Camera, Scene};
 use crate::world::PathChoice;
@@ -30,6 +34,9 @@ use crate::world::PathChoice;
 const SOFTWARE_PARTICLES: f64 = 300_000.0;
 /// The pixels that a touchpad scrolls for one notch of a wheel.
 const NOTCH_PIXELS: f32 = 50.0;
+
+/// In a browser, how often the device is asked whether it is done.
+const DEVICE_POLL_PERIOD: Duration = Duration::from_millis(1);
 
 /// What moving the pointer does to the camera.
 #[derive(Clone, Copy)]
@@ -68,8 +75,9 @@ pub struct App {
     drag: Option<Drag>,
     /// If the pointer is one.
     knife: Option<Knife>,
-    /// The messages that have not yet been passed to the caller of `show`.
-    pub unsent_messages: Vec<String>,
+    inputs: VecDeque<Input>,
+    /// Those that have not yet been passed to whoever opened it.
+    pub unsent: Vec<Notice>,
     pub is_closing: bool,
     screen: Screen,
 }
@@ -84,14 +92,13 @@ fn start(source: Scene, is_lineup: bool, def: &ViewerDef, screen: &Screen) -> Re
         )
     });
     let mut session = Session::new(source.scaled(scale)?, is_lineup, def.timeline_bytes)?;
-    session.set_path(def.path, &screen.gpu)?;
     let (camera, anchor) = (session.shot.relative(&session.world, 0.0), session.shot.anchor(&mut session.world, 0.0)?);
+    session.set_path(def.path, &screen.gpu)?;
     Ok((OpenScene { session, source, camera, anchor, is_steered: false }, message))
 }
 
 impl App {
-    pub fn open(event_loop: &ActiveEventLoop, scene: &Scene, def: &ViewerDef) -> Result<Self> {
-        let screen = Screen::open(event_loop, def)?;
+    pub fn open(screen: Screen, scene: &Scene, def: &ViewerDef) -> Result<Self> {
         let (open, message) = start(scene.clone(), false, def, &screen)?;
         let mut choice = Choice::default();
         choice.offer_mesh_of(scene);
@@ -105,9 +112,11 @@ impl App {
             suspended: None,
             lineup_tuning: Tuning::default(),
             playback: Playback::new(def.paused),
-            unsent_messages: [format!("{} on {}{caveat}. F1 lists the keys.", scene.name(), adapter.name)]
+            inputs: VecDeque::new(),
+            unsent: [format!("{} on {}{caveat}. F1 lists the keys.", scene.name(), adapter.name)]
                 .into_iter()
                 .chain(message.clone())
+                .map(Notice::Remark)
                 .collect(),
             panel: Panel { gallery: Gallery::new(), message, choice, ..Panel::default() },
             drive_keys: DriveKeys::default(),
@@ -121,7 +130,7 @@ impl App {
     }
 
     fn message(&mut self, message: Option<String>) {
-        self.unsent_messages.extend(message.clone());
+        self.unsent.extend(message.clone().map(Notice::Remark));
         self.panel.message = message;
     }
 
@@ -129,7 +138,7 @@ impl App {
     fn show_error(&mut self, outcome: Result<()>) -> Result<()> {
         if let Err(error) = outcome {
             let is_new = self.panel.last_error.replace(error.to_string()) != self.panel.last_error;
-            self.unsent_messages.extend(is_new.then(|| format!("error: {error}")));
+            self.unsent.extend(is_new.then(|| Notice::Remark(format!("error: {error}"))));
         }
         self.screen.gpu.health()
     }
@@ -147,6 +156,7 @@ impl App {
         }
         self.panel.last_error = None;
         self.playback.lag = 0.0;
+        self.unsent.push(Notice::Opened(open.source.clone().into()));
         self.message(message);
         std::mem::replace(&mut self.open, open)
     }
@@ -155,7 +165,11 @@ impl App {
     fn load(&mut self, path: &Path) -> Result<()> {
         self.watch = path.is_file().then(|| Watch::new(path));
         let overrides = if self.open.source.file() == Some(path) { self.open.source.overrides() } else { &[] };
-        let (open, message) = start(Scene::open(path, overrides)?, false, &self.def, &self.screen)?;
+        self.replace_scene(Scene::open(path, overrides)?)
+    }
+
+    fn replace_scene(&mut self, scene: Scene) -> Result<()> {
+        let (open, message) = start(scene, false, &self.def, &self.screen)?;
         self.panel.choice.offer_mesh_of(&open.source);
         self.play(open, message);
         self.suspended = None;
@@ -185,22 +199,28 @@ impl App {
     fn save(&mut self) -> Result<()> {
         let OpenScene { session, source, camera, .. } = &self.open;
         let scene = if self.def.scale.is_some() { &session.scene } else { source };
-        let path = scene_files::save(&session.tuned(scene, camera)?)?;
+        let tuned = session.tuned(scene, camera)?;
+        if cfg!(target_family = "wasm") {
+            self.unsent.push(Notice::Saved(tuned.into()));
+            return Ok(());
+        }
+        let path = scene_files::save(&tuned)?;
         self.panel.gallery.refresh();
         self.message(Some(format!("Saved {}", path.display())));
         Ok(())
     }
 
-    pub fn idle(&mut self) -> Result<()> {
+    /// Gives how soon it is to be called again.
+    pub fn idle(&mut self) -> Result<Duration> {
         if self.screen.is_due() {
             self.screen.window.request_redraw();
         }
-        let Some(path) = self.watch.as_mut().and_then(|watch| watch.has_changed().then(|| watch.path.clone())) else {
-            return Ok(());
-        };
-        self.screen.window.request_redraw();
-        let outcome = self.load(&path);
-        self.show_error(outcome)
+        if let Some(path) = self.watch.as_mut().and_then(|watch| watch.has_changed().then(|| watch.path.clone())) {
+            self.screen.window.request_redraw();
+            let outcome = self.load(&path);
+            self.show_error(outcome)?;
+        }
+        Ok(if CAN_WAIT || self.is_ready()? { scene_files::POLL_PERIOD } else { DEVICE_POLL_PERIOD })
     }
 
     fn view(&self) -> Camera {
@@ -249,7 +269,7 @@ impl App {
         }
         match action {
             Action::Pause => self.playback.paused ^= true,
-            Action::Step => session.advance(1, &mut self.playback, &mut self.screen.renderer)?,
+            Action::Step => session.advance(1, &self.playback)?,
             Action::Reset => session.reset()?,
             Action::ScaleSpeed(factor) => {
                 self.playback.speed = (self.playback.speed * factor).clamp(*SPEEDS.start(), *SPEEDS.end())
@@ -300,19 +320,70 @@ impl App {
             Action::HidePanel => self.panel.hidden ^= true,
             Action::Show(page) => self.panel.page = Some(page).filter(|&page| self.panel.page != Some(page)),
             Action::Quit if self.panel.page.is_some() => self.panel.page = None,
-            Action::Quit => self.is_closing = true,
+            Action::Quit => self.is_closing = cfg!(not(target_family = "wasm")),
         }
         Ok(())
     }
 
-    pub fn handle(&mut self, event: &WindowEvent) -> Result<()> {
-        if *event == WindowEvent::RedrawRequested {
-            return self.frame();
+    pub fn handle(&mut self, input: Input) -> Result<()> {
+        match &input {
+            Input::Event(WindowEvent::RedrawRequested) => return self.frame(),
+            Input::Event(event) => self.screen.feed(event),
+            _ => {}
         }
-        self.screen.feed(event);
         self.screen.window.request_redraw();
-        let outcome = self.react(event);
-        self.show_error(outcome)
+        self.inputs.push_back(input);
+        self.catch_up().map(drop)
+    }
+
+    /// Takes the steps that are due and acts on the inputs, in order. In a browser it stops where it would wait, and says whether it got to the end.
+    fn catch_up(&mut self) -> Result<bool> {
+        loop {
+            match self.open.session.take_steps(&mut self.playback, |world| self.screen.renderer.remember(world)) {
+                Ok(true) => {}
+                Ok(false) => return Ok(false),
+                Err(error) => {
+                    self.playback.paused = true;
+                    self.open.session.goal = None;
+                    self.screen.window.request_redraw();
+                    self.show_error(Err(error))?;
+                }
+            }
+            let Some(need) = self.inputs.front().map(|input| input.need(self.is_cutting())) else { return Ok(true) };
+            let is_met = self.open.session.has(need, &mut self.playback)?;
+            let Some(input) = self.inputs.pop_front_if(|_| is_met) else { return Ok(false) };
+            let outcome = self.act_on(input);
+            self.show_error(outcome)?;
+        }
+    }
+
+    fn is_ready(&mut self) -> Result<bool> {
+        Ok(self.catch_up()? && self.open.session.can_be_shown(&mut self.playback)?)
+    }
+
+    fn is_cutting(&self) -> bool {
+        self.knife.as_ref().is_some_and(Knife::is_down)
+    }
+
+    fn act_on(&mut self, input: Input) -> Result<()> {
+        match input {
+            Input::Event(event) => self.react(&event)?,
+            Input::Action(action) => self.perform(action)?,
+            Input::Tick => {
+                self.cut()?;
+                let (steps, ray) = (self.playback.begin_frame(self.open.session.world.def().step_rate), self.ray());
+                self.open.session.cursor.aim(ray);
+                self.open.session.advance(steps, &self.playback)?;
+                self.open.session.hurry(&self.playback);
+            }
+            #[cfg(target_family = "wasm")]
+            Input::Scene(scene) => {
+                self.replace_scene(*scene).unwrap_or_else(|error| self.unsent.push(Notice::Refused(error)))
+            }
+            #[cfg(target_family = "wasm")]
+            Input::Pause => self.playback.paused = true,
+        }
+        Ok(())
     }
 
     fn react(&mut self, event: &WindowEvent) -> Result<()> {
@@ -333,7 +404,7 @@ impl App {
             {
                 let action = shortcuts::action(&event.logical_key, event.physical_key, self.modifiers);
                 if let Some(action) = action.filter(|action| !event.repeat || action.repeats()) {
-                    self.perform(action)?;
+                    self.inputs.push_front(Input::Action(action));
                 }
             }
             WindowEvent::MouseInput { state, .. } if !state.is_pressed() => {
@@ -375,8 +446,11 @@ impl App {
     }
 
     fn frame(&mut self) -> Result<()> {
-        self.open.session.world.finish_step();
-        let followed = self.cut().and_then(|()| self.follow_shot());
+        if !self.is_ready()? {
+            self.screen.window.request_redraw();
+            return Ok(());
+        }
+        let followed = self.follow_shot();
         self.open.session.show_tracks();
         let (camera, mut actions, mut labelled) = (self.view(), Vec::new(), Ok(()));
         let Self { open: OpenScene { session, .. }, playback, panel, knife, .. } = self;
@@ -387,23 +461,15 @@ impl App {
             labelled = session.lineup.as_mut().map_or(Ok(()), |lineup| lineup.label(ui, &mut session.world, &camera));
             panel.show(ui, session, playback, &mut actions);
         });
-        let (is_idle, is_hurrying) = (actions.is_empty(), self.open.session.goal.is_some());
-        let drawn = followed
-            .and(labelled)
-            .and_then(|()| actions.into_iter().try_for_each(|action| self.perform(action)))
-            .and_then(|()| self.open.session.hurry(&mut self.playback))
-            .and_then(|()| if is_idle && !is_hurrying { Ok(()) } else { self.follow_shot() })
-            .and_then(|()| self.draw());
+        let drawn = followed.and(labelled).and_then(|()| self.draw());
         self.show_error(drawn)?;
+        self.screen.set_title(self.title());
+        let Session { goal, cursor, .. } = &self.open.session;
+        let is_idle = actions.is_empty() && goal.is_none() && cursor.holding().is_none() && !self.is_cutting();
 
         // The device takes the next step while this frame is shown, so that the next one need not wait for it.
-        let (steps, ray) = (self.playback.begin_frame(self.open.session.world.def().step_rate), self.ray());
-        self.open.session.cursor.aim(ray);
-        let stepped = self.open.session.advance(steps, &mut self.playback, &mut self.screen.renderer);
-        let is_idle = is_idle && !is_hurrying && stepped.is_ok() && self.open.session.cursor.holding().is_none();
-        self.playback.paused |= stepped.is_err();
-        self.show_error(stepped)?;
-        self.screen.set_title(self.title());
+        self.inputs.extend(actions.into_iter().map(Input::Action).chain([Input::Tick]));
+        self.catch_up()?;
         if !(self.playback.paused && is_idle) && self.screen.is_seen() {
             self.screen.window.request_redraw();
         }

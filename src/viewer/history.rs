@@ -1,6 +1,6 @@
 //! Snapshots of the run so far, within a budget of memory and of time.
 
-use std::time::{Duration, Instant};
+use web_time::{Duration, Instant};
 
 use crate::base::Result;
 use crate::world::{Snapshot, World};
@@ -48,17 +48,18 @@ impl History {
         self.checkpoints.truncate(self.count_until(time));
     }
 
-    /// Makes a checkpoint if one is due. When the budget is full, every other one is dropped and the interval doubles,
+    /// Whether a checkpoint is due.
+    pub fn is_due(&self, world: &mut World) -> bool {
+        let is_time =
+            |last: &Checkpoint| world.time() >= last.time + 0.99 * self.interval && Instant::now() >= self.next_allowed;
+        self.checkpoints.last().is_none_or(is_time)
+            && crate::lab::streamed_bytes(world)[0] <= (self.budget / MIN_CHECKPOINTS) as u64
+    }
+
+    /// Makes a checkpoint. When the budget is full, every other one is dropped and the interval doubles,
     /// so that they always span the run.
     pub fn record(&mut self, world: &mut World, balls: usize) -> Result<()> {
         let (start, time) = (Instant::now(), world.time());
-        let is_due = self
-            .checkpoints
-            .last()
-            .is_none_or(|last| time >= last.time + 0.99 * self.interval && start >= self.next_allowed);
-        if !is_due || crate::lab::streamed_bytes(world)[0] as usize > self.budget / MIN_CHECKPOINTS {
-            return Ok(());
-        }
         self.checkpoints.push(Checkpoint { time, snapshot: world.snapshot()?, balls });
         self.next_allowed = Instant::now() + (start.elapsed() * TIME_SHARE).min(Duration::from_secs(5));
         while self.bytes() > self.budget {
@@ -79,7 +80,10 @@ fn checkpoints_stay_within_the_budget_and_keep_the_start() {
     let mut history = History::new(300_000);
     for _ in 0..600 {
         history.next_allowed = Instant::now();
-        history.record(&mut world, 0).and_then(|()| world.step()).unwrap();
+        if history.is_due(&mut world) {
+            history.record(&mut world, 0).unwrap();
+        }
+        world.step().unwrap();
         assert!(history.bytes() <= history.budget);
     }
     assert_eq!(history.checkpoints[0].time, 0.0);

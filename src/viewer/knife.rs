@@ -23,6 +23,10 @@ impl Knife {
         self.stroke = vec![ray];
     }
 
+    pub fn is_down(&self) -> bool {
+        !self.stroke.is_empty()
+    }
+
     pub fn lift(&mut self) {
         self.stroke.clear();
     }

@@ -2,10 +2,13 @@
 
 mod action;
 mod app;
+#[cfg(target_family = "wasm")]
+mod canvas;
 mod cursor;
 mod drive_keys;
 mod gallery;
 mod history;
+mod input;
 mod knife;
 mod knobs;
 mod lineup;
@@ -14,6 +17,7 @@ mod overlays;
 mod panel;
 mod pick;
 mod playback;
+mod runner;
 mod scene_files;
 mod screen;
 mod session;
@@ -22,14 +26,12 @@ mod time_bar;
 mod transport;
 mod tuning;
 
-use std::time::Instant;
-
-use app::App;
+#[cfg(target_family = "wasm")]
+pub use canvas::{Remote, embed};
 use glam::UVec2;
-use winit::application::ApplicationHandler;
-use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
-use winit::window::WindowId;
+use runner::Runner;
+use winit::event_loop::EventLoop;
+use winit::window::Window;
 
 use crate::base::Growth;
 use crate::base::{Error, Result};
@@ -69,60 +71,45 @@ impl Default for ViewerDef {
     }
 }
 
+/// What a window tells whoever opened it.
+#[non_exhaustive]
+pub enum Notice {
+    /// Something that it also shows.
+    Remark(String),
+    /// It has begun to play this.
+    Opened(Box<Scene>),
+    /// It cannot play a scene, and goes on with the one before.
+    Refused(Error),
+    /// In a browser, the user wants this scene kept.
+    Saved(Box<Scene>),
+    /// It has closed because of this.
+    Failed(Error),
+}
+
 /// Shows `scene` until the window is closed, and passes each remark that the window makes to `tell` too. A process may
 /// do this once, from its main thread. With no display it fails with [`Error::NoDisplay`].
 pub fn show(scene: &Scene, def: &ViewerDef, mut tell: impl FnMut(&str)) -> Result<()> {
-    let event_loop = EventLoop::new().map_err(|error| {
+    let event_loop = EventLoop::with_user_event().build().map_err(|error| {
         let reason = error.to_string();
         // winit puts the place in its own source before the reason.
         Error::NoDisplay(
             reason.rsplit_once(": ").map_or(reason.as_str(), |(_, reason)| reason).trim_end_matches('.').to_owned(),
         )
     })?;
-    let mut runner = Runner { scene, def, tell: &mut tell, app: None, outcome: Ok(()) };
-    event_loop.run_app(&mut runner).map_err(|error| Error::NoDisplay(error.to_string()))?;
-    runner.outcome
-}
-
-struct Runner<'a> {
-    scene: &'a Scene,
-    def: &'a ViewerDef,
-    tell: &'a mut dyn FnMut(&str),
-    app: Option<App>,
-    outcome: Result<()>,
-}
-
-impl Runner<'_> {
-    fn after_event(&mut self, event_loop: &ActiveEventLoop, outcome: Result<()>) {
-        self.app.iter_mut().flat_map(|app| app.unsent_messages.drain(..)).for_each(|message| (self.tell)(&message));
-        if outcome.is_err() || self.app.as_ref().is_some_and(|app| app.is_closing) {
-            self.outcome = std::mem::replace(&mut self.outcome, Ok(())).and(outcome);
-            event_loop.exit();
-        }
-    }
-}
-
-impl ApplicationHandler for Runner<'_> {
-    fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        if self.app.is_none() {
-            let outcome = App::open(event_loop, self.scene, self.def).map(|app| self.app = Some(app));
-            self.after_event(event_loop, outcome);
-        }
-    }
-
-    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        let outcome = self.app.as_mut().map_or(Ok(()), |app| app.handle(&event));
-        self.after_event(event_loop, outcome);
-    }
-
-    fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
-        let outcome = self.app.as_mut().map_or(Ok(()), App::idle);
-        event_loop.set_control_flow(ControlFlow::WaitUntil(Instant::now() + scene_files::POLL_PERIOD));
-        self.after_event(event_loop, outcome);
-    }
-
-    /// The surface must go while its display is still open.
-    fn exiting(&mut self, _: &ActiveEventLoop) {
-        self.app = None;
-    }
+    let (size, mut outcome) = (winit::dpi::LogicalSize::new(def.size.x, def.size.y), Ok(()));
+    let tell = |notice| match notice {
+        Notice::Remark(remark) => tell(&remark),
+        Notice::Failed(error) if outcome.is_ok() => outcome = Err(error),
+        _ => {}
+    };
+    let attributes = Window::default_attributes().with_inner_size(size);
+    let run = event_loop.run_app(&mut Runner {
+        scene: scene.clone(),
+        def: def.clone(),
+        attributes,
+        gpu: None,
+        tell,
+        app: None,
+    });
+    run.map_err(|error| Error::NoDisplay(error.to_string())).and(outcome)
 }

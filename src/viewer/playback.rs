@@ -1,7 +1,7 @@
 //! A fixed-timestep loop: decides how many steps each frame takes, to keep the world in time with the wall clock.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use web_time::{Duration, Instant};
 
 /// A frame takes at most about this much stepping (ms), but at least one step. A world too heavy for real time runs
 /// slowly.
@@ -12,6 +12,8 @@ const LONGEST_FRAME: f64 = 0.2;
 const RATE_WINDOW: Duration = Duration::from_millis(500);
 /// A step is timed this often. That waits for the device, which other steps do not.
 const TIMING_PERIOD: Duration = Duration::from_millis(150);
+/// A browser's clock is so coarse that a step may seem to take no time.
+const SHORTEST_STEP_MS: f64 = 0.01;
 const TIMINGS_KEPT: usize = 200;
 pub const SPEEDS: std::ops::RangeInclusive<f64> = 1.0 / 64.0..=4.0;
 
@@ -76,7 +78,7 @@ impl Playback {
 
     /// The most that one frame takes.
     pub fn affordable_steps(&self) -> f64 {
-        self.timings.back().map_or(1.0, |last| (FRAME_BUDGET_MS / last.ms).floor().max(1.0))
+        self.timings.back().map_or(1.0, |last| (FRAME_BUDGET_MS / last.ms.max(SHORTEST_STEP_MS)).floor().max(1.0))
     }
 
     pub fn wants_timing(&self) -> bool {

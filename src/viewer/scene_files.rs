@@ -1,7 +1,9 @@
 //! The scenes that can be opened, the file that is watched, and where a tuned scene is saved.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
+
+use web_time::Instant;
 
 use crate::base::Result;
 use crate::base::output::write_atomically;

@@ -1,12 +1,12 @@
 //! A window, and the device that draws in it.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use glam::Vec2;
+use web_time::Instant;
 use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
-use winit::window::Window;
+use winit::window::{Window, WindowAttributes};
 
 use super::ViewerDef;
 use crate::base::{Error, Result};
@@ -44,15 +44,22 @@ fn no_display(reason: impl std::fmt::Display) -> Error {
 }
 
 impl Screen {
-    pub fn open(event_loop: &ActiveEventLoop, def: &ViewerDef) -> Result<Self> {
-        let size = winit::dpi::LogicalSize::new(def.size.x, def.size.y);
-        let attributes = Window::default_attributes().with_title("Pliant").with_inner_size(size);
-        let window = Arc::new(event_loop.create_window(attributes).map_err(no_display)?);
+    /// Without a `gpu` it opens one that can draw in the window, which blocks.
+    pub fn open(
+        event_loop: &ActiveEventLoop,
+        attributes: WindowAttributes,
+        gpu: Option<Gpu>,
+        def: &ViewerDef,
+    ) -> Result<Self> {
+        let window = Arc::new(event_loop.create_window(attributes.with_title("Pliant")).map_err(no_display)?);
         let display = Box::new(event_loop.owned_display_handle());
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_with_display_handle_from_env(display));
         let surface = instance.create_surface(Arc::clone(&window));
         // With no driver there is no surface either, and the driver is what to ask for.
-        let gpu = pollster::block_on(Gpu::choose(&instance, def.adapter.as_deref(), surface.as_ref().ok()))?;
+        let gpu = gpu.map_or_else(
+            || pollster::block_on(Gpu::choose(&instance, def.adapter.as_deref(), surface.as_ref().ok())),
+            Ok,
+        )?;
         let surface = surface.map_err(no_display)?;
         let config = surface
             .get_default_config(gpu.adapter(), 1, 1)

@@ -1,18 +1,22 @@
 //! One scene being played: its world, and what the user has done to it.
 
+use web_time::Instant;
+
 use super::cursor::{self, Cursor};
 use super::drive_keys::DriveKeys;
 use super::history::History;
+use super::input::Need;
 use super::knobs::{Control, Group};
 use super::lineup::Lineup;
 use super::pick::Ray;
 use super::playback::Playback;
 use crate::base::Result;
+use crate::gpu::CAN_WAIT;
 use crate::lab::time_step;
-use crate::render::Renderer;
+
 use crate::rigid::BodyDef;
 use crate::scene::{Camera, Override, Scene, Shot};
-use crate::world::{Backend, ForceId, PathChoice, TrackDef, World};
+use crate::world::{Backend, ForceId, PathChoice, ThingId, TrackDef, World};
 
 /// The warnings are gathered again after this many steps, since some arise only as the world runs.
 const WARNING_STEPS: u64 = 30;
@@ -29,8 +33,12 @@ pub struct Session {
     balls: Vec<BodyDef>,
     /// How many of them are in the world now.
     thrown: usize,
-    /// The bursts that fire in the next step, and are then removed.
-    bursts: Vec<ForceId>,
+    /// Each burst, and the step that it fires in. It is then removed.
+    bursts: Vec<(ForceId, u64)>,
+    /// The steps that are due and not yet begun.
+    owed: u32,
+    /// When a step was begun that is being timed without waiting for it.
+    timed_since: Option<Instant>,
     pub shot: Shot,
     /// The tracks in which keys have been set.
     keyed: Vec<TrackDef>,
@@ -51,6 +59,8 @@ impl Session {
             balls: Vec::new(),
             thrown: 0,
             bursts: Vec::new(),
+            owed: 0,
+            timed_since: None,
             shot: scene.shot(&mut world)?,
             keyed: Vec::new(),
             goal: None,
@@ -85,6 +95,7 @@ impl Session {
         };
         self.goal = None;
         self.cursor.release(&mut self.world)?;
+        self.bursts.drain(..).try_for_each(|(id, _)| self.world.remove_force(id))?;
         if balls != self.thrown {
             self.rebuild(balls)?;
         }
@@ -107,45 +118,98 @@ impl Session {
         Ok(())
     }
 
-    /// Takes as many of the steps to its goal as a frame can afford. The checkpoints ahead are kept.
-    pub fn hurry(&mut self, playback: &mut Playback) -> Result<()> {
-        let Some(goal) = self.goal.take() else { return Ok(()) };
-        for _ in (self.world.steps()..goal).take(playback.affordable_steps() as usize) {
-            self.history.record(&mut self.world, self.thrown)?;
-            self.step(playback, true)?;
-        }
-        self.goal = Some(goal).filter(|&goal| goal > self.world.steps());
-        Ok(())
+    /// Has as many of the steps to its goal fall due as a frame can afford. The checkpoints ahead are kept.
+    pub fn hurry(&mut self, playback: &Playback) {
+        self.goal = self.goal.filter(|&goal| goal > self.world.steps());
+        self.owed +=
+            self.goal.map_or(0, |goal| (goal - self.world.steps()).min(playback.affordable_steps() as u64) as u32);
     }
 
-    /// Takes a frame's steps, and has the renderer remember the state before the last, to interpolate from. The last is only
-    /// begun.
-    pub fn advance(&mut self, steps: u32, playback: &mut Playback, renderer: &mut Renderer) -> Result<()> {
+    /// Has a frame's steps fall due.
+    pub fn advance(&mut self, steps: u32, playback: &Playback) -> Result<()> {
+        self.world.finish_step();
         if steps == 0 {
             return if playback.paused { self.cursor.pull(&mut self.world, true) } else { Ok(()) };
         }
         self.goal = None;
         self.history.truncate(self.world.time());
-        self.history.record(&mut self.world, self.thrown)?;
-        for left in (0..steps).rev() {
-            self.cursor.pull(&mut self.world, false)?;
-            if left == 0 && playback.lag > 0.0 {
-                renderer.remember(&mut self.world)?;
-                self.shot.remember(&mut self.world)?;
-            }
-            self.step(playback, left > 0)?;
-        }
+        self.owed += steps;
         Ok(())
     }
 
-    fn step(&mut self, playback: &mut Playback, must_finish: bool) -> Result<()> {
-        if playback.wants_timing() {
-            playback.note(time_step(&mut self.world)?, self.world.backend().gpu().is_some());
-        } else {
-            if must_finish { self.world.step() } else { self.world.begin_step() }?;
+    /// Takes the steps that are due, and has `remember` keep the state before the last, to interpolate from. The last is only begun.
+    /// In a browser it stops where it would wait, and says whether it got to the end.
+    pub fn take_steps(
+        &mut self,
+        playback: &mut Playback,
+        mut remember: impl FnMut(&mut World) -> Result<()>,
+    ) -> Result<bool> {
+        while self.owed > 0 {
+            if !self.has(Need::Rest, playback)? {
+                return Ok(false);
+            }
+            self.world.finish_step();
+            let (records, remembers) = (self.history.is_due(&mut self.world), self.owed == 1 && playback.lag > 0.0);
+            let need = match () {
+                () if records || (!CAN_WAIT && self.world.is_due_to_cut()) => Need::Everything,
+                () if remembers => self.need_of_camera(),
+                () => Need::Nothing,
+            };
+            if !self.has(need, playback)? {
+                return Ok(false);
+            }
+            // None is owed after a failure.
+            let left = std::mem::take(&mut self.owed) - 1;
+            if remembers {
+                remember(&mut self.world)?;
+                self.shot.remember(&mut self.world)?;
+            }
+            if records {
+                self.history.record(&mut self.world, self.thrown)?;
+            }
+            self.step(playback, left > 0 && CAN_WAIT)?;
+            self.owed = left;
         }
-        self.bursts.drain(..).try_for_each(|id| self.world.remove_force(id))?;
-        if self.world.steps().is_multiple_of(WARNING_STEPS) {
+        Ok(true)
+    }
+
+    /// As [`Need::is_met`].
+    pub fn has(&mut self, need: Need, playback: &mut Playback) -> Result<bool> {
+        if let Some(since) = self.timed_since.take_if(|_| !self.world.is_busy()) {
+            playback.note(since.elapsed().as_secs_f64() * 1e3, true);
+        }
+        need.is_met(&mut self.world)
+    }
+
+    fn need_of_camera(&self) -> Need {
+        let need = |thing| match thing {
+            ThingId::Soft(_) => Need::SoftPoints,
+            ThingId::Emitter(_) => Need::Everything,
+            _ => Need::Rest,
+        };
+        self.shot.subjects(&self.world).map(need).fold(Need::Rest, Need::max)
+    }
+
+    /// Whether a frame can be made of it without waiting in a browser.
+    pub fn can_be_shown(&mut self, playback: &mut Playback) -> Result<bool> {
+        if !self.has(Need::Rest, playback)? {
+            return Ok(false);
+        }
+        self.world.finish_step();
+        self.has(self.need_of_camera().max(if self.lineup.is_some() { Need::SoftPoints } else { Need::Rest }), playback)
+    }
+
+    fn step(&mut self, playback: &mut Playback, must_finish: bool) -> Result<()> {
+        let (now, is_on_gpu) = (self.world.steps(), self.world.backend().gpu().is_some());
+        self.bursts.extract_if(.., |(_, step)| *step < now).try_for_each(|(id, _)| self.world.remove_force(id))?;
+        self.cursor.pull(&mut self.world, false)?;
+        if playback.wants_timing() && (CAN_WAIT || !is_on_gpu) {
+            playback.note(time_step(&mut self.world)?, is_on_gpu);
+        } else {
+            self.timed_since = playback.wants_timing().then(Instant::now).filter(|_| !CAN_WAIT && is_on_gpu);
+            if must_finish || !is_on_gpu { self.world.step() } else { self.world.begin_step() }?;
+        }
+        if now.is_multiple_of(WARNING_STEPS) {
             self.warnings = self.world.warnings();
         }
         Ok(())
@@ -187,7 +251,7 @@ impl Session {
 
     pub fn burst(&mut self, ray: Ray, distance: f32) -> Result<()> {
         let burst = cursor::burst(&mut self.world, ray, distance)?;
-        self.world.add_force(burst).map(|id| self.bursts.push(id))
+        self.world.add_force(burst).map(|id| self.bursts.push((id, self.world.steps())))
     }
 
     pub fn tune(&mut self, group: usize) -> Result<()> {
@@ -242,7 +306,10 @@ mod tests {
 
     fn arrive(session: &mut Session) -> u64 {
         while session.goal.is_some() {
-            session.hurry(&mut Playback::new(true)).unwrap();
+            let mut playback = Playback::new(true);
+            session.hurry(&playback);
+            session.take_steps(&mut playback, |_| Ok(())).unwrap();
+            session.world.finish_step();
         }
         session.world.hash().unwrap()
     }

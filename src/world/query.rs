@@ -206,8 +206,10 @@ impl<'a> Query<'a> {
                 shape.position += left;
                 break;
             };
-            let free = (hit.distance - skin / -hit.normal.dot(direction)).clamp(0.0, length);
-            shape.position += direction * free;
+            let closing = -hit.normal.dot(direction);
+            let free = (hit.distance - skin / closing).clamp(0.0, length);
+            // A glancing move may have used up some of the skin without meeting anything.
+            shape.position += direction * free + hit.normal * (skin - hit.distance * closing).max(0.0);
             left = (direction * (length - free)).reject_from_normalized(hit.normal);
             // Between two faces it can only follow their crease.
             if let Some(last) = hits.last().filter(|last| left.dot(last.normal) < 0.0) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::World;
 use crate::base::{Error, Result};
 use crate::contact::Owner;
-use crate::gpu::Gpu;
+use crate::gpu::{CAN_WAIT, Gpu};
 use crate::soft::{Blade, SoftBodies, SoftId, Tear};
 
 impl World {
@@ -27,7 +27,9 @@ impl World {
     fn part<T>(&mut self, ids: &[SoftId], edit: impl FnOnce(&mut SoftBodies, Option<&Gpu>) -> Result<T>) -> Result<T> {
         let topology = |&id| self.systems.soft.bodies.get(id).map(|body| Arc::clone(&body.topology));
         let before = ids.iter().map(topology).collect::<Option<Vec<_>>>().ok_or(Error::StaleHandle)?;
-        let outcome = edit(&mut self.systems.soft, self.backend.gpu());
+        // In a browser, points that have been fetched stay here, since the next cut could not wait for them.
+        let gpu = self.backend.gpu().filter(|_| CAN_WAIT || self.systems.soft.points.writer().is_some());
+        let outcome = edit(&mut self.systems.soft, gpu);
         for (&id, old) in ids.iter().zip(before) {
             if !Arc::ptr_eq(&old, &self.systems.soft.bodies[id].topology) {
                 self.systems.contacts.invalidate_parted(id, &old);

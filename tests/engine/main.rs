@@ -9,6 +9,13 @@ mod assemblies;
 mod characters;
 mod cloth;
 mod commands;
+mod control;
+mod events;
+mod queries;
+mod saved_games;
+mod shapes;
+mod unpacking;
+
 mod contact;
 mod coupling;
 mod crowds;
@@ -59,6 +66,12 @@ fn main() -> std::process::ExitCode {
         effects::tests,
         looks::tests,
         sliders::tests,
+        control::tests,
+        events::tests,
+        queries::tests,
+        saved_games::tests,
+        shapes::tests,
+        unpacking::tests,
         studies::tests,
         surfaces::tests,
         rigid::tests,

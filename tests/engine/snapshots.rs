@@ -8,7 +8,7 @@ use pliant::{Backend, BodyDef, Error, Scene, Snapshot, World};
 
 use crate::harness::*;
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 /// It has something of everything that has state.
 pub fn everything(backend: &Backend) -> World {

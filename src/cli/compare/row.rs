@@ -8,9 +8,6 @@ use super::strip::Strip;
 use crate::cli::Outcome;
 use crate::cli::report::{Table, Value};
 
-/// The measures that come before the energies. The others follow the `note`.
-const FIRST_MEASURES: usize = 6;
-
 pub struct Row<'a> {
     pub entry: Entry<'a>,
     pub found: Measurement,
@@ -19,13 +16,7 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     pub fn status(&self) -> &'static str {
-        match self.found.status {
-            Status::Done | Status::Unsettled if self.found.miss.is_some() => "unmatched",
-            Status::Done => "ok",
-            Status::Unsettled => "unsettled",
-            Status::BlewUp => "blew-up",
-            _ => "refused",
-        }
+        self.found.status_word()
     }
 
     pub fn scene_name(&self) -> String {
@@ -37,9 +28,7 @@ impl Row<'_> {
     }
 
     pub fn note(&self) -> String {
-        let motion = (self.found.status == Status::Unsettled).then_some("it is still in motion");
-        let notes = self.found.miss.as_deref().into_iter().chain(motion).chain([self.found.note.as_str()]);
-        Vec::from_iter(notes.filter(|note| !note.is_empty())).join("; ")
+        self.found.full_note()
     }
 
     fn converged(&self) -> Value {
@@ -59,53 +48,24 @@ impl Row<'_> {
 
     /// Its line of `results.csv`.
     pub fn values(&self) -> Vec<(String, Value)> {
-        let (found, [shape, method, trial, points]) = (&self.found, self.identity());
-        let ended = |sample: Option<&Sample>, value: fn(&Sample) -> f64| {
-            sample.filter(|_| found.status.has_ended()).map(value).into()
-        };
-        let counted = |count: usize| Value::from((found.status != Status::Refused).then_some(count as u64));
-        let measure = |measure: &Measure| (measure.name(), found.get(*measure).value.into());
-        let strip = self.strip.as_ref();
-        let mut values = vec![shape, method, trial, ("status", self.status().into())];
-        values.extend(Measure::ALL[..FIRST_MEASURES].iter().map(measure));
-        values.extend([
-            ("first_energy_j", ended(found.samples.first(), |sample| sample.energy)),
-            ("last_energy_j", ended(found.samples.last(), |sample| sample.energy)),
-            (
-                "strength_key",
-                found.strength.as_ref().map(|(key, _)| key.as_str()).or(self.entry.blend.strength_key()).into(),
-            ),
-            ("strength", found.strength.as_ref().map(|&(_, value)| f64::from(value)).into()),
-            ("springs", counted(found.springs)),
-            ("bytes", counted(found.bytes)),
-            ("substeps", counted(found.substeps as usize)),
-            ("step_ms", (found.status != Status::Refused).then_some(found.step_ms[1]).into()),
-            ("scene", Value::Text(format!("scenes/{}", self.scene_name()))),
-            ("note", Value::Text(self.note())),
-            points,
-        ]);
-        values.extend(Measure::ALL[FIRST_MEASURES..].iter().map(measure));
-        values.extend([
-            ("converged", self.converged()),
-            ("seconds", found.samples.last().map(|sample| sample.time).into()),
-            ("step_ms_low", (found.status != Status::Refused).then_some(found.step_ms[0]).into()),
-            ("step_ms_high", (found.status != Status::Refused).then_some(found.step_ms[2]).into()),
-            ("strip", strip.map(|_| Value::Text(format!("strips/{}", self.strip_name()))).into()),
-            (
-                "strip_times_s",
-                strip
-                    .map(|strip| {
-                        Value::Text(Vec::from_iter(strip.times.iter().map(|time| format!("{time:.2}"))).join(" "))
-                    })
-                    .into(),
-            ),
-        ]);
-        let bars = Measure::ALL.iter().flat_map(|&measure| {
-            let own = found.get(measure);
-            [("resolution_shift", own.resolution_shift), ("substep_shift", own.substep_shift), ("spread", own.spread)]
-                .map(|(suffix, value)| (format!("{}_{suffix}", measure.name()), value.into()))
-        });
-        values.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(bars).collect()
+        let (strip, mut values) = (self.strip.as_ref(), Vec::new());
+        for (name, value) in self.found.columns(self.entry) {
+            let files = match name.as_str() {
+                "step_ms" => vec![("scene", Some(format!("scenes/{}", self.scene_name())))],
+                "step_ms_high" => {
+                    let times =
+                        |strip: &Strip| Vec::from_iter(strip.times.iter().map(|time| format!("{time:.2}"))).join(" ");
+                    vec![
+                        ("strip", strip.map(|_| format!("strips/{}", self.strip_name()))),
+                        ("strip_times_s", strip.map(times)),
+                    ]
+                }
+                _ => Vec::new(),
+            };
+            values.push((name, value.into()));
+            values.extend(files.into_iter().map(|(name, text)| (name.to_owned(), text.map(Value::Text).into())));
+        }
+        values
     }
 
     /// Its status, these `measures` with their error bars, and its cost.

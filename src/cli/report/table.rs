@@ -36,6 +36,18 @@ impl From<u64> for Value {
     }
 }
 
+impl From<pliant::Value> for Value {
+    fn from(value: pliant::Value) -> Self {
+        match value {
+            pliant::Value::Unset => Self::Missing,
+            pliant::Value::Whole(count) => Self::Count(count as u64),
+            pliant::Value::Number(number) => number.into(),
+            pliant::Value::Text(text) => Self::Text(text),
+            other => Self::Text(other.to_string()),
+        }
+    }
+}
+
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Missing, Into::into)

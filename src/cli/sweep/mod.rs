@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use measures::Measures;
+use pliant::lab::Record;
 use pliant::{Backend, Override, Scene, World};
 use results_file::ResultsFile;
 use vary::{MAX_RUNS, Vary};
 
 use super::args::{Changes, Device, Length, Shard};
 use super::output::{Progress, print, tell};
-use super::record::Record;
 use super::report::Value;
 use super::{Failure, Outcome, interrupt};
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::specimen::label;
 use super::{BODY, Blend, Procedure, Specimen, Trial};
 use crate::base::check::{self, Checked};
-use crate::base::setting::{List, Number, Optional, Parsed, Setting, Table, Text, Words, field};
+use crate::base::setting::{List, Number, Optional, Parsed, Setting, Table, Text, Value, Words, field};
 use crate::base::{Error, Growth, Invalid, Result};
 use crate::scene::{self, Override};
 
@@ -119,27 +119,36 @@ impl Study {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let folder = path.as_ref().parent().unwrap_or(Path::new(""));
         scene::read_document(path.as_ref(), |value| {
-            let table = STUDY.read(value)?;
-            check::that(table != StudyTable::default(), "", "it sets nothing; the default study needs no file")?;
-            STUDY.check(&table)?;
-            let mut study = Self {
-                resolutions: table.resolutions,
-                sag: table.is_matched.then(|| table.sag.unwrap_or(Self::DEFAULT_SAG)),
-                overrides: parse_each("set", &table.set)?,
-                seconds: table.seconds,
-                repeats: table.repeats.unwrap_or(1),
-                ..Self::new()?
-            };
-            study.set_shapes(&table.shapes, folder)?;
-            study.set_trials(&table.trials, folder)?;
-            study.set_methods(&parse_each("methods", &table.methods)?);
-            study.validate()?;
-            super::laboratory::reach_of_overrides(&study).map_err(|(index, error)| match error {
-                Error::Scene(error) => Invalid::new(format_args!("set.{index}"), error.problem).into(),
-                other => other,
-            })?;
-            Ok(study)
+            check::that(
+                STUDY.read(value)? != StudyTable::default(),
+                "",
+                "it sets nothing; the default study needs no file",
+            )?;
+            Self::from_value(value, folder)
         })
+    }
+
+    /// Reads a table with the keys of such a file. The files that it names are in `folder`.
+    pub fn from_value(value: &Value, folder: &Path) -> Result<Self> {
+        let table = STUDY.read(value)?;
+        STUDY.check(&table)?;
+        let mut study = Self {
+            resolutions: table.resolutions,
+            sag: table.is_matched.then(|| table.sag.unwrap_or(Self::DEFAULT_SAG)),
+            overrides: parse_each("set", &table.set)?,
+            seconds: table.seconds,
+            repeats: table.repeats.unwrap_or(1),
+            ..Self::new()?
+        };
+        study.set_shapes(&table.shapes, folder)?;
+        study.set_trials(&table.trials, folder)?;
+        study.set_methods(&parse_each("methods", &table.methods)?);
+        study.validate()?;
+        super::laboratory::reach_of_overrides(&study).map_err(|(index, error)| match error {
+            Error::Scene(error) => Invalid::new(format_args!("set.{index}"), error.problem).into(),
+            other => other,
+        })?;
+        Ok(study)
     }
 
     /// Takes the kinds, and the mesh files in `folder`, that `words` name. Each is taken once, and has a name of its own. No words change nothing.

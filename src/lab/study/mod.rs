@@ -2,6 +2,7 @@
 
 mod blend;
 mod cell;
+mod columns;
 mod def;
 mod laboratory;
 mod lineup;

@@ -11,7 +11,7 @@ use super::FIXTURES;
 use crate::harness::*;
 
 /// Each is its scene's name, a dot, and more.
-pub const FILES: [&str; 11] = [
+pub const FILES: [&str; 12] = [
     "contacts.1",
     "contacts.1-gpu",
     "mechanisms.1",
@@ -23,6 +23,7 @@ pub const FILES: [&str; 11] = [
     "animation.2",
     "materials.2",
     "pending.2",
+    "play.2",
 ];
 
 /// Whose points friction holds on what, in the scene `contacts`.

@@ -2,9 +2,12 @@
 
 use std::fmt::{self, Display};
 
-use pliant::glam::{DVec3, Vec3};
-use pliant::{BodyState, EmitterReport, Energy, EventKind, SoftReport, VehicleState, World};
+use glam::{DVec3, Vec3};
 use serde::{Serialize, Serializer};
+
+use crate::base::Result;
+use crate::rigid::{BodyState, VehicleState};
+use crate::world::{self, EmitterReport, Energy, EventKind, SoftReport, World};
 
 /// The things of one kind that the text lists. JSON lists them all.
 const MAX_LISTED: usize = 20;
@@ -65,6 +68,7 @@ struct Event {
     impulse: Vec3,
 }
 
+/// What `pliant run` prints: as JSON through `Serialize`, and as text through `Display`.
 #[derive(Serialize)]
 pub struct Record {
     step: u64,
@@ -87,7 +91,8 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn take(world: &mut World, step_ms: f64, with_points: bool) -> pliant::Result<Self> {
+    /// Of `world` as it now is, whose steps have taken `step_ms` each. It drains the events and the impulses.
+    pub fn take(world: &mut World, step_ms: f64, with_points: bool) -> Result<Self> {
         let mut report = world.report()?;
         let drained = world.drain_events();
         report.warnings.extend(
@@ -100,7 +105,7 @@ impl Record {
             )
         }));
         let events = Vec::from_iter(drained.events.into_iter().map(
-            |pliant::Event { step, kind, things, user_data, point, impulse, .. }| {
+            |world::Event { step, kind, things, user_data, point, impulse, .. }| {
                 let things = things.map(|thing| world.identify(thing).map_or("", |(name, _)| name).to_owned());
                 Event { step, kind, things, user_data, point, impulse }
             },
@@ -219,7 +224,7 @@ impl Display for Record {
                 EventKind::ContactBegan => "met",
                 EventKind::ContactEnded => "parted from",
                 EventKind::SensorEntered => "entered",
-                _ => "left",
+                EventKind::SensorLeft => "left",
             };
             write!(
                 f,

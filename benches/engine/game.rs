@@ -1,0 +1,109 @@
+//! What a long game costs: things that come and go for ten minutes, and rolling back.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use pliant::glam::Vec3;
+use pliant::{Backend, BodyDef, EmitterDef, Shape, SoftDef, Support, Thing, World};
+
+use crate::memory::held_bytes;
+use crate::race::{Bench, race, start};
+
+/// Things added in a second, and as many removed.
+const RATE: u64 = 100;
+/// Each lives for two seconds.
+const ALIVE: usize = 200;
+
+#[derive(Default)]
+struct Churn {
+    alive: VecDeque<Thing>,
+    added: u64,
+}
+
+impl Churn {
+    /// Of ten things, eight are rigid, one is soft and one an emitter. No two that follow each other have the same shape.
+    fn add(&mut self, world: &mut World) -> pliant::Result<Thing> {
+        let (number, report_contacts) = (self.added, true);
+        let (position, size) =
+            (Vec3::new((number % 17) as f32, 1.0, (number % 13) as f32) * 0.4, 0.1 + (number % 997) as f32 * 1e-4);
+        match number % 10 {
+            0 => {
+                let (shape, support) = (Shape::Sphere { radius: size, subdivisions: 0 }, vec![Support::gas()]);
+                world
+                    .add_soft(SoftDef { shape, position, support, report_contacts, ..SoftDef::default() })
+                    .map(Thing::Soft)
+            }
+            5 => world
+                .add_emitter(EmitterDef { count: 20 + number as u32 % 60, position, ..EmitterDef::default() })
+                .map(Thing::Emitter),
+            other => {
+                let shape = if other % 2 == 0 { Shape::sphere(size) } else { Shape::cuboid(Vec3::splat(size)) };
+                world.add_body(BodyDef { shape, position, report_contacts, ..BodyDef::default() }).map(Thing::Body)
+            }
+        }
+    }
+
+    fn play(&mut self, world: &mut World, seconds: u64) -> pliant::Result<()> {
+        for _ in 0..60 * seconds {
+            while self.added < world.steps() * RATE / 60 {
+                let thing = self.add(world)?;
+                self.alive.push_back(thing);
+                self.added += 1;
+            }
+            self.alive.drain(..self.alive.len().saturating_sub(ALIVE)).try_for_each(|thing| match thing {
+                Thing::Body(id) => world.remove_body(id),
+                Thing::Soft(id) => world.remove_soft(id),
+                Thing::Emitter(id) => world.remove_emitter(id),
+                _ => Ok(()),
+            })?;
+            world.step()?;
+            world.drain_events();
+        }
+        world.wait()
+    }
+}
+
+/// A world that has played for ten minutes races one that has played for ten seconds. The GPU path plays a tenth as long on a software adapter.
+pub fn churn(bench: &mut Bench) {
+    for backend in [Backend::CPU].into_iter().chain(bench.gpu.clone().map(Backend::Gpu)) {
+        let seconds = if backend.gpu().is_some_and(|gpu| gpu.summary().software) { 60 } else { 600 };
+        let [(young_bytes, mut young), (old_bytes, mut old)] = [10, seconds].map(|seconds| {
+            let mut game = None;
+            let bytes = held_bytes(|| {
+                let (mut world, mut churn) = (start("body.shape = 'plane'", backend.clone()), Churn::default());
+                churn.play(&mut world, seconds).unwrap();
+                game = Some((churn, world));
+            });
+            println!("  {} path, {seconds} s: {:.2} MB held", backend.name(), bytes / 1e6);
+            (bytes, game.unwrap())
+        });
+        let [first, last] = crate::race::race_in_turns(
+            9,
+            1,
+            [
+                ("a second, early", &mut || young.0.play(&mut young.1, 1).unwrap()),
+                ("a second, late", &mut || old.0.play(&mut old.1, 1).unwrap()),
+            ],
+        );
+        bench.target("memory, late over early", old_bytes / young_bytes, ..=1.25);
+        bench.target("time, late over early", last / first, ..=1.25);
+    }
+}
+
+pub fn rollback(_: &mut Bench) {
+    let scene = "body = [{ shape = 'plane' }, { shape = { kind = 'box', size = 1 }, position = [0, 0.6, 0], rotation = [3, 9, 5], \
+        repeat = { count = [10, 10, 10], spacing = [1.2, 1.15, 1.2] } }]";
+    let [mut stepped, mut saved, mut loaded, mut restored] = [(); 4].map(|()| start(scene, Backend::CPU));
+    (0..60).for_each(|_| [&mut stepped, &mut saved].into_iter().for_each(|world| world.step().unwrap()));
+    let (game, snapshot, begun) = (saved.save_game().unwrap(), saved.snapshot().unwrap(), Instant::now());
+    println!("  {} bytes, written in {:.1} ms", game.to_bytes().len(), begun.elapsed().as_secs_f64() * 1e3);
+    race(
+        60,
+        [
+            ("a step of 1,000 boxes", &mut || stepped.step().unwrap()),
+            ("save_game", &mut || drop(saved.save_game().unwrap())),
+            ("load_game", &mut || loaded.load_game(&game).unwrap()),
+            ("restore", &mut || restored.restore(&snapshot).unwrap()),
+        ],
+    );
+}
