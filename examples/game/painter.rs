@@ -10,7 +10,7 @@ const LIGHT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba16Float;
 const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 const SAMPLES: u32 = 4;
 /// From what the camera looks at (m).
-const EYE: Vec3 = Vec3::new(-1.7, 1.9, 4.3);
+const EYE: Vec3 = Vec3::new(-2.2, 1.35, 4.3);
 
 /// A picture with many samples, and what those are resolved to.
 type Target = [wgpu::TextureView; 2];

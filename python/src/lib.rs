@@ -38,12 +38,14 @@ fn scenes() -> Vec<(&'static str, String)> {
 
 /// Those of the CPU path.
 #[pyfunction]
-fn threads() -> usize { rayon::current_num_threads() }
+fn threads() -> usize {
+    rayon::current_num_threads()
+}
 
 /// As `--set` takes it.
 #[pyfunction(name = "override")]
 fn spell_override(path: &str, value: &Bound<'_, PyAny>) -> PyResult<String> {
-Ok(pliant::Override::of(path, value::from_python(value, path)?).to_string())
+    Ok(pliant::Override::of(path, value::from_python(value, path)?).to_string())
 }
 
 #[pymodule]
@@ -52,6 +54,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Error", module.py().get_type::<Error>())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(scenes, module)?)?;
-    module.add_function(wrap_pyfunction!(threads, module)?)?; module.add_function(wrap_pyfunction!(spell_override, module)?)?; module.add_class::<world::World>()?;
+    module.add_function(wrap_pyfunction!(threads, module)?)?;
+    module.add_function(wrap_pyfunction!(spell_override, module)?)?;
+    module.add_class::<world::World>()?;
     module.add_class::<study::Laboratory>()
 }

@@ -33,21 +33,23 @@ enum Contents {
     File(#[serde(with = "serde_bytes")] Vec<u8>, #[serde(skip)] OnceLock<String>),
 }
 
-/// A picture as its size and its bytes.
+/// A picture as a PNG file.
 mod pixels {
-    use image::RgbaImage;
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use image::codecs::png::PngEncoder;
+    use image::{DynamicImage, RgbaImage};
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
 
     pub fn serialize<S: Serializer>(image: &RgbaImage, serializer: S) -> Result<S::Ok, S::Error> {
-        (image.dimensions(), serde_bytes::Bytes::new(image.as_raw())).serialize(serializer)
+        let mut bytes = Vec::new();
+        image.write_with_encoder(PngEncoder::new(&mut bytes)).map_err(ser::Error::custom)?;
+        serializer.serialize_bytes(&bytes)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RgbaImage, D::Error> {
-        let (size @ (width, height), bytes) = <((u32, u32), serde_bytes::ByteBuf)>::deserialize(deserializer)?;
-        super::check_size(size.into()).map_err(D::Error::custom)?;
-        RgbaImage::from_raw(width, height, bytes.into_vec())
-            .ok_or_else(|| D::Error::custom("a texture lacks some of its pixels"))
+        let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
+        let picture =
+            super::open(&bytes).and_then(|decoder| DynamicImage::from_decoder(decoder).map_err(super::explain));
+        picture.map(DynamicImage::into_rgba8).map_err(|problem| de::Error::custom(format_args!("a texture {problem}")))
     }
 }
 

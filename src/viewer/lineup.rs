@@ -16,6 +16,9 @@ use crate::world::World;
 /// The cost of all pairs grows with the square of the points, and past this many it would stall the window.
 const MAX_POINTS_FOR_ALL_PAIRS: u64 = 2000;
 
+/// In a lower window the bodies stand too close for all their figures (points).
+const ROOMY_HEIGHT: f32 = 700.0;
+
 /// The shape that is compared.
 #[derive(Clone, Copy, PartialEq)]
 enum Subject {
@@ -124,14 +127,22 @@ impl Lineup {
             let foot = Vec3::new(bounds.center().x, bounds.min.y, bounds.max.z);
             let Some(at) = orbit::project(camera, foot, size).map(|at| egui::pos2(at.x, at.y + 6.0)) else { continue };
             let color = view.def().color.map_or(Color32::WHITE, color32).lerp_to_gamma(Color32::WHITE, 0.35);
-            let name = painter.text(at, Align2::CENTER_TOP, &view.def().name, FontId::proportional(15.0), color);
-            let figures = format!(
-                "height {:.0}%  volume {:.0}%\nshape error {:.1}%  turn {:.0}°",
-                100.0 * sample.height_ratio,
-                100.0 * sample.volume_ratio,
-                100.0 * sample.shape_error,
-                sample.turn
+            let name = painter.text(
+                at,
+                Align2::CENTER_TOP,
+                &view.def().name,
+                FontId::proportional(if size.y < ROOMY_HEIGHT { 12.0 } else { 15.0 }),
+                color,
             );
+            let [height, volume, error] =
+                [sample.height_ratio, sample.volume_ratio, sample.shape_error].map(|share| 100.0 * share);
+            let figures = match size.y < ROOMY_HEIGHT {
+                true => format!("height {height:.0}%\nshape error {error:.1}%"),
+                false => format!(
+                    "height {height:.0}%  volume {volume:.0}%\nshape error {error:.1}%  turn {:.0}°",
+                    sample.turn
+                ),
+            };
             painter.text(
                 name.center_bottom(),
                 Align2::CENTER_TOP,

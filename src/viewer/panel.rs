@@ -17,6 +17,8 @@ use crate::base::Color;
 /// Of the side panel, and the most of the messages (points).
 const WIDTH: f32 = 320.0;
 const MESSAGE_WIDTH: f32 = 560.0;
+/// In a narrower window the side panel starts folded, so as not to cover the scene (points).
+const ROOMY_WIDTH: f32 = 900.0;
 /// Between two panels, and within one's frame (points).
 const GAP: f32 = 10.0;
 /// The most groups of sliders that are listed.
@@ -34,6 +36,8 @@ pub enum Page {
 #[derive(Default)]
 pub struct Panel {
     pub hidden: bool,
+    /// Whether the side panel is only its heading, once the user has said.
+    pub folded: Option<bool>,
     pub page: Option<Page>,
     pub overlays: Vec<Overlay>,
     pub choice: Choice,
@@ -183,7 +187,6 @@ impl Panel {
             let bar = transport::show(ui, session, playback, actions);
             room.max.y = bar.top() - GAP;
             let side = place(ui, "panel", room.with_max_x(room.left() + WIDTH + 2.0 * GAP), Align2::LEFT_TOP, |ui| {
-                ui.set_width(WIDTH);
                 self.contents(ui, session, playback, actions);
             });
             room.min.x = side.right() + GAP;
@@ -211,10 +214,20 @@ impl Panel {
     }
 
     fn contents(&mut self, ui: &mut Ui, session: &mut Session, playback: &Playback, actions: &mut Vec<Action>) {
+        let is_folded = self.folded.unwrap_or(ui.ctx().content_rect().width() < ROOMY_WIDTH);
+        if !is_folded {
+            ui.set_width(WIDTH);
+        }
         ui.horizontal_wrapped(|ui| {
             ui.label(RichText::new(session.scene.name()).heading().strong());
             actions.extend(ui.button("Other scenes").clicked().then_some(Action::Show(Page::Gallery)));
+            if ui.button(if is_folded { "Settings" } else { "Fold" }).clicked() {
+                self.folded = Some(!is_folded);
+            }
         });
+        if is_folded {
+            return;
+        }
         ui.label(session.scene.about());
         CollapsingHeader::new("Path and time").default_open(true).show(ui, |ui| {
             ui.horizontal(|ui| {

@@ -150,6 +150,10 @@ tests!(
             let sand = "[[emitter]]\nposition = [0.5, 0.13, 0]\nspread = [0.1, 0.025, 0.1]\nfill = true\nradius = 0.025\nmass = 0.125\npushes = true";
             for load in [&jelly("jelly", "position = [0.5, 0.4, 0]; drag = 20"), rope, sand] {
                 for keys in ["motion = 'static'", "motion = 'kinematic'", "mass = 1e6; gravity_scale = 0"] {
+                    // Points that are pinned to a static body are simply fixed.
+                    if load == rope && keys.contains("static") {
+                        continue;
+                    }
                     let tray = body(
                         "tray",
                         "{ kind = 'box', size = [3, 0.2, 3] }",

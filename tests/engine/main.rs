@@ -35,6 +35,7 @@ mod outputs;
 mod particles;
 mod paths;
 mod pictures;
+mod playing;
 mod random;
 mod rigid;
 mod scenes;
@@ -63,6 +64,7 @@ fn main() -> std::process::ExitCode {
         particles::tests,
         paths::tests,
         pictures::tests,
+        playing::tests,
         effects::tests,
         looks::tests,
         sliders::tests,

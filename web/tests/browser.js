@@ -13,7 +13,7 @@ export const [SITE, SHOTS] = ["site", "site-shots"].map((name) => fileURLToPath(
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm" };
 const FLAGS = "--enable-unsafe-webgpu --enable-features=Vulkan --use-vulkan=swiftshader --use-angle=swiftshader --use-webgpu-adapter=swiftshader";
 // A software adapter may take this long to compile a scene's kernels (ms).
-const PATIENCE = 240_000;
+const PATIENCE = 90_000;
 
 export async function launch() {
   const server = createServer((request, response) => {

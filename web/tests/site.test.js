@@ -9,7 +9,7 @@ after(site.close);
 
 const [RED, GREEN] = [0, 1];
 // Of the first slider of a scene with one soft body (pixels).
-const SLIDER_ROW = 420;
+const SLIDER_ROW = 457;
 const linked = (text, backend = "gpu") => `scene=${deflateSync(text).toString("base64url")}&backend=${backend}`;
 
 const CRATE_ON_JELLY = `camera = { position = [0, 1.2, 5], target = [0, 0.8, 0] }
@@ -49,7 +49,10 @@ test("the download is under 5 MB", () => {
 
 test("built-in scenes open from the address and from the list, and move", async (t) => {
   const visit = await site.open(t, "open=burst&backend=gpu");
-  for (const name of ["burst", "flag", "jellies"]) {
+  // A software adapter takes seconds for a step of the larger ones.
+  for (const [name, path] of [["burst", "GPU"], ["flag", "CPU"], ["jellies", "CPU"]]) {
+    if (name === "flag") await visit.press("g");
+    await visit.says(`${path} path`);
     if (name !== "burst") await visit.page.selectOption("#scenes", name);
     await visit.plays(name, 0.03);
     const first = await visit.shot();
@@ -57,7 +60,6 @@ test("built-in scenes open from the address and from the list, and move", async 
     const scenery = (await visit.shot(name)).map((pixel, index) => [pixel, first[index]]).filter(([[x, y]]) => x > 380 && y > 130 && y < 540);
     assert.ok(new Set(scenery.map(([pixel]) => pixel.slice(2).join())).size > 500, `${name} has few colours`);
     assert.ok(scenery.filter(([now, before]) => Math.abs(now[2] - before[2]) > 12).length > 200, `${name} stands still`);
-    assert.match(await visit.title(), /GPU path/);
     assert.match(visit.page.url(), new RegExp(`#open=${name}&backend=gpu$`));
   }
 });
@@ -150,9 +152,9 @@ test("a dropped model falls, and is compared side by side", async (t) => {
 test("a slider changes the scene, and saving puts that in the editor", async (t) => {
   const visit = await site.open(t, linked(floating("soft")));
   await visit.plays("scene", 0.05);
-  await visit.page.mouse.move(75, SLIDER_ROW);
+  await visit.page.mouse.move(125, SLIDER_ROW);
   await visit.plays("scene", (await visit.time()) + 0.05);
-  await visit.page.mouse.click(50, SLIDER_ROW, { delay: 300 });
+  await visit.page.mouse.click(130, SLIDER_ROW, { delay: 300 });
   await visit.plays("scene", (await visit.time()) + 0.1);
   await visit.press("s");
   await visit.eventually("the text has it", async () => /stiffness|damping|frequency/.test(await visit.page.inputValue("#text")));

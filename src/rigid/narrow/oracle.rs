@@ -129,7 +129,14 @@ fn contact(a: &Placed, b: &Placed) -> (f32, Vec3) {
         }
     });
     let contact = query::contact(&first, &*own, &second, &*other, 10.0).unwrap().unwrap();
-    (contact.dist - own_radius - other_radius, Vec3::from_array(contact.normal1.to_array()))
+    let (mut distance, mut normal, mut point) = (contact.dist, contact.normal1, contact.point1);
+    // It stops short on a cylinder too. Projecting to and fro, which is exact there, takes it the rest of the way.
+    for _ in 0..if distance > 0.01 && [a, b].iter().any(|own| own.shape.kind() == "cylinder") { 200 } else { 0 } {
+        let across = other.project_point(&second, point, true).point;
+        point = own.project_point(&first, across, true).point;
+        (normal, distance) = (across - point).normalize_and_length();
+    }
+    (distance - own_radius - other_radius, Vec3::from_array(normal.to_array()))
 }
 
 /// The gap between two pieces' projections on `normal`.
@@ -137,13 +144,46 @@ fn gap_along(a: &Piece, b: &Piece, normal: Vec3) -> f32 {
     b.core.project(normal)[0] - a.core.project(normal)[1] - a.radius - b.radius
 }
 
+/// The second is moved until the two overlap by a millimetre, as bodies at rest do.
+fn check_resting_contact(a: Placed, mut b: Placed) -> Result<(), TestCaseError> {
+    const DEPTH: f32 = 1e-3;
+    let (gap, normal) = contact(&a, &b);
+    b.position -= normal * (gap - 0.05);
+    let (gap, normal) = contact(&a, &b);
+    b.position -= normal * (gap + DEPTH);
+    let (first, own) = a.collision_shape();
+    let (second, other) = b.collision_shape();
+    let mut candidates = Vec::new();
+    collide(
+        crate::lanes::Level::new(),
+        (&first, &own),
+        (&second, &other),
+        &Lookahead { margin: 0.02, travel: Vec3::ZERO, arc: 0.0 },
+        &mut candidates,
+    );
+    let deepest = candidates.iter().map(|candidate| candidate.separation).fold(f32::INFINITY, f32::min);
+    // A corner of a triangle may have slid past another's rim instead.
+    let (gap, _) = contact(&a, &b);
+    prop_assert!(gap > -0.6 * DEPTH || (deepest - gap).abs() < DEPTH, "{deepest} against {gap}");
+    // A ball that is just past the edge of a cylinder's or a hull's face still takes that face's normal, for up to 2.6°.
+    let [own, other] =
+        [&a, &b].map(|placed| placed.piece().map_or((false, 0.0), |piece| (piece.core.needs_gjk(), piece.radius)));
+    let aside = if own.0 || other.0 { 0.045 * (own.1 + other.1) } else { 0.0 };
+    for candidate in candidates {
+        for ((pose, shape), point) in [(a.oracle(), candidate.on_first), (b.oracle(), candidate.on_second)] {
+            prop_assert!(shape.distance_to_point(&pose, theirs(point), true) < TOLERANCE + aside, "{candidate:?}");
+        }
+    }
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
 
     #[test]
     fn overlap_depth_and_normal_agree(a in convex(), b in convex()) {
-let (gap, normal) = contact(&a, &b);
-let (first, second) = (a.piece().unwrap(), b.piece().unwrap());
+        let (gap, normal) = contact(&a, &b);
+        let (first, second) = (a.piece().unwrap(), b.piece().unwrap());
         let ours = find_axis(&first, &second, 0.0, f32::INFINITY).best;
         prop_assert!(gap.abs() < TOLERANCE || (ours.separation < 0.0) == (gap < 0.0), "{ours:?} against {gap}");
         // Between polyhedra that are apart, the test gives a bound on the distance.
@@ -169,46 +209,39 @@ let (first, second) = (a.piece().unwrap(), b.piece().unwrap());
         prop_assert!(ours.separation <= gap + TOLERANCE, "{ours:?} against {gap}");
     }
 
-    /// The second is moved until the two overlap by a millimetre, as bodies at rest do.
     #[test]
-    fn the_points_of_a_resting_contact_lie_on_both(a in prop_oneof![1 => plane(), 5 => any_convex()], mut b in any_convex()) {
-        const DEPTH: f32 = 1e-3;
-        let (gap, normal) = contact(&a, &b);
-        b.position -= normal * (gap - 0.05);
-        let (gap, normal) = contact(&a, &b);
-        b.position -= normal * (gap + DEPTH);
-let (first, own) = a.collision_shape();
-let (second, other) = b.collision_shape();
-let mut candidates = Vec::new();
-        collide(crate::lanes::Level::new(), (&first, &own), (&second, &other), &Lookahead { margin: 0.02, travel: Vec3::ZERO, arc: 0.0 }, &mut candidates);
-        let deepest = candidates.iter().map(|candidate| candidate.separation).fold(f32::INFINITY, f32::min);
-        // A corner of a triangle may have slid past another's rim instead.
-        let (gap, _) = contact(&a, &b);
-        prop_assert!(gap > -0.6 * DEPTH || (deepest - gap).abs() < DEPTH, "{deepest} against {gap}");
-        for candidate in candidates {
-            for ((pose, shape), point) in [(a.oracle(), candidate.on_first), (b.oracle(), candidate.on_second)] {
-                prop_assert!(shape.distance_to_point(&pose, theirs(point), true) < TOLERANCE, "{candidate:?}");
-            }
-        }
+    fn the_points_of_a_resting_contact_lie_on_both(a in prop_oneof![1 => plane(), 5 => convex()], b in convex()) {
+        check_resting_contact(a, b)?;
+    }
+
+    #[test]
+    fn those_of_a_cylinder_or_a_hull_do_too(a in prop_oneof![1 => plane(), 5 => any_convex()], b in cylinder_or_hull(), is_first: bool) {
+        if is_first && a.piece().is_some() { check_resting_contact(b, a) } else { check_resting_contact(a, b) }?;
     }
 
     #[test]
     fn rays_agree(target in any_convex(), origin in vector(4.0), aim in vector(0.8)) {
-let (pose, shape) = target.oracle();
-let direction = (aim - origin).normalize();
+        let (pose, shape) = target.oracle();
+        let direction = (aim - origin).normalize();
         prop_assume!(shape.distance_to_point(&pose, theirs(origin), true) > 0.0);
         let wanted = shape.cast_ray_and_get_normal(&pose, &Ray::new(theirs(origin), theirs(direction)), 100.0, true);
         match (ray::cast(&target.piece().unwrap(), origin, direction), wanted) {
             (Some(ours), Some(wanted)) => {
                 let facing = ours.normal.dot(direction).abs();
                 prop_assert!((ours.distance - wanted.time_of_impact).abs() * facing < TOLERANCE, "{ours:?} against {wanted:?}");
-                prop_assert!(theirs(ours.normal).dot(wanted.normal) > 0.99 || facing < 0.2, "{ours:?} against {wanted:?}");
+                // Beside an edge of a hull, parry's normal is a blend of two faces'.
+                let height = |point: &Vec3| (target.position + target.rotation * *point - origin - direction * ours.distance).dot(ours.normal);
+                let is_a_face = matches!(&target.shape, Shape::Hull(hull) if hull.mesh().vertices().iter().all(|point| height(point) < 1e-4));
+                prop_assert!(theirs(ours.normal).dot(wanted.normal) > 0.99 || facing < 0.2 || is_a_face, "{ours:?} against {wanted:?}");
             }
             (None, None) => {}
             // They may differ over a ray that only grazes.
             (ours, wanted) => {
                 let normal = ours.map(|hit| theirs(hit.normal)).or(wanted.map(|hit| hit.normal)).unwrap();
-                prop_assert!(normal.dot(theirs(direction)).abs() < 0.1, "{ours:?} against {wanted:?}");
+                let depth = |distance: f32| -shape.distance_to_point(&pose, theirs(origin + direction * distance), false);
+                let distance = ours.map(|hit| hit.distance).or(wanted.map(|hit| hit.time_of_impact)).unwrap();
+                let only_clips_an_edge = (0..40).all(|step| depth(distance + 0.005 * step as f32) < TOLERANCE);
+                prop_assert!(normal.dot(theirs(direction)).abs() < 0.1 || only_clips_an_edge, "{ours:?} against {wanted:?}");
             }
         }
     }
