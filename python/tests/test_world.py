@@ -126,7 +126,7 @@ def endless():
         (lambda world: world.soft["bal"], "did you mean `ball`"),
         (lambda world: world.step(-1), "count"),
         (lambda world: world.frame(0, 5), "size"),
-        (lambda world: world.save("no/such/folder/x"), "cannot write"),
+        (lambda world: world.save(f"{__file__}/x"), "cannot write"),
     ],
 )
 def test_bad_input_raises_an_error_that_names_it(act, words):

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use pliant::lab::{self, Check, Finding, KernelName, StageTime, Timing, Workload};
+use pliant::lab::{self, Check, Finding, Mismatch, StageTime, Timing, Workload};
 use pliant::{AdapterSummary, Backend, Gpu};
 use serde::Serialize;
 
@@ -31,14 +31,6 @@ pub struct Doctor {
     timing_seconds: u16,
     #[command(flatten)]
     format: Format,
-}
-
-#[derive(Serialize)]
-struct Mismatch {
-    check: String,
-    problem: String,
-    /// None if the device failed.
-    suspects: Vec<KernelName>,
 }
 
 #[derive(Serialize)]
@@ -82,23 +74,12 @@ impl Doctor {
                     report.findings.push(finding);
                 }
                 Err(error) => {
-                    report.mismatches.push(Mismatch {
-                        check: check.name,
-                        problem: error.to_string(),
-                        suspects: Vec::new(),
-                    });
+                    report.mismatches.push(Mismatch::failure(&check.name, &error));
                     break;
                 }
             }
         }
-        for finding in &report.findings {
-            let Some(problem) = finding.problem() else { continue };
-            report.mismatches.push(Mismatch {
-                check: finding.check.clone(),
-                problem,
-                suspects: finding.suspects(&report.findings),
-            });
-        }
+        report.mismatches.extend(Mismatch::all(&report.findings));
         Ok(())
     }
 
@@ -153,20 +134,14 @@ pub fn doctor(args: &Doctor) -> Outcome {
     };
     args.check(&gpu, &mut report)?;
     match args.time(&gpu, &mut report) {
-        Err(Failure::Engine(error)) => {
-            report.mismatches.push(Mismatch {
-                check: "timing".to_owned(),
-                problem: error.to_string(),
-                suspects: Vec::new(),
-            });
-        }
+        Err(Failure::Engine(error)) => report.mismatches.push(Mismatch::failure("timing", &error)),
         other => other?,
     }
     lab::write_atomically(&args.output, |file| Ok(serde_json::to_writer_pretty(file, &report)?))?;
     if args.format.json {
         print_json(&report)?;
     }
-    for Mismatch { check, problem, suspects } in &report.mismatches {
+    for Mismatch { check, problem, suspects, .. } in &report.mismatches {
         tell(format_args!("{check}: {problem}"));
         suspects
             .iter()

@@ -7,7 +7,7 @@ use glam::Vec3;
 use serde::Serialize;
 
 use super::deviation;
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::gpu::Gpu;
 use crate::scene::{Override, Scene};
 use crate::soft::Support;
@@ -60,20 +60,44 @@ impl Finding {
         self.deviation <= self.tolerance && self.repeats
     }
 
-    /// What is wrong, unless it is sound.
-    pub fn problem(&self) -> Option<String> {
-        (!self.is_sound()).then(|| match self.repeats {
-            true => format!("the paths end {:.1e} m apart, and may by {:.0e}", self.deviation, self.tolerance),
-            false => "two runs on the device differ".to_owned(),
-        })
-    }
-
     /// Its kernels that none of the sound `findings` ran; or if there are none, all of them.
     pub fn suspects(&self, findings: &[Self]) -> Vec<KernelName> {
         let is_cleared =
             |kernel: &KernelName| findings.iter().any(|other| other.is_sound() && other.kernels.contains(kernel));
         let new = Vec::from_iter(self.kernels.iter().filter(|kernel| !is_cleared(kernel)).cloned());
         if new.is_empty() { self.kernels.clone() } else { new }
+    }
+}
+
+/// A check that has failed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// Its name.
+    pub check: String,
+    /// What is wrong.
+    pub problem: String,
+    /// See [`Finding::suspects`]. There are none if the device failed.
+    pub suspects: Vec<KernelName>,
+}
+
+impl Mismatch {
+    /// One for each of `findings` that is not sound.
+    pub fn all(findings: &[Finding]) -> impl Iterator<Item = Self> {
+        findings.iter().filter(|finding| !finding.is_sound()).map(|finding| {
+            let problem = match finding.repeats {
+                true => {
+                    format!("the paths end {:.1e} m apart, and may by {:.0e}", finding.deviation, finding.tolerance)
+                }
+                false => "two runs on the device differ".to_owned(),
+            };
+            Self { check: finding.check.clone(), problem, suspects: finding.suspects(findings) }
+        })
+    }
+
+    /// That of a check which ended in `error`.
+    pub fn failure(check: &str, error: &Error) -> Self {
+        Self { check: check.to_owned(), problem: error.to_string(), suspects: Vec::new() }
     }
 }
 

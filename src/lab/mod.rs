@@ -9,7 +9,7 @@ pub(crate) mod study;
 mod suite;
 
 pub use bench::{Timing, deviation, time_step};
-pub use checkup::{Check, Finding, KernelName};
+pub use checkup::{Check, Finding, KernelName, Mismatch};
 pub use costs::{
     Overhead, PassTime, StageTime, Transfers, copy_speed, draw_time, overhead, pass_times, stage_times, streamed_bytes,
     transfers,

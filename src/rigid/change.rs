@@ -13,9 +13,9 @@ use crate::base::{Change, Editor, Error, Result};
 use crate::forces::Environment;
 use crate::geometry::Shape;
 
-/// What decides which other things a body can meet.
+/// What decides which other things a body can meet, and whether that is reported.
 fn filter(def: &BodyDef) -> impl PartialEq + use<> {
-    (def.layers, def.collides_with, def.material.collides)
+    (def.layers, def.collides_with, def.material.collides, def.report_contacts)
 }
 
 /// What decides whether the things that rest on a body stay there.
@@ -123,9 +123,9 @@ impl Bodies {
         let old = std::mem::replace(&mut body.properties.def, def);
         let def = &body.properties.def;
         let is_refiltered = filter(def) != filter(&old);
-        let is_relogged = def.report_contacts != old.report_contacts;
+
         if !is_refiltered && body_strengths(def) == body_strengths(&old) {
-            return Ok(if is_relogged { Change::Rebuild } else { Change::Looks });
+            return Ok(Change::Looks);
         }
         let is_friction_new = friction(def) != friction(&old);
         let was_stopped = body.is_stopped();
@@ -154,7 +154,7 @@ impl Bodies {
         } else if is_friction_new {
             self.disturb_around(id);
         }
-        Ok(if are_pins_stale || is_relogged { Change::Rebuild } else { Change::Strengths })
+        Ok(if are_pins_stale { Change::Rebuild } else { Change::Strengths })
     }
 
     /// Drops a body's pairs, and has the next step look for them again.

@@ -184,9 +184,10 @@ impl Bodies {
         self.store.iter().map(|(id, body)| (id, &body.properties.def, body.state()))
     }
 
-    /// Every manifold with the ids of its pair, including those of inactive islands.
+    /// Every manifold with the ids of its pair, including those of inactive islands, but not those of a body that has just been removed.
     fn manifolds(&self) -> impl Iterator<Item = ([BodyId; 2], &narrow::Manifold)> {
         let pairs = self.pairs.iter().chain(self.islands.values().flat_map(|island| &island.pairs));
+        let pairs = pairs.filter(|pair| pair.ids.iter().all(|&id| self.store.contains_key(id)));
         pairs.flat_map(|pair| pair.manifolds.iter().map(|manifold| (pair.ids, manifold)))
     }
 

@@ -89,6 +89,26 @@ impl PlacedShape {
         is_met
     }
 
+    /// Where it is nearest to a body or deepest in it, if they are less than `within` apart (m).
+    pub fn approach(&self, body: &Body, within: f32) -> Option<Impact> {
+        let (pose, mut nearest) = (body.pose(self.position), None);
+        self.each_piece(|own| {
+            if let CollisionShape::Plane { normal } = body.collision_shape {
+                let normal = pose.axes * normal;
+                let lowest = own.core.support(-normal) - normal * own.radius;
+                let distance = (lowest - pose.origin).dot(normal);
+                nearest = nearer(
+                    nearest,
+                    (distance < within).then(|| Impact { distance, point: lowest - normal * distance, normal }),
+                );
+            }
+            body.collision_shape.pieces_near(&pose, &own.bounds(), within, |piece| {
+                nearest = nearer(nearest, narrow::approach(piece, own, within))
+            });
+        });
+        nearest.map(|impact| self.in_world(impact))
+    }
+
     /// The piece is from `position`, and so is the impact.
     fn cast_at_piece(&self, piece: &Piece<'_>, direction: Vec3, reach: f32) -> Option<Impact> {
         let (tolerance, mut first) = (TOLERANCE * self.shape.bounds(&self.pose).size().max_element(), None::<Impact>);

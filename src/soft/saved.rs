@@ -86,6 +86,16 @@ impl SoftBodies {
         Ok(())
     }
 
+    /// Whether a pin or a holder names a node that only tearing makes. Nothing can be prepared until the body is torn again.
+    pub fn awaits_tearing(&self) -> bool {
+        self.bodies.values().any(|body| {
+            let pinned =
+                body.pins.each.iter().flat_map(|pin| &pin.slots).chain(body.attachments.iter().map(|own| &own.slot));
+            let inside = body.holders.iter().flat_map(|(_, inside)| inside).filter(|_| body.topology.solid.is_none());
+            pinned.chain(inside).any(|&slot| slot as usize >= body.topology.node_count)
+        })
+    }
+
     /// Once their state is restored, gives the bodies the places in the pool that they had. How often an open contact is measured
     /// depends on its neighbours there.
     pub fn take_places(&mut self, saved: &Definitions) -> Result<()> {

@@ -8,6 +8,11 @@ use crate::geometry::Shape;
 use crate::rigid::{Body, BodyId, Impact, Layers, PlacedShape};
 use crate::soft::SoftSurface;
 
+/// Three faces make a corner, and a curved wall takes a few more.
+const MAX_SLIDES: usize = 6;
+/// Two normals with a greater cosine than this are of one face.
+const SAME_FACE: f32 = 0.9999;
+
 /// Which soft bodies a query meets.
 #[derive(Clone, Copy, Default)]
 #[non_exhaustive]
@@ -192,16 +197,38 @@ impl<'a> Query<'a> {
         Ok(found)
     }
 
+    /// Moves `shape` out of the rigid bodies that it is in or too near, the deepest first, until it is `skin` from each. Gives those.
+    fn back_off(&self, shape: &mut PlacedShape, skin: f32) -> Vec<QueryHit> {
+        let back_off_once = || {
+            let mut deepest = None;
+            self.world.bodies.each_within(&shape.bounds().grown(skin), |id, body| {
+                let impact = self.admits_body(id, body).then(|| shape.approach(body, 0.5 * skin)).flatten();
+                deepest = nearest(
+                    deepest
+                        .into_iter()
+                        .chain(impact.map(|impact| hit(Thing::Body(id), body.properties.def.user_data, impact))),
+                );
+            });
+            let deepest = deepest?;
+            shape.position += deepest.normal * (skin - deepest.distance);
+            Some(QueryHit { distance: 0.0, ..deepest })
+        };
+        std::iter::from_fn(back_off_once).take(MAX_SLIDES).collect()
+    }
+
     /// Moves `shape` from this pose by `displacement` (m) as a character walks: it stops `skin` (m) short of what it meets, and goes on
-    /// along that. Give the result to [`World::move_to`].
+    /// along that. First it backs out of any rigid body that has come into it, such as a lift. Give the result to [`World::move_to`].
     pub fn slide(&self, shape: &Shape, position: Vec3, rotation: Quat, displacement: Vec3, skin: f32) -> Result<Slide> {
-        /// Three faces make a corner, and a curved wall takes a few more.
-        const MAX_HITS: usize = 6;
         check::vector("displacement", displacement).and(check::range("skin", skin, 0.0..=limits::MAGNITUDE))?;
-        let (mut shape, mut left, mut hits) =
-            (PlacedShape::new(shape, position, rotation)?, displacement, Vec::<QueryHit>::new());
-        while hits.len() < MAX_HITS && left.length() > 1e-4 * displacement.length() {
+        let mut shape = PlacedShape::new(shape, position, rotation)?;
+        let mut hits = self.back_off(&mut shape, skin);
+        // What is left of the displacement, and that along what has been met.
+        let (mut wanted, mut left, mut last_normal) = (displacement, displacement, Vec3::ZERO);
+        for _ in 0..MAX_SLIDES {
             let (direction, length) = left.normalize_and_length();
+            if length <= 1e-4 * displacement.length() {
+                break;
+            }
             let Some(hit) = self.cast_placed(&shape, direction, length + skin)? else {
                 shape.position += left;
                 break;
@@ -210,12 +237,14 @@ impl<'a> Query<'a> {
             let free = (hit.distance - skin / closing).clamp(0.0, length);
             // A glancing move may have used up some of the skin without meeting anything.
             shape.position += direction * free + hit.normal * (skin - hit.distance * closing).max(0.0);
-            left = (direction * (length - free)).reject_from_normalized(hit.normal);
+            wanted *= 1.0 - free / length;
+            left = wanted - hit.normal * wanted.dot(hit.normal).min(0.0);
             // Between two faces it can only follow their crease.
-            if let Some(last) = hits.last().filter(|last| left.dot(last.normal) < 0.0) {
-                let crease = last.normal.cross(hit.normal).normalize_or_zero();
-                left = crease * left.dot(crease);
+            if left.dot(last_normal) < 0.0 && last_normal.dot(hit.normal) < SAME_FACE {
+                let crease = last_normal.cross(hit.normal).normalize_or_zero();
+                left = crease * wanted.dot(crease);
             }
+            last_normal = hit.normal;
             hits.push(hit);
         }
         Ok(Slide { position: shape.position, hits })

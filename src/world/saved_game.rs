@@ -14,7 +14,7 @@ use crate::appearance::LookDef;
 use crate::base::output::write_atomically;
 use crate::base::registry::{Registry, Saved};
 use crate::base::saving::shared;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, check};
 use crate::forces::{ForceDef, ForceField, ForceKind};
 use crate::{particles, rigid, soft};
 
@@ -179,6 +179,10 @@ impl World {
         let reporting = systems.particles.emitters.iter().filter(|(_, state)| state.def.report_hits);
         reporting.into_iter().try_for_each(|(id, _)| systems.hits.open(id.name()))?;
         systems.soft.define(&saved.soft, &world.bodies, &self.systems.soft)?;
+        if world.systems.soft.awaits_tearing() {
+            world.tear_as(snapshot)?;
+            check::that(!world.systems.soft.awaits_tearing(), "pins", "are not those of its points")?;
+        }
         world.customs_are_stale = true;
         world.index_all_names();
         world.define_tracks(&saved.tracks)?;

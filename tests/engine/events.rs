@@ -84,6 +84,15 @@ tests!(
             assert_eq!(world.state("seen").velocity, Vec3::X * 3.0);
         }
 
+        fn a_sleeping_body_that_starts_or_stops_reporting_says_so_at_once() {
+            let mut world = rigid(&[GROUND, &body("crate", CUBE, "position = [0, 0.5, 0]")]);
+            for (reports, kind) in [(true, EventKind::ContactBegan), (false, EventKind::ContactEnded)] {
+                assert!(world.run(2.0).state("crate").asleep);
+                world.set("crate.report_contacts", reports).unwrap();
+                assert_eq!(kinds(&all_events(world.run(0.05))), [kind]);
+            }
+        }
+
         fn a_body_that_does_not_report_has_no_impulse_to_drain() {
             let mut world = rigid(&[GROUND]);
             assert!(world.drain_impulse(world.id("ground")).unwrap_err().to_string().contains("report_contacts"));

@@ -84,6 +84,34 @@ tests!(
             near(slide(landed, [-1.0, 0.0, 0.0]), [0.0, 0.81, 0.0], 1e-3);
         }
 
+        fn a_box_walks_over_seams_rides_a_lift_and_stands_still_in_a_wide_corner() {
+            let player = Shape::cuboid(Vec3::new(0.6, 1.6, 0.6));
+            let slide = |world: &World, from, by| {
+                world.query(Filter::default()).slide(&player, from, UPRIGHT, by, 0.01).unwrap().position
+            };
+            let tiles = rigid(&[&body(
+                "tile",
+                CUBE,
+                "position = [0, -0.5, 0]; motion = 'static'; repeat = { count = [9, 1, 1], spacing = [1, 0, 0] }",
+            )]);
+            near((0..60).fold(Vec3::Y * 0.8, |at, _| slide(&tiles, at, Vec3::X * 0.05)), [3.0, 0.81, 0.0], 1e-3);
+
+            let mut lift =
+                rigid(&[&body("lift", CUBE, "position = [0, -0.5, 0]; motion = 'kinematic'; velocity = [0, 2, 0]")]);
+            near(
+                (0..60).fold(Vec3::Y * 0.81, |at, _| slide(lift.run(1.0 / 60.0), at, Vec3::ZERO)),
+                [0.0, 2.81, 0.0],
+                1e-3,
+            );
+
+            let wall =
+                |z: f32| format!("[[body]]\nshape = {{ kind = 'plane', normal = [-1, 0, {z}] }}\nposition = [1, 0, 0]");
+            let corner = rigid(&[&wall(0.4), &wall(-0.4)]);
+            let lodged = (0..60).fold(Vec3::Z, |at, _| slide(&corner, at, Vec3::X * 0.1));
+            near(lodged, [0.58 - 0.01 * 1.16f64.sqrt(), 0.0, 0.0], 1e-3);
+            near(slide(&corner, lodged, Vec3::X * 0.1), lodged, 1e-4);
+        }
+
         fn a_query_sees_an_edit_at_once() {
             let mut world = row();
             let ball = world.run(0.1).id("ball");

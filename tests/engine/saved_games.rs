@@ -83,6 +83,21 @@ tests!(
             }
         }
 
+        fn a_cloth_that_is_held_by_a_point_that_a_cut_made_loads(backend: &Backend) {
+            let hand = body("hand", &sphere(0.2), "motion = 'kinematic'; velocity = [0, 1, 0]");
+            let mut world = start(
+                backend,
+                &[
+                    &hand,
+                    "[[soft]]\nshape = { kind = 'sheet', size = 1, resolution = 5 }\ncuts = { position = [0.05, 0, 0] }",
+                ],
+            );
+            let cloth = world.run(0.05).soft_bodies()[0];
+            world.attach(cloth, 26, world.id("hand")).unwrap();
+            let mut loaded = through_a_file(world.run(0.05), backend);
+            assert_eq!(loaded.run(0.1).hash().unwrap(), world.run(0.1).hash().unwrap());
+        }
+
         fn the_file_of_version_1_loads_as_it_was_saved(backend: &Backend) {
             let saved = SavedGame::load(format!("{FIXTURES}/version-1.game")).unwrap();
             let mut world = empty(backend);
@@ -107,6 +122,18 @@ tests!(
                 let first = world.trace(10.0 / 60.0, |world| world.hash().unwrap());
                 world.remove_body(world.id("crate#5")).and_then(|()| world.load_game(&saved)).unwrap();
                 assert_eq!(world.trace(10.0 / 60.0, |world| world.hash().unwrap()), first);
+            }
+        }
+
+        fn a_world_that_has_just_lost_a_crate_and_a_heap_loads_with_its_hash_and_goes_on() {
+            let sand =
+                "[[emitter]]\ncount = 20\nposition = [3, 0.5, 0]\nspread = 0.3\nradius = 0.04\nself_collides = true";
+            let mut world = rigid(&[FLOOR, &body("crate", CUBE, "position = [0, 0.5, 0]"), sand, sand]);
+            let heap = world.run(0.1).emitters()[0];
+            world.remove_body(world.id("crate")).and_then(|()| world.remove_emitter(heap)).unwrap();
+            let mut loaded = through_a_file(&mut world, &Backend::CPU);
+            for seconds in [0.0, 0.1] {
+                assert_eq!(loaded.run(seconds).hash().unwrap(), world.run(seconds).hash().unwrap());
             }
         }
 

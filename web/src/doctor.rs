@@ -1,6 +1,6 @@
 //! Checks each kernel against its twin on the CPU, as `pliant doctor` does.
 
-use pliant::lab::{Check, Finding, KernelName};
+use pliant::lab::{Check, Finding, Mismatch};
 use pliant::{AdapterSummary, Gpu};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
@@ -11,13 +11,6 @@ struct Progress<'a> {
     finding: &'a Finding,
     is_sound: bool,
     total: usize,
-}
-
-#[derive(Serialize)]
-struct Mismatch {
-    check: String,
-    problem: String,
-    suspects: Vec<KernelName>,
 }
 
 #[derive(Serialize)]
@@ -46,22 +39,12 @@ pub async fn doctor(listener: js_sys::Function, pause: js_sys::Function) -> Resu
                 findings.push(finding);
             }
             Err(error) => {
-                mismatches.push(Mismatch {
-                    check: check.name.clone(),
-                    problem: error.to_string(),
-                    suspects: Vec::new(),
-                });
+                mismatches.push(Mismatch::failure(&check.name, &error));
                 break;
             }
         }
     }
-    mismatches.extend(findings.iter().filter_map(|finding| {
-        Some(Mismatch {
-            check: finding.check.clone(),
-            problem: finding.problem()?,
-            suspects: finding.suspects(&findings),
-        })
-    }));
+    mismatches.extend(Mismatch::all(&findings));
     gpu.device().destroy();
     Ok(crate::to_js(&Report { version: env!("CARGO_PKG_VERSION"), adapter: gpu.summary(), mismatches, findings }))
 }

@@ -28,7 +28,7 @@ pub use manifold::{MAX_MANIFOLDS, MAX_POINTS, Manifold, ManifoldPoint, build_man
 pub use piece::{Piece, Pose};
 use shape::Compound;
 pub use shape::{CollisionShape, deforming_piece};
-pub use sweep::{Impact, overlap, sweep, sweep_to_plane};
+pub use sweep::{Impact, approach, overlap, sweep, sweep_to_plane};
 
 use crate::lanes::*;
 

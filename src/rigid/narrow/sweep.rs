@@ -24,6 +24,13 @@ pub fn overlap(a: &Piece<'_>, b: &Piece<'_>) -> bool {
     find_axis(a, b, 0.0, 0.0).best.separation <= 0.0
 }
 
+/// How two pieces stand, if they are less than `within` apart (m). The distance is negative if they overlap.
+pub fn approach(obstacle: &Piece<'_>, piece: &Piece<'_>, within: f32) -> Option<Impact> {
+    let Axis { normal, separation } = find_axis(obstacle, piece, 0.0, within).best;
+    let point = || obstacle.core.closest(piece.core.support(-normal)) + normal * obstacle.radius;
+    (separation < within).then(|| Impact { distance: separation, point: point(), normal })
+}
+
 /// `direction` is a unit vector. Pieces that start within `tolerance` (m) meet at once, unless they are parting.
 pub fn sweep(obstacle: &Piece<'_>, moving: &Piece<'_>, direction: Vec3, reach: f32, tolerance: f32) -> Option<Impact> {
     let mut distance = 0.0;

@@ -95,6 +95,14 @@ impl World {
         Ok(())
     }
 
+    /// Tears its soft bodies as those of `snapshot` are, and leaves their points for [`restore`](Self::restore) to write.
+    pub(super) fn tear_as(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let (Version::Two, bytes) = snapshot.contents() else { return Ok(()) };
+        let (state, _) = v2::read(bytes).map_err(|refusal| snapshot.refused(refusal))?;
+        materials::sizes(&self.systems.soft, &state.materials).ok_or_else(|| snapshot.refused(Refusal::Impossible))?;
+        materials::restore(&mut self.systems.soft, state.materials, Vec::new())
+    }
+
     fn can_take(&self, state: &State, arrays: &Arrays<'_>) -> bool {
         state.emitters.iter().map(|emitter| emitter.steps).chain([state.steps]).all(|steps| steps < LAST_STEP)
             && self.bodies.can_take(&state.rigid)

@@ -82,6 +82,8 @@ impl Grid {
             *start = total;
         }
         self.order.resize(total as usize + LANES, 0);
+        // The padding is read too, and may hold grains that are gone.
+        self.order[total as usize..].fill(0);
         for (grain, &bucket) in sorted() {
             let next = &mut self.starts[bucket as usize + 1];
             self.order[*next as usize] = grain;
