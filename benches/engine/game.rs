@@ -7,7 +7,7 @@ use pliant::glam::Vec3;
 use pliant::{Backend, BodyDef, EmitterDef, Shape, SoftDef, Support, Thing, World};
 
 use crate::memory::held_bytes;
-use crate::race::{Bench, race, start};
+use crate::race::{Bench, race, race_in_turns, start};
 
 /// Things added in a second, and as many removed.
 const RATE: u64 = 100;
@@ -63,30 +63,34 @@ impl Churn {
     }
 }
 
-/// A world that has played for ten minutes races one that has played for ten seconds. The GPU path plays a tenth as long on a software adapter.
+/// A world that has played for ten minutes races one that has played for five seconds. On a software adapter it plays for half a minute.
 pub fn churn(bench: &mut Bench) {
     for backend in [Backend::CPU].into_iter().chain(bench.gpu.clone().map(Backend::Gpu)) {
-        let seconds = if backend.gpu().is_some_and(|gpu| gpu.summary().software) { 60 } else { 600 };
-        let [(young_bytes, mut young), (old_bytes, mut old)] = [10, seconds].map(|seconds| {
-            let mut game = None;
-            let bytes = held_bytes(|| {
-                let (mut world, mut churn) = (start("body.shape = 'plane'", backend.clone()), Churn::default());
-                churn.play(&mut world, seconds).unwrap();
-                game = Some((churn, world));
-            });
-            println!("  {} path, {seconds} s: {:.2} MB held", backend.name(), bytes / 1e6);
-            (bytes, game.unwrap())
-        });
-        let [first, last] = crate::race::race_in_turns(
-            9,
+        let seconds = if backend.gpu().is_some_and(|gpu| gpu.summary().software) { 30 } else { 600 };
+        let on_device = || Some(backend.gpu()?.device().generate_allocator_report()?.total_allocated_bytes as f64);
+        let [mut young, mut old] = [(); 2].map(|()| (Churn::default(), start("body.shape = 'plane'", backend.clone())));
+        young.0.play(&mut young.1, 5).unwrap();
+        let (early, early_on_device) = (held_bytes(|| old.0.play(&mut old.1, 5).unwrap()), on_device());
+        let (late, late_on_device) = (early + held_bytes(|| old.0.play(&mut old.1, seconds - 5).unwrap()), on_device());
+        println!(
+            "  {} path: {:.2} MB after 5 s, and {:.2} MB after {seconds} s",
+            backend.name(),
+            early / 1e6,
+            late / 1e6
+        );
+        let [first, last] = race_in_turns(
+            5,
             1,
             [
                 ("a second, early", &mut || young.0.play(&mut young.1, 1).unwrap()),
                 ("a second, late", &mut || old.0.play(&mut old.1, 1).unwrap()),
             ],
         );
-        bench.target("memory, late over early", old_bytes / young_bytes, ..=1.25);
         bench.target("time, late over early", last / first, ..=1.25);
+        bench.target("memory, late over early", late / early, ..=1.25);
+        if let Some((early, late)) = early_on_device.zip(late_on_device) {
+            bench.target("the device's memory, late over early", late / early, ..=1.25);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use pliant::{Backend, Gpu, PathChoice};
+use pliant::{Backend, Gpu, PathChoice, Renderer, RendererDef};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -30,12 +30,17 @@ fn pool_after_fork() -> Outcome<Option<&'static ThreadPool>> {
     Ok(known.map(|(_, pool)| pool))
 }
 
-/// Does `work` with the interpreter's lock released.
-pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
-    py.detach(|| match pool_after_fork()? {
+/// Does `work` where the engine's parallel sections find threads.
+pub fn with_threads<T: Send>(work: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
+    match pool_after_fork()? {
         Some(pool) => pool.install(work),
         None => work(),
-    })
+    }
+}
+
+/// The same, with the interpreter's lock released.
+pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
+    py.detach(|| with_threads(work))
 }
 
 pub fn gpu() -> Outcome<&'static Gpu> {
@@ -47,6 +52,19 @@ pub fn gpu() -> Outcome<&'static Gpu> {
         ));
     }
     Ok(gpu.as_ref()?)
+}
+
+/// A renderer that is not in use, with the pipelines that it has compiled.
+static SPARE_RENDERER: Mutex<Option<Renderer>> = Mutex::new(None);
+
+pub fn take_renderer() -> Outcome<Renderer> {
+    let gpu = gpu()?;
+    let spare = SPARE_RENDERER.lock().unwrap_or_else(PoisonError::into_inner).take();
+    Ok(spare.unwrap_or_else(|| Renderer::new(gpu, RendererDef::default())))
+}
+
+pub fn keep_renderer(renderer: Renderer) {
+    *SPARE_RENDERER.lock().unwrap_or_else(PoisonError::into_inner) = Some(renderer);
 }
 
 pub fn path_choice(word: &str) -> Outcome<PathChoice> {

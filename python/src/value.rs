@@ -55,8 +55,9 @@ fn convert(object: &Bound<'_, PyAny>, path: &mut Vec<String>) -> PyResult<Value>
     } else if object.hasattr("__fspath__")? {
         object.call_method0("__fspath__")?.extract().map(Value::Text)
     } else if object.hasattr("tolist")? {
-        // NumPy's arrays and numbers. The step counts toward the depth, should one give itself.
-        inner("tolist()".to_owned(), &object.call_method0("tolist")?)
+        // NumPy's arrays and numbers. A long double gives itself.
+        let plain = object.call_method0("tolist")?;
+        if plain.hasattr("tolist")? { plain.extract().map(Value::Number) } else { convert(&plain, path) }
     } else {
         Err(refusal(
             path,

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use pliant::glam::{UVec2, Vec3};
 use pliant::lab::Record;
-use pliant::{BodyId, Camera, Override, Renderer, RendererDef, Scene, Shot, Snapshot};
+use pliant::{BodyId, Camera, Override, Scene, Shot, Snapshot};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyMapping};
 
-use crate::machine::{backend, detached, gpu, path_choice};
+use crate::machine::{backend, detached, gpu, keep_renderer, path_choice, take_renderer, with_threads};
 use crate::value::{from_python, to_python};
 use crate::{Failure, Outcome};
 
@@ -38,9 +38,16 @@ fn nth<T: Copy>(ids: &[T], index: usize) -> Outcome<T> {
 }
 
 impl World {
-    /// The lock is taken only while the interpreter's is not held, so two threads cannot wait for each other.
+    /// The lock is taken only while the interpreter's is not held, and outside the pool, so no two threads wait for each other.
     fn with<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> Outcome<T> + Send) -> Outcome<T> {
-        detached(py, || work(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner)))
+        py.detach(|| {
+            let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+            if state.world.backend().gpu().is_some() {
+                // It is refused in a forked process.
+                gpu()?;
+            }
+            with_threads(|| work(state))
+        })
     }
 
     fn array<'py, T: bytemuck::Pod + Send>(
@@ -207,7 +214,6 @@ impl World {
         position: Option<[f32; 3]>,
         target: Option<[f32; 3]>,
     ) -> Outcome<Bound<'py, PyByteArray>> {
-        static RENDERER: Mutex<Option<Renderer>> = Mutex::new(None);
         self.array(py, |State { world, shot, .. }| {
             // What the scene leaves open is chosen from its start, as the command line does.
             let known = shot.take().map_or_else(|| self.scene.shot(&mut self.scene.build()?), Ok)?;
@@ -217,9 +223,13 @@ impl World {
                 target: target.map_or(own.target, Vec3::from),
                 ..own
             };
-            let (gpu, mut renderer) = (gpu()?, RENDERER.lock().unwrap_or_else(PoisonError::into_inner));
-            let renderer = renderer.get_or_insert_with(|| Renderer::new(gpu, RendererDef::default()));
-            Ok(renderer.picture(world, &camera, UVec2::from(size))?.pixels().to_vec())
+            if (camera.target - camera.position).try_normalize().is_none() {
+                return Err(Failure("position: it and `target` must be finite, and differ".to_owned()));
+            }
+            let mut renderer = take_renderer()?;
+            let picture = renderer.picture(world, &camera, UVec2::from(size));
+            keep_renderer(renderer);
+            Ok(picture?.pixels().to_vec())
         })
     }
 

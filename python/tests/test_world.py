@@ -126,6 +126,8 @@ def endless():
         (lambda world: world.soft["bal"], "did you mean `ball`"),
         (lambda world: world.step(-1), "count"),
         (lambda world: world.frame(0, 5), "size"),
+        (lambda world: world.frame(position=[1, 1, 1], target=[1, 1, 1]), "position"),
+        (lambda _: pliant.compare(methods=[]), "methods: is empty"),
         (lambda world: world.save(f"{__file__}/x"), "cannot write"),
     ],
 )
@@ -167,3 +169,26 @@ def test_threads_and_forked_processes_give_the_same_hashes():
     if "fork" in multiprocessing.get_all_start_methods():
         with multiprocessing.get_context("fork").Pool(2) as pool:
             assert pool.map_async(hash_after, [1, 2]).get(timeout=120) == wanted
+
+
+def in_a_fork(act):
+    """The exit status of a forked process, or None if it hangs."""
+    child = multiprocessing.get_context("fork").Process(target=act, daemon=True)
+    child.start()
+    child.join(60)
+    return child.exitcode
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system does not fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_in_a_fork_threads_share_a_world_and_a_device_is_refused(adapter):
+    def act():
+        with pytest.raises(pliant.Error, match="fork"):
+            on_the_device.step()
+        world = pliant.load("jellies", backend="cpu")
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(world.step, [1] * 20))
+        assert world.hash() == wanted
+
+    on_the_device, wanted = pliant.load(SCENE, backend="gpu"), hash_after(20)
+    assert in_a_fork(act) == 0

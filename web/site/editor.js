@@ -44,9 +44,12 @@ export function setMistake(message = "", line = null) {
   numberLines();
 }
 
-// `play` is given the text whenever typing pauses.
-export function attach(play) {
+export const hasMistake = () => !mistake.hidden;
+
+// `keep` is given the text at each change, and `play` whenever typing pauses.
+export function attach(keep, play) {
   area.oninput = () => {
+    keep(area.value);
     numberLines();
     clearTimeout(timer);
     timer = setTimeout(() => play(area.value), PAUSE);

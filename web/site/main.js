@@ -11,6 +11,9 @@ const FIRST_SCENE = "jellies";
 const TYPED = "scene";
 
 let player;
+// The user's own scene, which outlasts a look at another: its text, the name in its messages, and whether the editor has it.
+const draft = { text: null, name: TYPED, isShown: false };
+const backend = link.fields().get("backend");
 
 function say(message) {
   element("status").textContent = element("status").title = message;
@@ -27,32 +30,44 @@ function fail(message) {
   cover("failed");
 }
 
+function keep(text, name = TYPED) {
+  Object.assign(draft, { text, name, isShown: true });
+  if (editor.text() !== text) editor.setText(text);
+}
+
+function play(text) {
+  keep(text);
+  player.play(text);
+}
+
 const listeners = {
   async opened({ name, text, is_built_in }) {
-    if (name !== TYPED) editor.setText(text);
+    if (name !== draft.name) {
+      draft.isShown = false;
+      editor.setText(text);
+    } else if (name !== TYPED || !draft.isShown) {
+      keep(text, name);
+    }
     editor.setMistake();
     element("scenes").value = is_built_in ? name : "";
     document.title = `${name} · Pliant`;
     is_built_in ? link.show("open", name) : link.show("scene", await link.pack(text));
   },
   async saved({ text }) {
-    editor.setText(text);
+    if (editor.hasMistake()) return say("Mend the mistake in the editor first: saving would replace what you have typed.");
+    keep(text);
     editor.setOpen(true);
     link.show("scene", await link.pack(text));
     say("The editor and the link now have your settings.");
   },
-  refused: ({ message, line }) => editor.setMistake(message, message.startsWith(`${TYPED}:`) ? line : null),
+  refused: ({ message, line }) => editor.setMistake(message, draft.isShown && message.startsWith(`${draft.name}:`) ? line : null),
   remark: ({ message }) => message.startsWith("error") && console.warn(message),
   failed: ({ message }) => fail(message),
 };
 
-function play(text) {
-  editor.setText(text);
-  player.play(text);
-}
-
 async function followLink() {
   const fields = link.fields();
+  if (fields.get("backend") !== backend) return location.reload();
   if (!fields.has("scene")) return player.open(fields.get("open") ?? FIRST_SCENE);
   try {
     play(await link.unpack(fields.get("scene")));
@@ -68,8 +83,10 @@ async function receive(files) {
     if (provide(file.name, new Uint8Array(await file.arrayBuffer()))) models.push(file);
   }
   const scene = files.find((file) => /\.toml$/i.test(file.name));
-  if (scene) player.open(scene.name);
-  else if (!element("mistake").hidden && files.some((file) => editor.text().includes(file.name))) player.play(editor.text());
+  if (scene) {
+    keep(await scene.text(), scene.name);
+    player.open(scene.name);
+  } else if (draft.isShown && files.some((file) => draft.text.includes(file.name))) play(draft.text);
   else if (models.length > 0) player.open(models[0].name);
   else if (files.length > 0) say(`A scene can now name ${files[0].name}. A model is OBJ, STL, PLY, glTF or GLB.`);
 }
@@ -87,10 +104,14 @@ async function share() {
 function attach() {
   for (const [name, about] of scenes()) element("scenes").append(Object.assign(new Option(name), { title: about }));
   element("scenes").onchange = ({ target }) => {
-    target.value ? player.open(target.value) : editor.setOpen(true);
-    element("window").focus();
+    if (target.value) player.open(target.value);
+    else if (draft.text !== null) play(draft.text);
+    else editor.setOpen(true);
   };
-  editor.attach((text) => player.play(text));
+  editor.attach(keep, play);
+  // The window would take every key, the browser's own too.
+  const isForTheBrowser = (event) => event.key === "Tab" || /^F([2-9]|1\d)$/.test(event.key) || (event.key.length === 1 && (event.ctrlKey || event.metaKey));
+  element("stage").addEventListener("keydown", (event) => isForTheBrowser(event) && event.stopPropagation(), { capture: true });
   element("choose").onclick = () => element("files").click();
   element("files").onchange = ({ target }) => receive([...target.files]).finally(() => (target.value = ""));
   element("share").onclick = share;
@@ -116,10 +137,11 @@ try {
   if (await navigator.gpu?.requestAdapter()) {
     await load();
     // The engine is still at work when it calls, so each notice waits until it has returned.
-    player = await Player.start(element("window"), link.fields().get("backend") ?? "", (news) => queueMicrotask(() => listeners[news.kind](news)));
+    player = await Player.start(element("window"), backend ?? "", (news) => queueMicrotask(() => listeners[news.kind](news)));
     attach();
     cover(null);
-    say("Drag a body. Drop a model on the page. F1 lists the keys.");
+    element("window").focus();
+    say("F1 lists the keys. Drag a body, or drop a model on the page.");
     await followLink();
   } else {
     cover("no-webgpu");

@@ -13,7 +13,7 @@ export const [SITE, SHOTS] = ["site", "site-shots"].map((name) => fileURLToPath(
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm" };
 const FLAGS = "--enable-unsafe-webgpu --enable-features=Vulkan --use-vulkan=swiftshader --use-angle=swiftshader --use-webgpu-adapter=swiftshader";
 // A software adapter may take this long to compile a scene's kernels (ms).
-const PATIENCE = 90_000;
+const PATIENCE = 180_000;
 
 export async function launch() {
   const server = createServer((request, response) => {
@@ -77,6 +77,15 @@ class Visit {
   async press(...keys) {
     await this.page.focus("canvas");
     for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  // Each file is its name and its text.
+  drop(files) {
+    return this.page.evaluate((files) => {
+      const dataTransfer = new DataTransfer();
+      for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
+      document.querySelector("canvas").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    }, files);
   }
 
   // The page's pixels as [x, y, red, green, blue]. With a name, the picture is kept.

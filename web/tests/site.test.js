@@ -32,6 +32,9 @@ support = ["pressure-gas", "shape-rotating"]
 color = "#10c010"
 `;
 
+const OCTAHEDRON = "mtllib gem.mtl\nusemtl green\nv 1 0 0\nv 0 1 0\nv 0 0 1\nv -1 0 0\nv 0 -1 0\nv 0 0 -1\n" +
+  "f 1 2 3\nf 4 6 5\nf 2 4 3\nf 4 5 3\nf 5 1 3\nf 2 1 6\nf 4 2 6\nf 1 5 6\n";
+
 const floating = (kind) => `world = { gravity = [0, 0, 0] }
 camera = { position = [0, 0, 9], target = [0, 0, 0] }
 [${kind}]
@@ -132,13 +135,7 @@ test("a link can fetch nothing, and a damaged one says so", async (t) => {
 test("a dropped model falls, and is compared side by side", async (t) => {
   const visit = await site.open(t, linked(floating("body"), "cpu"));
   await visit.plays("scene", 0);
-  const model = "mtllib gem.mtl\nusemtl green\nv 1 0 0\nv 0 1 0\nv 0 0 1\nv -1 0 0\nv 0 -1 0\nv 0 0 -1\n" +
-    "f 1 2 3\nf 4 6 5\nf 2 4 3\nf 4 5 3\nf 5 1 3\nf 2 1 6\nf 4 2 6\nf 1 5 6\n";
-  await visit.page.evaluate((files) => {
-    const dataTransfer = new DataTransfer();
-    for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
-    document.querySelector("canvas").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  }, [["gem.obj", model], ["gem.mtl", "newmtl green\nKd 0.02 0.7 0.02\n"]]);
+  await visit.drop([["gem.obj", OCTAHEDRON], ["gem.mtl", "newmtl green\nKd 0.02 0.7 0.02\n"]]);
   await visit.plays("gem.obj", 0.6);
   assert.ok((await visit.blob(GREEN, "model")).count > 2000);
   await visit.press("g", "c");
@@ -147,6 +144,24 @@ test("a dropped model falls, and is compared side by side", async (t) => {
   await visit.shot("compare");
   await visit.press("c");
   await visit.says("gem.obj");
+});
+
+test("a dropped scene is mended in the editor, and its text outlasts other scenes", async (t) => {
+  const visit = await site.open(t, linked(floating("body"), "cpu"));
+  const [{ page }, text] = [visit, '# Mine\nbody.shape = { kind = "mesh", file = "gem.obj" }\n'];
+  await visit.plays("scene", 0);
+  await visit.drop([["mine.toml", text]]);
+  assert.match(await page.locator("#mistake:visible").textContent(), /^mine.toml:2: .*dropped/s);
+  await visit.drop([["gem.obj", OCTAHEDRON], ["gem.mtl", ""]]);
+  await page.locator("#mistake").waitFor({ state: "hidden" });
+  for (const [leave, back] of [[() => visit.press("c"), () => visit.press("c")], ["burst", ""].map((name) => () => page.selectOption("#scenes", name))]) {
+    await leave();
+    await visit.eventually("another text", async () => (await page.inputValue("#text")) !== text);
+    await back();
+    await visit.eventually("my text", async () => (await page.inputValue("#text")) === text);
+  }
+  await visit.press("Tab");
+  assert.equal(await page.evaluate(() => document.activeElement.id), "text");
 });
 
 test("a slider changes the scene, and saving puts that in the editor", async (t) => {

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from . import _native
-from ._types import Backend, File, Value
+from ._types import Backend, File, Value, changes
 
 
 def compare(
@@ -35,10 +35,13 @@ def compare(
         "resolutions": resolutions,
         "match": match,
         "sag": sag,
-        "set": [_native.override(path, value) for path, value in (set or {}).items() if value is not None],
+        "set": [_native.override(path, value) for path, value in changes(set)],
         "seconds": seconds,
         "repeats": repeats,
     }
+    for key in ["shapes", "methods", "trials"]:
+        if isinstance(study[key], Sequence) and not study[key]:
+            raise _native.Error(f"{key}: is empty; leave it out for the default")
     with TemporaryDirectory(prefix="pliant-") as folder:
         laboratory = _native.Laboratory(study, folder, backend)
         for warning in laboratory.warnings():

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._things import Body, Emitter, Named, SoftBody
-from ._types import Backend, File, Value, Vector
+from ._types import Backend, File, Value, Vector, changes
 
 
 class World:
     """A running scene, which `load` makes. Threads may share one: their calls take turns."""
+
+    __slots__ = ("_native", "bodies", "emitters", "soft")
 
     def __init__(self, native: _native.World) -> None:
         bodies, soft, emitters = native.names()
@@ -110,5 +112,4 @@ def load(
 
     `set`, `backend` and `scale` are the command line's flags of those names.
     """
-    changes = [(path, value) for path, value in (set or {}).items() if value is not None]
-    return World(_native.World(scene, changes, backend, scale))
+    return World(_native.World(scene, changes(set), backend, scale))
