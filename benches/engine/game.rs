@@ -63,21 +63,17 @@ impl Churn {
     }
 }
 
-/// A world that has played for ten minutes races one that has played for five seconds. On a software adapter it plays for half a minute.
+/// A world that has played for ten minutes races one that has played for twenty seconds. A software adapter takes one substep, to end in time.
 pub fn churn(bench: &mut Bench) {
     for backend in [Backend::CPU].into_iter().chain(bench.gpu.clone().map(Backend::Gpu)) {
-        let seconds = if backend.gpu().is_some_and(|gpu| gpu.summary().software) { 30 } else { 600 };
+        let substeps = if backend.gpu().is_some_and(|gpu| gpu.summary().software) { "1" } else { "'auto'" };
+        let scene = format!("world.substeps = {substeps}\nbody.shape = 'plane'");
         let on_device = || Some(backend.gpu()?.device().generate_allocator_report()?.total_allocated_bytes as f64);
-        let [mut young, mut old] = [(); 2].map(|()| (Churn::default(), start("body.shape = 'plane'", backend.clone())));
-        young.0.play(&mut young.1, 5).unwrap();
-        let (early, early_on_device) = (held_bytes(|| old.0.play(&mut old.1, 5).unwrap()), on_device());
-        let (late, late_on_device) = (early + held_bytes(|| old.0.play(&mut old.1, seconds - 5).unwrap()), on_device());
-        println!(
-            "  {} path: {:.2} MB after 5 s, and {:.2} MB after {seconds} s",
-            backend.name(),
-            early / 1e6,
-            late / 1e6
-        );
+        let [mut young, mut old] = [(); 2].map(|()| (Churn::default(), start(&scene, backend.clone())));
+        young.0.play(&mut young.1, 20).unwrap();
+        let (early, early_on_device) = (held_bytes(|| old.0.play(&mut old.1, 20).unwrap()), on_device());
+        let (late, late_on_device) = (early + held_bytes(|| old.0.play(&mut old.1, 580).unwrap()), on_device());
+        println!("  {} path: {:.2} MB after 20 s, and {:.2} MB after 600 s", backend.name(), early / 1e6, late / 1e6);
         let [first, last] = race_in_turns(
             5,
             1,
