@@ -31,8 +31,7 @@ pub struct Wheel {
 }
 
 /// What a driver does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Controls {
     /// From -1, full reverse, to 1.
     pub throttle: f32,
