@@ -80,6 +80,11 @@ pub struct Fetch<T> {
 }
 
 impl<T: Pod> Fetch<T> {
+    /// Starts to read `bytes` of `buffer`, from `offset` on, into one of the `spares` if that is large enough.
+    pub fn start(gpu: &Gpu, buffer: &wgpu::Buffer, offset: u64, bytes: u64, spares: &mut Spares) -> Self {
+        Self { here: Vec::new(), coming: vec![Readback::copy(gpu, buffer, offset, bytes, spares.take(gpu))] }
+    }
+
     pub fn is_ready(&self) -> bool {
         self.coming.iter().all(Readback::is_ready)
     }

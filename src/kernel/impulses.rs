@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::Result;
 use crate::gpu::shader::{Shader, wgsl};
-use crate::gpu::{Gpu, Readback};
+use crate::gpu::{Fetch, Gpu, Spares};
 use crate::lanes::*;
 
 /// Set in the name of a thing that reports its contacts.
@@ -107,15 +107,15 @@ impl StepImpulses {
 /// Those of one step.
 pub enum LoggedImpulses {
     Here(ImpulseSums),
-    Coming(Readback),
+    Coming(Fetch<u32>),
 }
 
 impl LoggedImpulses {
     /// The sums, and whether any pair found no room in the device's table.
-    pub fn finish(self) -> Result<(ImpulseSums, bool)> {
+    pub fn finish(self, spares: &mut Spares) -> Result<(ImpulseSums, bool)> {
         let words = match self {
             Self::Here(sums) => return Ok((sums, false)),
-            Self::Coming(read) => read.finish::<u32>()?.0,
+            Self::Coming(read) => read.finish_keeping(spares)?,
         };
         let slots = words[1..].chunks_exact(SLOT_WORDS as usize).filter(|slot| slot[1] != 0);
         let sum = |words: &[u32]| {
@@ -157,9 +157,9 @@ impl ImpulseTable {
     }
 
     /// Starts to read it, and leaves its words empty for whatever has them in the next step.
-    pub fn take(self, gpu: &Gpu, atomics: &wgpu::Buffer) -> LoggedImpulses {
+    pub fn take(self, gpu: &Gpu, atomics: &wgpu::Buffer, spares: &mut Spares) -> LoggedImpulses {
         let [offset, size] = self.bytes();
-        let read = Readback::copy(gpu, atomics, offset, size, None);
+        let read = Fetch::start(gpu, atomics, offset, size, spares);
         self.clear(gpu, atomics);
         LoggedImpulses::Coming(read)
     }

@@ -9,7 +9,7 @@ use super::records::{Frame, Point};
 use super::{SoftBodies, SoftId, Topology};
 use crate::base::Result;
 use crate::geometry::Aabb;
-use crate::gpu::Fetch;
+use crate::gpu::{Fetch, Spares};
 use crate::rigid::{Impact, Layers, Piece, PlacedShape};
 
 /// A box of the tree is around this many of the level below. The mesh's triangles are in an order in which such runs are compact.
@@ -70,8 +70,8 @@ impl ComingSurface {
         self.frames.is_ready() && self.points.is_ready()
     }
 
-    pub fn finish(self) -> Result<SoftSurface> {
-        Ok(self.identity.at(self.frames.finish()?[0].origin, &self.points.finish()?))
+    pub fn finish(self, spares: &mut Spares) -> Result<SoftSurface> {
+        Ok(self.identity.at(self.frames.finish_keeping(spares)?[0].origin, &self.points.finish_keeping(spares)?))
     }
 }
 
@@ -207,12 +207,14 @@ impl SoftBody {
 
 impl SoftBodies {
     /// Starts to read a body's surface, without waiting.
-    pub fn fetch_surface(&mut self, id: SoftId) -> Result<ComingSurface> {
+    pub fn fetch_surface(&mut self, id: SoftId, spares: &mut Spares) -> Result<ComingSurface> {
         let body = &self.bodies[id];
         Ok(ComingSurface {
             identity: Identity::of(id, body),
-            frames: self.frames.fetch(body.frames.start..body.frames.start + 1)?,
-            points: self.points.fetch(body.points.start..body.points.start + body.topology.node_count)?,
+            frames: self.frames.fetch_reusing(body.frames.start..body.frames.start + 1, spares)?,
+            points: self
+                .points
+                .fetch_reusing(body.points.start..body.points.start + body.topology.node_count, spares)?,
         })
     }
 

@@ -42,7 +42,7 @@ impl CpuContext<'_> {
 }
 
 pub fn run(level: Level, systems: &mut Systems, contents: Contents, uniforms: StepUniforms) -> Result<()> {
-    let Systems { particles, soft, colliders, contacts, hits, customs, profile, impulses: logged } = systems;
+    let Systems { particles, soft, colliders, contacts, hits, customs, profile, impulses: logged, .. } = systems;
     let (new_hits, impulses) = (StepHits::default(), StepImpulses::default());
     let colliders = &colliders.table.table()[..uniforms.collider_end as usize];
     let step = CpuStep { level, uniforms, colliders, new_hits: &new_hits, impulses: &impulses, customs };

@@ -230,7 +230,7 @@ impl Runner {
             0 => gpu.queue().submit([encoder.finish()]),
             _ => systems.contacts.submit(&step, &uniforms.offsets, encoder)?,
         });
-        systems.impulses = table.map(|table| table.take(gpu, atomics));
+        systems.impulses = table.map(|table| table.take(gpu, atomics, &mut systems.event_spares));
         self.last_step = Some(gpu.milestone());
         self.last_plan = plan.clone();
         gpu.health().map(|()| plan.len() as u32)

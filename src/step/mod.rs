@@ -36,6 +36,8 @@ pub struct Systems {
     pub hits: HitLog,
     /// Of the step that is begun, if anything reports its contacts.
     pub impulses: Option<LoggedImpulses>,
+    /// The staging buffers that events have been read from.
+    pub event_spares: crate::gpu::Spares,
     pub customs: Customs,
     /// Set for a step that is to be timed.
     pub profile: Option<Profile>,

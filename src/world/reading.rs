@@ -73,8 +73,9 @@ impl World {
         self.finish_step();
         let soft = &mut self.systems.soft;
         let ids = Vec::from_iter(soft.bodies.iter().filter(|(_, body)| body.is_solid()).map(|(id, _)| id));
-        let all = ids.into_iter().map(|id| soft.fetch_surface(id)).collect::<Result<Vec<_>>>()?;
-        let open = |all: Vec<ComingSurface>| all.into_iter().map(ComingSurface::finish).collect();
+        let all =
+            ids.into_iter().map(|id| soft.fetch_surface(id, &mut Default::default())).collect::<Result<Vec<_>>>()?;
+        let open = |all: Vec<ComingSurface>| all.into_iter().map(|own| own.finish(&mut Default::default())).collect();
         let parcel = Parcel(all, |all| all.iter().all(ComingSurface::is_ready), open);
         Ok(Reading { step: self.steps, delivery: Box::new(parcel) })
     }

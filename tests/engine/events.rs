@@ -99,6 +99,20 @@ tests!(
         }
     }
 
+    mod gpu {
+        fn a_steady_step_with_events_makes_nothing_on_the_device() {
+            let gpu = pliant::Gpu::new().unwrap();
+            let parts = [
+                GROUND,
+                &body("gate", CUBE, "sensor = true"),
+                &jelly("jelly", "position = [0, 0.3, 0]; report_contacts = true"),
+            ];
+            let mut world = start(&Backend::Gpu(gpu.clone()), &parts);
+            assert!(all_events(world.run(0.5)).len() >= 2);
+            assert_eq!(pliant::lab::overhead(&mut world, &gpu).unwrap().allocations, 0);
+        }
+    }
+
     mod both {
         fn a_jelly_falls_through_a_sensor_lands_and_leaps_off(backend: &Backend) {
             let gate = body("gate", "{ kind = 'box', size = [3, 0.2, 3] }", "position = [0, 1.2, 0]; sensor = true");

@@ -128,7 +128,7 @@ impl World {
     /// Takes in the steps before `end`. The device has finished those that are two steps back.
     pub(super) fn receive_events(&mut self, end: u64) -> Result<()> {
         while let Some(observation) = self.events.waiting.pop_front_if(|own| own.step < end || own.is_whole) {
-            self.events.touches.follow(observation)?;
+            self.events.touches.follow(observation, &mut self.systems.event_spares)?;
         }
         Ok(())
     }

@@ -112,9 +112,9 @@ impl World {
         let known = log.roster.clone().filter(|roster| roster.serial == layout.serial);
         let roster = known.unwrap_or_else(|| Roster::of(self, layout.serial).into());
         self.events.roster = Some(Arc::clone(&roster));
-        let soft = &mut self.systems.soft;
+        let (soft, spares) = (&mut self.systems.soft, &mut self.systems.event_spares);
         let sensed = Vec::from_iter(roster.sensed.iter().copied().filter(|&id| soft.bodies[id].is_solid()));
-        let surfaces = sensed.into_iter().map(|id| soft.fetch_surface(id)).collect::<Result<Vec<_>>>()?;
+        let surfaces = sensed.into_iter().map(|id| soft.fetch_surface(id, spares)).collect::<Result<Vec<_>>>()?;
         let impulses = self.systems.impulses.take();
         self.events.begun = Some(Observation {
             step: self.steps,

@@ -8,6 +8,7 @@ use slotmap::SecondaryMap;
 use super::observe::Observation;
 use super::{Event, EventKind, Events, Impulse, Thing};
 use crate::base::{Result, limits};
+use crate::gpu::Spares;
 use crate::kernel::{ImpulseSum, REPORTED};
 use crate::rigid::BodyId;
 
@@ -81,8 +82,13 @@ impl Touches {
     }
 
     /// The logged impulses by their pairs of things, in order. Those on rigid bodies are also added to `impulses`.
-    fn take_impulses(&mut self, seen: &mut Observation) -> Result<BTreeMap<[Thing; 2], ImpulseSum>> {
-        let (sums, is_crowded) = seen.impulses.take().map(|logged| logged.finish()).transpose()?.unwrap_or_default();
+    fn take_impulses(
+        &mut self,
+        seen: &mut Observation,
+        spares: &mut Spares,
+    ) -> Result<BTreeMap<[Thing; 2], ImpulseSum>> {
+        let (sums, is_crowded) =
+            seen.impulses.take().map(|logged| logged.finish(spares)).transpose()?.unwrap_or_default();
         self.events.crowded_steps += u64::from(is_crowded);
         let mut pairs = BTreeMap::<_, ImpulseSum>::new();
         for (names, sum) in sums {
@@ -107,9 +113,9 @@ impl Touches {
     }
 
     /// Takes in the next step.
-    pub fn follow(&mut self, mut seen: Observation) -> Result<()> {
+    pub fn follow(&mut self, mut seen: Observation, spares: &mut Spares) -> Result<()> {
         let mut now = BTreeMap::<Key, (Vec3, Vec3)>::new();
-        for (things, sum) in self.take_impulses(&mut seen)? {
+        for (things, sum) in self.take_impulses(&mut seen, spares)? {
             now.extend(sum.point().map(|point| ((Bond::Contact, things), (point, sum.impulse()))));
         }
         for touch in &seen.rigid {
@@ -122,7 +128,7 @@ impl Touches {
             seen.sensed.iter().map(|&(ids, center)| ((Bond::Sensor, ids.map(Thing::Body)), (center, Vec3::ZERO))),
         );
         for surface in std::mem::take(&mut seen.surfaces) {
-            let surface = surface.finish()?;
+            let surface = surface.finish(spares)?;
             let [layers, collides_with] = surface.masks();
             let sensors =
                 seen.sensors.iter().filter(|own| own.masks[0].meets(collides_with) && layers.meets(own.masks[1]));
